@@ -1,0 +1,1 @@
+"""Finds statements that look like a benchmark's."""

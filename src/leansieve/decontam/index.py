@@ -1,0 +1,116 @@
+"""An inverted index of a benchmark's n-grams, to look statements up in one at a time."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from leansieve.decontam.clauses import Clause, clauses_of, numbered, target_of
+from leansieve.records import Row
+
+DEFAULT_THRESHOLD = 0.6
+_GRAM_TOKENS = 4
+_WORD_GRAM = 4
+_INFORMAL_THRESHOLD = 0.5
+_MIN_WORD_GRAMS = 6
+_CONTAINED_EXTRA = 12
+"""How many n-grams a look-alike may add to a whole benchmark statement: about two hypotheses."""
+
+
+@dataclass(frozen=True)
+class Match:
+    benchmark: Row
+    similarity: float
+    reason: str
+
+
+def _grams(clauses: list[Clause]) -> set[Clause]:
+    """Within a clause, so that moving a hypothesis changes none; variables are numbered within
+    each n-gram, so that renaming or adding one changes none."""
+    grams = set()
+    for clause in clauses:
+        marked = ("<<", *clause, ">>")
+        for start in range(max(1, len(marked) - _GRAM_TOKENS + 1)):
+            grams.add(numbered(marked[start : start + _GRAM_TOKENS]))
+    return grams
+
+
+def _word_grams(text: str) -> set[Clause]:
+    words = re.findall(r"[a-z]+|\d+|[-+*/^=<>]", re.sub(r"\\(left|right|[dt](?=frac))", "", text.lower()))
+    return {tuple(words[i : i + _WORD_GRAM]) for i in range(len(words) - _WORD_GRAM + 1)}
+
+
+class _Postings:
+    """Weighted sets: an n-gram that many benchmark statements share says little."""
+
+    def __init__(self, sets: list[set[Clause]]) -> None:
+        self._holders: dict[Clause, list[int]] = defaultdict(list)
+        for index, grams in enumerate(sets):
+            for gram in grams:
+                self._holders[gram].append(index)
+        self._weights = {gram: 1 / math.sqrt(len(own)) for gram, own in self._holders.items()}
+        self._sets = sets
+        self._totals = [self._weight(grams) for grams in sets]
+
+    def _weight(self, grams: set[Clause]) -> float:
+        return sum([self._weights.get(gram, 1.0) for gram in grams])
+
+    def near(self, grams: set[Clause]) -> Iterable[tuple[int, float, int | None]]:
+        """Entries, their Jaccard similarity and, if `grams` holds all of one, how many more."""
+        known = sorted(grams & self._holders.keys(), key=lambda gram: len(self._holders[gram]))
+        # A close entry shares the rarest n-grams, so the common ones need no look-up.
+        votes = Counter(index for gram in known[: 3 + len(known) // 2] for index in self._holders[gram])
+        total = self._weight(grams)
+        for index, _ in votes.most_common(8):
+            own = self._sets[index]
+            shared = self._weight(grams & own)
+            extra = len(grams) - len(own) if own <= grams else None
+            yield index, shared / (total + self._totals[index] - shared), extra
+
+
+class BenchmarkIndex:
+    def __init__(self, rows: Iterable[Row], threshold: float = DEFAULT_THRESHOLD) -> None:
+        self.rows: list[Row] = []
+        self._threshold = threshold
+        self._conclusions: list[Clause] = []
+        self._exact: dict[tuple[Clause, ...], int] = {}
+        formal = []
+        for row in rows:
+            if target := target_of(row["statement"]):
+                clauses = clauses_of(target)
+                self._exact.setdefault(_whole(clauses), len(self.rows))
+                self.rows.append(row)
+                self._conclusions.append(numbered(clauses[-1]))
+                formal.append(_grams(clauses))
+        self._formal = _Postings(formal)
+        self._informal = _Postings([_word_grams(row.get("informal") or "") for row in self.rows])
+
+    def match_clauses(self, clauses: list[Clause]) -> Match | None:
+        if (index := self._exact.get(_whole(clauses))) is not None:
+            return Match(self.rows[index], 1.0, "same statement")
+        grams, best = _grams(clauses), None
+        for index, similarity, extra in self._formal.near(grams):
+            same_goal = numbered(clauses[-1]) == self._conclusions[index]
+            if same_goal and extra is not None and extra <= _CONTAINED_EXTRA and similarity > 0.15:
+                reason = "hypothesis added"
+            elif similarity >= self._threshold and len(grams) > 6:
+                reason = "near copy"
+            else:
+                continue
+            if best is None or similarity > best.similarity:
+                best = Match(self.rows[index], similarity, reason)
+        return best
+
+    def match_words(self, informal: str) -> Match | None:
+        grams = _word_grams(informal)
+        if len(grams) < _MIN_WORD_GRAMS:
+            return None
+        index, similarity, _ = max(self._informal.near(grams), key=lambda n: n[1], default=(0, 0, 0))
+        if similarity < _INFORMAL_THRESHOLD:
+            return None
+        return Match(self.rows[index], similarity, "same informal text")
+
+
+def _whole(clauses: list[Clause]) -> tuple[Clause, ...]:
+    return (*sorted(map(numbered, clauses[:-1])), numbered(clauses[-1]))

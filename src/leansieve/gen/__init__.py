@@ -1,0 +1,1 @@
+"""Attempts: from provers, a tactic battery and mutants."""

@@ -1,0 +1,62 @@
+"""Near misses of a proof, and harmless rewrites of it."""
+
+import random
+from collections.abc import Iterator
+
+from leansieve.gen.breaking_edits import BREAKING, Edit, change_statement
+from leansieve.gen.harmless_edits import HARMLESS
+from leansieve.gen.proof import Proof
+from leansieve.outline import statement_of
+from leansieve.recipes.schema import Mutants
+from leansieve.records import Row, group_of, problem_of
+from leansieve.storage import digest
+
+_INHERITED = ("statement", "source", "family", "informal")
+_TRIES_PER_MUTANT = 8
+_REWRITTEN_FIRST = 0.25
+"""The share of mutants that start from a harmless rewrite, whose traces then prove nothing."""
+
+
+def mutants_of(parent: Row, settings: Mutants, seed: int) -> Iterator[Row]:
+    proof = Proof.of(parent["lean"])
+    if proof is None:
+        return
+    rng = random.Random(f"{seed} {parent['id']}")
+    seen = {parent["lean"]}
+    for _ in range(settings.per_proof):
+        edits = HARMLESS if rng.random() < settings.harmless_share else BREAKING
+        for _ in range(_TRIES_PER_MUTANT):
+            start = proof
+            if rng.random() < _REWRITTEN_FIRST:
+                start = Proof.of(_apply(HARMLESS, proof, rng)[1]) or proof
+            edit, text = _apply(edits, start, rng)
+            if text not in seen and text != start.source:
+                seen.add(text)
+                yield _row(parent, edit, text, len(seen) - 1)
+                break
+
+
+def _apply(edits: dict[Edit, float], proof: Proof, rng: random.Random) -> tuple[Edit, str]:
+    edit = rng.choices(list(edits), list(edits.values()))[0]
+    try:
+        return edit, edit(proof, rng)
+    except IndexError:
+        return edit, proof.source
+
+
+def _row(parent: Row, edit: Edit, text: str, number: int) -> Row:
+    row = {
+        "id": f"{parent['id']}~{number}",
+        "lean": text,
+        **{name: parent[name] for name in _INHERITED if name in parent},
+        "problem": problem_of(parent),
+        "group": group_of(parent),
+        "parent": parent["id"],
+        "prover": "mutant",
+        "mutation": edit.__name__,
+    }
+    if edit is change_statement:
+        # Another theorem, which may well be true: it is judged as itself.
+        row["statement"] = statement_of(text)
+        row["problem"] = f"{row['problem']}~{digest(row['statement'])[:6]}"
+    return row

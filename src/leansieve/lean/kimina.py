@@ -1,0 +1,75 @@
+"""The `kimina` back end: a running Kimina Lean Server."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import httpx
+
+from leansieve.errors import LeansieveError
+from leansieve.lean.messages import Message, MessageChecker, repl_messages
+from leansieve.lean.options import LeanOptions
+from leansieve.lean.process import IMPORT_SECONDS, Stopped
+
+_TRIES = 5
+
+
+class KiminaChecker(MessageChecker):
+    backend = "kimina"
+
+    def __init__(self, options: LeanOptions) -> None:
+        self._url = str(options.kimina_url).rstrip("/")
+        key = os.environ.get("LEAN_SERVER_API_KEY")
+        self._http = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
+        self._closed = threading.Event()
+        super().__init__(self._version(), options.allow_native)
+
+    def _version(self) -> str:
+        try:
+            messages = self.run("#eval Lean.versionString", 60)
+        except Stopped as stopped:
+            raise LeansieveError(f"{self._url}: the Kimina server fails: {stopped}") from None
+        version = next((message.text.strip('"\n') for message in messages), "unknown")
+        return f"leanprover/lean4:v{version}"
+
+    def run(self, source: str, timeout: float) -> Sequence[Message]:
+        # One snippet a request: one snippet's 429 or 500 would fail a whole batch.
+        body = {"snippets": [{"id": "attempt", "code": source}], "timeout": math.ceil(timeout)}
+        result = self._post(body, timeout)
+        if isinstance(result.get("time"), int | float):
+            self._started = time.perf_counter() - result["time"]
+        if error := result.get("error"):
+            raise Stopped("timeout" if "timed out" in error else "crash", error)
+        return repl_messages(result.get("response") or {})
+
+    def _post(self, body: dict[str, Any], timeout: float) -> dict[str, Any]:
+        failure = ""
+        for tried in range(_TRIES):
+            if self._closed.wait(0.25 * 2**tried if tried else 0):
+                raise Stopped("crash", "the check was stopped")
+            try:
+                reply = self._http.post(
+                    f"{self._url}/api/check", json=body, timeout=timeout + IMPORT_SECONDS
+                )
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                failure = f"no answer ({error})"
+                continue
+            failure = f"HTTP {reply.status_code}"
+            if reply.status_code == 401:
+                raise LeansieveError(f"{self._url}: the key is refused; set LEAN_SERVER_API_KEY")
+            if reply.status_code == 500 and tried:
+                raise Stopped("crash", f"the server's worker failed: {reply.text[:300]}")
+            if reply.status_code == 200:
+                try:
+                    return dict(reply.json()["results"][0])
+                except (ValueError, LookupError, TypeError):
+                    raise LeansieveError(f"{self._url}: not a Kimina server's reply") from None
+            if reply.status_code < 500 and reply.status_code != 429:
+                break
+        raise LeansieveError(f"{self._url}: the Kimina server gives {failure}")
+
+    def close(self) -> None:
+        self._closed.set()

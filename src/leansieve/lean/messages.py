@@ -1,0 +1,170 @@
+"""Verdicts from Lean's messages, for the back ends that cannot see its environment.
+
+Commands appended to the file make Lean print each theorem's axioms between two marks. A file that
+could forge or hide messages is `unchecked`, because nothing here could tell.
+"""
+
+import re
+import secrets
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from leansieve.lean.process import Stopped
+from leansieve.lean.verdict import Attempt, Verdict
+from leansieve.model.lexer import code_tokens, header_end
+from leansieve.outline import theorems
+
+MESSAGE_CHECKS = ("errors", "whole_file", "theorem_in_text", "sorry_warnings", "printed_axioms")
+_STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
+_NATIVE_AXIOM = re.compile(r"Lean\.(ofReduceBool|ofReduceNat|trustCompiler)|.*\b_native\..*")
+_NATIVE_WORDS = {"native_decide", "bv_decide", "bv_decide?", "bv_check", "native"}
+_UNTRUSTED_WORDS = {
+    *("#guard_msgs", "#eval", "#eval!", "run_cmd", "run_meta", "run_elab", "run_tac", "by_elab"),
+    *("elab", "elab_rules", "macro", "macro_rules", "simproc", "dsimproc", "unsafe", "warn.sorry"),
+    *("implemented_by", "extern", "command_elab", "term_elab", "tactic", "csimp"),
+}
+_CHANGES_MEANING = {
+    *("notation", "infix", "infixl", "infixr", "prefix", "postfix", "notation3"),
+    *("instance", "variable", "include", "namespace", "axiom"),
+}
+_MISSING_IMPORT = re.compile(r"unknown (module prefix|package)|object file .* does not exist")
+_ASCII = {"<=": "≤", ">=": "≥", "->": "→", "<->": "↔", "/\\": "∧", "\\/": "∨", "lemma": "theorem"}
+
+
+class Message(NamedTuple):
+    severity: str
+    line: int
+    text: str
+
+
+def messages_of(entries: Iterable[Mapping[str, Any]]) -> list[Message]:
+    """`lean --json`, the REPL and Kimina all spell a message alike."""
+    return [Message(entry["severity"], entry["pos"]["line"], entry["data"]) for entry in entries]
+
+
+def repl_messages(reply: Mapping[str, Any]) -> list[Message]:
+    if "env" not in reply:
+        raise Stopped("crash", str(reply.get("message", "the reply has no `env`")))
+    found = messages_of(reply.get("messages") or [])
+    return found + [
+        Message("warning", (gap.get("pos") or {}).get("line", 1), "declaration uses 'sorry'")
+        for gap in reply.get("sorries") or []
+    ]
+
+
+class MessageChecker(ABC):
+    backend: str
+
+    def __init__(self, toolchain: str, allow_native: bool) -> None:
+        self._toolchain_name, self._allow_native = toolchain, allow_native
+        self._started = 0.0
+
+    @abstractmethod
+    def run(self, source: str, timeout: float) -> Sequence[Message]:
+        """Lean's messages on the file. Raises `Stopped`."""
+
+    def check(self, attempt: Attempt, timeout: float) -> Verdict:
+        mark = secrets.token_hex(8)
+        names = [theorem.name for theorem in theorems(attempt.lean) if theorem.name]
+        probes = "".join(f"#print axioms {name}\n" for name in names)
+        self._started = time.perf_counter()
+        try:
+            source = f'{attempt.lean}\n#print "{mark}"\n{probes}#print "{mark}"\n'
+            verdict = self._judge(attempt, self.run(source, timeout), mark, len(names))
+        except Stopped as stopped:
+            verdict = stopped.verdict
+        return replace(
+            verdict,
+            seconds=time.perf_counter() - self._started,
+            toolchain=self._toolchain_name,
+            backend=self.backend,
+            checks=(
+                *MESSAGE_CHECKS,
+                *(["statement_text"] if attempt.statement else []),
+                *(["native_allowed"] if self._allow_native else []),
+            ),
+        )
+
+    def _judge(
+        self, attempt: Attempt, messages: Sequence[Message], mark: str, named: int
+    ) -> Verdict:
+        last_line = attempt.lean.count("\n") + 1
+        marks = [message.line for message in messages if message.text.strip() == mark]
+        probes_start = min(marks) if len(marks) == 2 else float("inf")
+        for severity, line, text in messages:
+            if severity == "error" and line <= probes_start:
+                outcome = "environment" if _MISSING_IMPORT.match(text) else "error"
+                return Verdict(outcome, text, min(line, last_line))
+        if len(marks) != 2:
+            return Verdict("unchecked", "Lean did not reach the end of the file")
+        reports = [
+            text
+            for severity, line, text in messages
+            if line > probes_start and severity != "error" and "axioms" in text
+        ]
+        axioms = {
+            name.strip()
+            for report in reports
+            for listed in re.findall(r"depends on axioms: \[(.*)\]", report, re.DOTALL)
+            for name in listed.split(",")
+        }
+        for severity, line, text in messages:
+            if severity == "warning" and re.match(r"declaration uses .sorry", text):
+                return Verdict("sorry", text, min(line, last_line))
+        if "sorryAx" in axioms:
+            return Verdict("sorry", "a theorem rests on sorry")
+        return self._judge_text(attempt, axioms, len(reports) >= named)
+
+    def _judge_text(self, attempt: Attempt, axioms: set[str], all_reported: bool) -> Verdict:
+        words = {token.text for token in code_tokens(attempt.lean) if token.kind == "name"}
+        for name in sorted(axioms - _STANDARD_AXIOMS):
+            if not (self._allow_native and _NATIVE_AXIOM.fullmatch(name)):
+                return Verdict("axiom", f"a theorem rests on the axiom {name}")
+        # An example has no name to ask about, so its text has to stand in.
+        native = "example" in words and not self._allow_native and words & _NATIVE_WORDS
+        if "axiom" in words or native:
+            return Verdict("axiom", "the file declares an axiom or evaluates natively")
+        if not theorems(attempt.lean):
+            return Verdict("no_theorem", "the file holds no theorem, lemma or example")
+        untrusted = words & _UNTRUSTED_WORDS | {
+            word for word in words if word.replace("«", "").startswith("debug.") or "sorryAx" in word
+        }
+        if untrusted or not all_reported:
+            cause = f"`{min(untrusted)}`" if untrusted else "these theorems"
+            return Verdict("unchecked", f"only the worker back end can audit {cause}")
+        if attempt.statement and not _keeps_statement(attempt.lean, attempt.statement):
+            return Verdict("wrong_statement", "the statement's text is not kept")
+        return Verdict("valid")
+
+
+def _words(source: str) -> list[str]:
+    return [_ASCII.get(token.text, token.text) for token in code_tokens(source)]
+
+
+def _keeps_statement(source: str, statement: str) -> bool:
+    """The same definitions, then nothing but theorems and options, then the same claim."""
+    wanted = theorems(statement)
+    if not wanted:
+        return False
+    target = wanted[-1]
+    context = _words(statement[header_end(statement) : target.start])
+    claim = _words(" ".join(token.text for token in target.signature))
+    for theorem in theorems(source):
+        before = _words(source[header_end(source) : theorem.start])
+        added = set(before[len(context) :])
+        if (
+            _words(" ".join(token.text for token in theorem.signature)) == claim
+            and before[: len(context)] == context
+            and not added & _CHANGES_MEANING
+            and not _defines(before[len(context) :]) & set(claim)
+        ):
+            return True
+    return False
+
+
+def _defines(words: Sequence[str]) -> set[str]:
+    keywords = ("def", "abbrev", "structure", "inductive", "class", "opaque")
+    return {words[index + 1] for index, word in enumerate(words[:-1]) if word in keywords}

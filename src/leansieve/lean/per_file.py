@@ -1,0 +1,41 @@
+"""The `process` back end: one plain `lean` for each file."""
+
+import json
+from collections.abc import Sequence
+from contextlib import closing, suppress
+
+from leansieve.lean.messages import Message, MessageChecker, messages_of
+from leansieve.lean.options import LeanOptions
+from leansieve.lean.process import Processes, Stopped
+from leansieve.lean.toolchain import Toolchain
+
+_MAX_MESSAGES = 10_000
+
+
+class PerFileChecker(MessageChecker):
+    backend = "process"
+
+    def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
+        super().__init__(toolchain.name, options.allow_native)
+        self._lean = toolchain.lean
+        self._processes = Processes(toolchain.environment(), options.memory_mb)
+
+    def run(self, source: str, timeout: float) -> Sequence[Message]:
+        messages: list[Message] = []
+
+        def collect(line: bytes) -> bool:
+            with suppress(ValueError, KeyError, TypeError):
+                messages.extend(messages_of([json.loads(line)]))
+            return not line or len(messages) > _MAX_MESSAGES
+
+        command = [str(self._lean), "--json", "Attempt.lean"]
+        with closing(self._processes.start(command, {"Attempt.lean": source})) as process:
+            if process.read_until(collect, timeout) is None:
+                raise process.timed_out(timeout)
+            status = process.exit_status()
+        if status != 0 and not any(message.severity == "error" for message in messages):
+            raise Stopped("crash", f"Lean ended with status {status}")
+        return messages
+
+    def close(self) -> None:
+        self._processes.close()

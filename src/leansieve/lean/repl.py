@@ -1,0 +1,69 @@
+"""The `repl` back end: the community REPL, with each set of imports loaded once."""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from leansieve.errors import LeansieveError
+from leansieve.lean.messages import Message, MessageChecker, repl_messages
+from leansieve.lean.options import LeanOptions
+from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
+from leansieve.lean.toolchain import Toolchain
+from leansieve.lean.warm import WarmProcesses
+from leansieve.model.lexer import blank, imports_end
+
+_MAX_REPLY_BYTES = 64_000_000
+
+
+class ReplChecker(MessageChecker):
+    backend = "repl"
+
+    def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
+        super().__init__(toolchain.name, options.allow_native)
+        if options.repl is None or not options.repl.is_file():
+            raise LeansieveError(f"{options.repl}: no such REPL binary")
+        self._binary = options.repl.resolve()
+        self._processes = Processes(toolchain.environment(), options.memory_mb)
+        self._warm = WarmProcesses(self._start, options.memory_mb)
+
+    def _start(self, imports: str) -> LeanProcess:
+        process = self._processes.start([self._binary])
+        # The REPL may swallow a failed import, and then knows not even `True`.
+        request = {"cmd": f"{imports}\nexample : True := trivial"}
+        for message in repl_messages(_ask(process, request, IMPORT_SECONDS)):
+            if message.severity == "error":
+                process.close()
+                raise Stopped("environment", f"`{imports}` failed: {message.text}")
+        return process
+
+    def run(self, source: str, timeout: float) -> Sequence[Message]:
+        process = self._warm.for_file(source)
+        self._started = time.perf_counter()
+        end = imports_end(source)
+        # A fresh REPL numbers its environments from 0.
+        return repl_messages(
+            _ask(process, {"cmd": blank(source[:end]) + source[end:], "env": 0}, timeout)
+        )
+
+    def close(self) -> None:
+        self._processes.close()
+
+
+def _ask(process: LeanProcess, request: dict[str, Any], seconds: float) -> dict[str, Any]:
+    received = bytearray()
+
+    def ends_reply(line: bytes) -> bool:
+        received.extend(line)
+        is_blank = bool(line) and not line.strip()
+        return (is_blank and bool(received.strip())) or len(received) > _MAX_REPLY_BYTES
+
+    process.send(json.dumps(request, ensure_ascii=False) + "\n\n")
+    if process.read_until(ends_reply, seconds) is None:
+        raise process.timed_out(seconds)
+    try:
+        reply: dict[str, Any] = json.loads(received)
+    except ValueError:
+        process.close()
+        raise Stopped("crash", f"the REPL's reply is not JSON: {bytes(received[:200])!r}") from None
+    return reply

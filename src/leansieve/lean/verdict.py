@@ -1,0 +1,62 @@
+"""What a check asks and what it answers."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from leansieve.records import RECORD_FORMAT, Row
+
+FAILURES = ("error", "sorry", "axiom", "unchecked", "no_theorem", "wrong_statement")
+UNDECIDED = ("timeout", "memory", "crash", "environment")
+MAX_ERROR_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Attempt:
+    lean: str
+    statement: str | None = None
+
+    @classmethod
+    def of(cls, row: Row) -> "Attempt":
+        return cls(row["lean"], row.get("statement") or None)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Lean's answer on one file, and the checks that stand behind it."""
+
+    outcome: str
+    error: str | None = None
+    error_line: int | None = None
+    parses: bool | None = None
+    seconds: float = 0.0
+    toolchain: str = ""
+    backend: str = ""
+    checks: tuple[str, ...] = ()
+
+    @property
+    def valid(self) -> bool | None:
+        return None if self.outcome in UNDECIDED else self.outcome == "valid"
+
+    def fields(self) -> Row:
+        """The fields that labelling writes into a record."""
+        return {
+            "valid": self.valid,
+            "outcome": self.outcome,
+            "error": self.error and self.error[:MAX_ERROR_CHARACTERS],
+            "error_line": self.error_line,
+            "parses": self.parses,
+            "seconds": round(self.seconds, 4),
+            "toolchain": self.toolchain,
+            "backend": self.backend,
+            "checks": list(self.checks),
+            "record_format": RECORD_FORMAT,
+        }
+
+
+class Checker(Protocol):
+    """Checks one file at a time."""
+
+    def check(self, attempt: Attempt, timeout: float) -> Verdict: ...
+
+    def close(self) -> None:
+        """Ends its processes; may be called while another thread is checking."""

@@ -1,0 +1,5 @@
+import LeanSieve.Serve
+
+unsafe def main (arguments : List String) : IO Unit := do
+  Lean.initSearchPath arguments.head!
+  LeanSieve.serve

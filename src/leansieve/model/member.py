@@ -1,0 +1,104 @@
+"""One model of the ensemble: a transformers backbone and its heads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors.torch import load_file
+from torch import nn
+from torch.nn.functional import logsigmoid
+
+from .config import MemberConfig
+from .packing import ATTENTION, Pack
+
+LINE_HEAD_FILE = "line_head.safetensors"
+
+
+@dataclass(frozen=True)
+class Logits:
+    classes: torch.Tensor
+    """One row for each input."""
+    failures: Sequence[torch.Tensor] | None
+    """For each input and mark, the log-odds that Lean fails there, given that it got there."""
+
+
+class Member(nn.Module):
+    def __init__(self, backbone: Any, config: MemberConfig) -> None:
+        super().__init__()
+        width = backbone.config.hidden_size
+        self.backbone, self.spec = backbone, config
+        self.head = nn.Linear(width, len(config.classes), bias=False)
+        self.line_head = nn.Linear(width, 1) if config.line_head else None
+        self.in_bf16 = False
+
+    def use_bf16(self) -> None:
+        """For matrix products only: the residual stream's large values need fp32's digits."""
+        self.in_bf16 = True
+        for module in self.backbone.modules():
+            for weight in module.parameters(recurse=False):
+                frozen_matrix = isinstance(module, nn.Linear) and not weight.requires_grad
+                weight.data = weight.data.to(torch.bfloat16 if frozen_matrix else torch.float32)
+
+    def forward(self, pack: Pack) -> Logits:
+        with torch.autocast(pack.ids.device.type, torch.bfloat16, enabled=self.in_bf16):
+            output = self.backbone(
+                input_ids=pack.ids, position_ids=pack.positions, use_cache=False, blocks=pack.blocks
+            )
+        states = output.last_hidden_state[0, pack.marks].float()
+        last = torch.tensor(pack.mark_counts, device=states.device).cumsum(0) - 1
+        failures = self.line_head and self.line_head(states)[:, 0].split(pack.mark_counts)
+        return Logits(self.head(states[last]), failures)
+
+    def class_log_odds(self, logits: Logits) -> torch.Tensor:
+        valid = self.spec.valid_index
+        others = [index for index in range(len(self.spec.classes)) if index != valid]
+        return logits.classes[:, valid] - logits.classes[:, others].logsumexp(1)
+
+    def log_odds(self, logits: Logits) -> torch.Tensor:
+        """That each input is valid, before calibration."""
+        from_head = self.class_log_odds(logits)
+        if logits.failures is None or not self.spec.line_share:
+            return from_head
+        survives = torch.stack([logsigmoid(-own).sum() for own in logits.failures]).clamp(max=-1e-6)
+        from_lines = survives - torch.log(-torch.expm1(survives))
+        return torch.lerp(from_head, from_lines, self.spec.line_share)
+
+
+def pretrained_class(config: MemberConfig) -> Any:
+    if config.head == "yes_no":
+        return transformers.AutoModelForCausalLM
+    return transformers.AutoModelForSequenceClassification
+
+
+def member_of(model: Any, config: MemberConfig) -> Member:
+    """Keeps two rows of a language model's head, so the other logits are never computed."""
+    model.set_attn_implementation(ATTENTION)
+    model.requires_grad_(False)
+    member = Member(model.base_model, config)
+    if config.head == "yes_no":
+        rows = model.get_output_embeddings().weight[list(config.answer_ids)]
+    else:
+        rows = model.score.weight
+    member.head.weight = nn.Parameter(rows.detach().float().clone(), requires_grad=False)
+    return member
+
+
+def load_member(folder: Path, config: MemberConfig, in_bf16: bool) -> Member:
+    model = pretrained_class(config).from_pretrained(
+        folder, dtype="auto" if in_bf16 else torch.float32, local_files_only=True,
+        use_safetensors=True,
+    )  # fmt: skip
+    member = member_of(model, config)
+    if member.line_head is not None:
+        member.line_head.load_state_dict(load_file(folder / LINE_HEAD_FILE))
+    if in_bf16:
+        member.use_bf16()
+    return member.eval()
+
+
+def quiet_transformers() -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()

@@ -1,0 +1,135 @@
+"""The one scoring path, shared by training, evaluation, the sieve, search and the server."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch.nn.functional import logsigmoid
+
+from .config import InferenceConfig, ModelError, Precision, read_config, verify_files
+from .encoding import Encoded, Encoder
+from .hardware import best_device, has_fast_bf16, keep_freed_memory
+from .member import Member, load_member, quiet_transformers
+from .packing import branches, pack
+
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What the model expects Lean to say. It is never a proof."""
+
+    valid: bool
+    p_valid: float
+    truncated: bool
+    error_line: int | None
+    """The likeliest first failing line, if the model has a line head and expects a failure."""
+    p_partial: float | None
+    """That no line fails, whether or not the proof is finished. Needs a line head."""
+    log_odds: float
+    """Before calibration."""
+    weakest_line: int | None
+    """As `error_line`, whatever the verdict."""
+
+
+class Scorer:
+    """A shipped model in memory. Use `Scorer.load`."""
+
+    def __init__(self, config: InferenceConfig, encoder: Encoder, members: Sequence[Member]) -> None:
+        self.config, self._encoder, self._members = config, encoder, members
+        self._device = members[0].head.weight.device
+        self._batch_tokens = _BATCH_TOKENS.get(self._device.type, 4096)
+        self.precision = "bf16" if members[0].in_bf16 else "fp32"
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str], precision: Precision | None = None) -> Self:
+        """Reads local files only. `precision` overrides the one that the folder names."""
+        folder = Path(folder)
+        config = read_config(folder)
+        verify_files(folder, config)
+        quiet_transformers()
+        keep_freed_memory()
+        device = best_device()
+        precision = precision or config.precision
+        if precision not in ("auto", "fp32", "bf16", "int8"):
+            raise ModelError(f"unknown precision {precision!r}; use auto, fp32, bf16 or int8")
+        in_bf16 = precision == "bf16" or (precision != "fp32" and has_fast_bf16(device))
+        members = [
+            load_member(folder / member.path, member, in_bf16).to(device)
+            for member in config.members
+        ]
+        encoder = Encoder(folder / config.members[0].path / "tokenizer.json", config.encoding)
+        return cls(config, encoder, members)
+
+    def score(self, texts: Sequence[str]) -> list[Prediction]:
+        """One prediction for each Lean file. Attempts on one theorem are faster together."""
+        if isinstance(texts, str):
+            raise TypeError("score takes a list of texts, not one text")
+        return self._predict([self._encoder.encode(text) for text in texts])
+
+    def _predict(
+        self, inputs: Sequence[Encoded], owners: Sequence[int] | None = None
+    ) -> list[Prediction]:
+        found: dict[int, Prediction] = {}
+        for batch in self._batches(inputs, owners):
+            predictions = self._forward(
+                [inputs[index] for index in batch], owners and [owners[index] for index in batch]
+            )
+            found.update(zip(batch, predictions, strict=True))
+        return [found[index] for index in range(len(inputs))]
+
+    def _batches(
+        self, inputs: Sequence[Encoded], owners: Sequence[int] | None
+    ) -> Iterator[list[int]]:
+        batch: list[int] = []
+        size = 0
+        for index, shared in branches(inputs, owners):
+            length = len(inputs[index].ids)
+            # A branch that shares much is worth a larger batch, to compute its opening once.
+            if batch and size + length - shared > self._batch_tokens * (4 if shared > 32 else 1):
+                yield batch
+                batch, size, shared = [], 0, 0
+            batch.append(index)
+            size += length - shared
+        if batch:
+            yield batch
+
+    @torch.inference_mode()
+    def _forward(self, inputs: Sequence[Encoded], owners: Sequence[int] | None) -> list[Prediction]:
+        packed = pack(inputs, self._device, owners)
+        outputs = [member(packed) for member in self._members]
+        weights = torch.tensor([member.spec.weight for member in self._members]).log()[:, None]
+        odds = torch.stack([
+            member.log_odds(logits).cpu()
+            for member, logits in zip(self._members, outputs, strict=True)
+        ])  # fmt: skip
+        # The log-odds of the weighted mean probability, without rounding that to 0 or 1.
+        log_odds = (weights + logsigmoid(odds)).logsumexp(0)
+        log_odds -= (weights + logsigmoid(-odds)).logsumexp(0)
+        if not log_odds.isfinite().all():
+            raise ModelError("the model gave a score that is not a number")
+        by_line = [logits.failures for logits in outputs if logits.failures is not None]
+        return [
+            self._prediction(encoded, float(log_odds[index]), [own[index] for own in by_line])
+            for index, encoded in enumerate(inputs)
+        ]
+
+    def _prediction(
+        self, encoded: Encoded, log_odds: float, failures: Sequence[torch.Tensor]
+    ) -> Prediction:
+        calibration = self.config.calibration
+        p_valid = float(np.exp(-np.logaddexp(0, -(calibration.slope * log_odds + calibration.intercept))))
+        valid = p_valid >= calibration.threshold
+        line = p_partial = None
+        if failures:
+            hazard = torch.stack(list(failures)).sigmoid().mean(0).double().cpu().numpy()
+            reached = np.concatenate([[1.0], np.cumprod(1 - hazard)[:-1]])
+            line = max(1, int(np.bincount(encoded.lines, reached * hazard).argmax()))
+            p_partial = float(reached[-1])
+        return Prediction(
+            valid, p_valid, encoded.truncated, None if valid else line, p_partial, log_odds, line
+        )

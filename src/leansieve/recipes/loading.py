@@ -1,0 +1,79 @@
+"""Reads a recipe file and the ones that it extends."""
+
+import codecs
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from leansieve.errors import LeansieveError, describe
+from leansieve.recipes.schema import RECIPE_FORMAT, Recipe
+
+_PACKAGED = Path(__file__).parent
+_PATH_SETTINGS = ("path", "project", "repl")
+
+
+def load_recipe(recipe: str | PathLike[str] | None = None) -> Recipe:
+    """`recipe` is a TOML file or the name of a packaged recipe; None is `default`."""
+    path = _locate(str(recipe or "default"), Path())
+    try:
+        return Recipe.model_validate({"name": path.stem} | _settings(path, ()))
+    except ValidationError as error:
+        raise LeansieveError(f"{path}: {describe(error)}") from None
+
+
+def _locate(recipe: str, folder: Path) -> Path:
+    for path in (folder / recipe, _PACKAGED / f"{recipe}.toml"):
+        if path.is_file():
+            return path
+    packaged = ", ".join(sorted(path.stem for path in _PACKAGED.glob("*.toml")))
+    raise LeansieveError(f"{folder / recipe}: no such recipe file (packaged ones: {packaged})")
+
+
+def _settings(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise LeansieveError(f"{path}: extends itself")
+    data = path.read_bytes()
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        settings = tomllib.loads(data.decode("utf-16" if is_utf16 else "utf-8-sig"))
+    except ValueError as error:
+        raise LeansieveError(f"{path}: not valid TOML: {error}") from None
+    if settings.get("format", RECIPE_FORMAT) != RECIPE_FORMAT:
+        raise LeansieveError(f"{path}: format {settings['format']} needs a newer leansieve")
+    _anchor_paths(settings, path.resolve().parent)
+    if (parent := settings.pop("extends", None)) is None:
+        return settings
+    inherited = _settings(_locate(str(parent), path.parent), (*children, path.resolve()))
+    return _merged(inherited, settings)
+
+
+def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
+    """Paths count from the file that states them. A model is a path if it starts like one."""
+
+    def model(name: Any) -> Any:
+        is_path = isinstance(name, str) and name.startswith(("./", "../", "~"))
+        return str((folder / Path(name).expanduser()).resolve()) if is_path else name
+
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            _anchor_paths(value, folder)
+        elif key in _PATH_SETTINGS and isinstance(value, str):
+            settings[key] = (folder / Path(value).expanduser()).resolve()
+        elif key == "model":
+            settings[key] = model(value)
+        elif key == "models" and isinstance(value, list):
+            settings[key] = [model(name) for name in value]
+
+
+def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(inherited)
+    # A revision belongs to the model that it was stated for.
+    if "model" in own or "models" in own:
+        merged.pop("revision", None)
+    for key, value in own.items():
+        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merged(merged[key], value) if both_tables else value
+    return merged

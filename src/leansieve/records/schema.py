@@ -1,0 +1,97 @@
+"""Checks the fields that we know. A row stays a plain dict, so that the others pass through."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from leansieve.errors import LeansieveError, describe
+from leansieve.records.files import Row as Row
+from leansieve.records.files import read_raw
+from leansieve.seen import Seen
+from leansieve.storage import digest
+
+RECORD_FORMAT = 1
+MAX_LEAN_CHARACTERS = 1_000_000
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    id: str | int | None = None
+    lean: str | None = Field(None, max_length=MAX_LEAN_CHARACTERS)
+    statement: str | None = Field(None, max_length=MAX_LEAN_CHARACTERS)
+    problem: str | int | float | None = None
+    group: str | int | float | None = None
+    valid: bool | None = None
+    outcome: str | None = None
+    error: str | None = None
+    error_line: int | None = None
+    seconds: float | None = Field(None, ge=0, allow_inf_nan=False)
+    p_valid: float | None = Field(None, ge=0, le=1)
+    record_format: int | None = None
+
+
+def read_records(path: str | PathLike[str], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
+    """Streams the rows of a file or folder, each checked and with a unique `id`."""
+    return checked(read_raw(Path(path)), required)
+
+
+def count_records(path: Path, required: Sequence[str] = ("lean",)) -> int:
+    """Reads everything once, so that a bad last row stops a job before its long work."""
+    return sum(1 for _ in read_records(path, required))
+
+
+def checked(rows: Iterable[tuple[str, Row]], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
+    taken = Seen()
+    copies: dict[str, int] = {}
+    for place, row in rows:
+        _check(place, row, required)
+        if row.get("id") in (None, ""):
+            derived = digest(row.get("lean"), row.get("statement"), row.get("problem"))[:16]
+            if derived in taken:
+                copies[derived] = copies.get(derived, 1) + 1
+                derived = f"{derived}-{copies[derived]}"
+            row = {"id": derived} | {key: value for key, value in row.items() if key != "id"}
+        if not taken.add(str(row["id"])):
+            raise LeansieveError(f"{place}: the id {row['id']!r} is used twice")
+        yield row
+
+
+def _check(place: str, row: Row, required: Sequence[str]) -> None:
+    _undo_table_types(row)
+    for name in required:
+        if row.get(name) is None:
+            found = ", ".join(map(str, list(row)[:12])) or "none"
+            raise LeansieveError(f"{place}: the row has no `{name}` (its fields: {found})")
+    try:
+        _Fields.model_validate(row)
+    except ValidationError as error:
+        raise LeansieveError(f"{place}: {describe(error)}") from None
+    if (row.get("record_format") or 0) > RECORD_FORMAT:
+        raise LeansieveError(f"{place}: written by a newer leansieve; upgrade to read it")
+
+
+def _undo_table_types(row: Row) -> None:
+    """pandas writes a gap as NaN, and a column with gaps as floats."""
+    for name in _Fields.model_fields:
+        value = row.get(name)
+        if isinstance(value, float) and math.isnan(value):
+            row[name] = None
+    if isinstance(line := row.get("error_line"), float) and line.is_integer():
+        row["error_line"] = int(line)
+    if row.get("valid") in (0, 1):
+        row["valid"] = bool(row["valid"])
+
+
+def problem_of(row: Row) -> str:
+    """The theorem that a row attempts: its `problem`, else its statement, else itself."""
+    if row.get("problem") not in (None, ""):
+        return str(row["problem"])
+    return digest(row["statement"])[:16] if row.get("statement") else str(row["id"])
+
+
+def group_of(row: Row) -> str:
+    return problem_of(row) if row.get("group") in (None, "") else str(row["group"])

@@ -1,0 +1,1 @@
+"""Corpora and result files, as records."""

@@ -1,0 +1,96 @@
+"""Turns each corpus's row into records: a statement, and any proofs that come with it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from leansieve.outline import opening, statement_of, theorems
+from leansieve.records import Row
+from leansieve.replies import last_fence
+from leansieve.sources.statements import header_of, informal_text, with_header
+from leansieve.storage import digest
+
+Converter = Callable[[Row, Counter[str]], Iterator[Row]]
+
+
+def _records(
+    name: object, text: object, informal: object, proofs: dict[str, str], dropped: Counter[str]
+) -> Iterator[Row]:
+    statement = statement_of(with_header(text)) if isinstance(text, str) else None
+    if statement is None:
+        dropped["no theorem"] += 1
+        return
+    shared = {
+        "statement": statement,
+        "problem": str(name),
+        "informal": informal if isinstance(informal, str) else informal_text({}, statement),
+    }
+    yield {"id": str(name), **shared}
+    for number, (proof, prover) in enumerate(proofs.items()):
+        yield {"id": f"{name}-{number}", "lean": with_header(proof), **shared, "prover": prover}
+
+
+def _indented(tactics: str) -> str:
+    """The JSON edition gives blocks with or without their margin, on the first line or all."""
+    first, *rest = tactics.strip("\n").rstrip().split("\n")
+    margins = [len(line) - len(line.lstrip()) for line in rest if line.strip()]
+    opens_block = first.rstrip().endswith(("by", "with", "=>", "calc", ","))
+    if first.startswith(" ") or (margins and min(margins) > 0 and not opens_block):
+        margin = "" if first.startswith(" ") else " " * min(margins)
+        return "\n".join([margin + first, *rest])
+    return "\n".join(f"  {line}" for line in (first, *rest))
+
+
+def lean_workbook(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+    text = row["formal_statement"] or ""
+    found, start = theorems(text), opening(text)
+    proofs = {f"{start}\n{_indented(block)}\n": "corpus" for block in row["proof"] or [] if block}
+    name = found[-1].name if found else None
+    return _records(
+        name or digest(text)[:16], text, row["natural_language_statement"], proofs, dropped
+    )
+
+
+def goedel_pset(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+    text = row["formal_statement"]
+    if isinstance(text, str) and isinstance(row.get("header"), str):
+        text = with_header(text, row["header"])
+    return _records(row["problem_id"], text, row.get("informal_statement"), {}, dropped)
+
+
+def lean_workbook_proofs(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+    proof = row["full_proof"]
+    return _records(row["problem_id"], proof, None, {proof: "Goedel-Prover"}, dropped)
+
+
+def numina(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+    proofs = {row["formal_proof"]: "model"} if row["formal_proof"] else {}
+    if row["formal_ground_truth"] and row["ground_truth_type"] == "complete":
+        proofs[row["formal_ground_truth"]] = "human"
+    return _records(row["uuid"], row["formal_statement"], row.get("problem"), proofs, dropped)
+
+
+def deepseek_generation(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+    """Replies that stop early hold only sketches, so a fence counts only after the last heading."""
+    _, heading, ending = (row["DeepSeek-Prover-V2-7B"] or "").rpartition("### Complete Lean 4 Proof")
+    code = last_fence(ending) if heading else None
+    if not code:
+        dropped["truncated reply"] += 1
+        return
+    lean = with_header(code, header_of(row["header"] or ""))
+    statement = statement_of(lean)
+    yield {
+        "id": digest(lean)[:16],
+        "lean": lean,
+        "problem": digest(statement or lean)[:16],
+        "informal": informal_text({}, (row["header"] or "") + "\n" + code),
+        "prover": "DeepSeek-Prover-V2-7B",
+    }
+
+
+CONVERTERS: dict[str, Converter] = {
+    "lean-workbook": lean_workbook,
+    "goedel-pset": goedel_pset,
+    "lean-workbook-proofs": lean_workbook_proofs,
+    "numina": numina,
+    "deepseek-v2-generation": deepseek_generation,
+}

@@ -1,0 +1,56 @@
+"""Reads the verdict files of Goedel-Prover V1 and V2 as labelled records."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from leansieve.errors import LeansieveError
+from leansieve.outline import theorems
+from leansieve.records import Row, read_raw
+from leansieve.sources.statements import with_header
+
+
+def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:
+    for number, (place, row) in enumerate(read_raw(path)):
+        if missing := [name for name in ("name", "code", "compilation_result") if name not in row]:
+            raise LeansieveError(
+                f"{place}: a Goedel result needs {', '.join(missing)}, but the row has "
+                f"{', '.join(row)}; give code_compilation.json or code_compilation_repl.json"
+            )
+        code, result = row["code"], row["compilation_result"]
+        if not isinstance(code, str) or code.strip() in ("", "None") or code.startswith("**Error**"):
+            dropped["no proof in the reply"] += 1
+        elif not isinstance(result, dict) or result.get("system_errors") or "complete" not in result:
+            dropped["checker failure"] += 1
+        elif (verdict := _verdict(code, result)) is None:
+            dropped["no reason for the verdict"] += 1
+        else:
+            # V2 stores the code without its header, and counts lines in what it stores.
+            lean = with_header(code)
+            if verdict.get("error_line"):
+                verdict["error_line"] += lean.count("\n") - code.count("\n")
+            yield place, {
+                "id": f"{row['name']}#{number}",
+                "lean": lean,
+                "problem": re.sub(r"(_g\d+|_corr\d+)+$", "", str(row["name"])),
+                **verdict,
+                "seconds": row.get("verify_time") or result.get("verify_time"),
+                "backend": "goedel",
+                "checks": ["errors", "sorry_warnings"],
+            }  # fmt: skip
+
+
+def _verdict(code: str, result: Row) -> Row | None:
+    """`complete`, not `pass`, which tolerates `sorry`."""
+    if result["complete"]:
+        outcome = "valid" if theorems(code) else "no_theorem"
+        return {"valid": outcome == "valid", "outcome": outcome}
+    if errors := result.get("errors"):
+        first = min(errors, key=lambda error: (error.get("pos") or {}).get("line", 0))
+        line = (first.get("pos") or {}).get("line")
+        return {"valid": False, "outcome": "error", "error": first.get("data"), "error_line": line}
+    warnings = " ".join(str(warning.get("data")) for warning in result.get("warnings") or [])
+    if result.get("sorries") or "sorry" in warnings:
+        return {"valid": False, "outcome": "sorry"}
+    return {"valid": False, "outcome": "error", "error": warnings} if warnings else None

@@ -1,0 +1,127 @@
+"""Statements in the shapes that people publish them in, as our `statement` field."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from leansieve.errors import LeansieveError
+from leansieve.model.lexer import code_tokens, header_end, imports_end, tokens
+from leansieve.outline import statement_of, theorems
+from leansieve.records import Row, read_raw
+
+MATHLIB_HEADER = (
+    "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 400000\n\n"
+    "open BigOperators Real Nat Topology Rat\n\n"
+)
+"""The provers' usual header, but with a heartbeat limit."""
+
+_FORMAL = ("statement", "lean4_code", "formal_statement", "lean", "full_proof", "code")
+_INFORMAL = (
+    *("informal", "informal_statement", "natural_language_statement", "informal_prefix"),
+    "informal_stmt",
+)
+_NAMES = ("id", "name", "problem_id", "uuid")
+
+
+def with_header(text: str, header: str | None = None) -> str:
+    """`header`, else the usual one, before a text that has no imports."""
+    if imports_end(text):
+        return text
+    return (header.rstrip() + "\n\n" if header and header.strip() else MATHLIB_HEADER) + text
+
+
+def formal_text(row: Row, place: str) -> str:
+    """The Lean in a row of any known shape, with the row's own header if it has one."""
+    for name in _FORMAL:
+        text = row.get(name)
+        if isinstance(text, str) and (text.strip() or name == "lean"):
+            if name in ("statement", "lean"):
+                return text
+            header = row.get("header")
+            return with_header(text, header if isinstance(header, str) else None)
+    found = ", ".join(map(str, list(row)[:12])) or "none"
+    raise LeansieveError(f"{place}: no Lean text in any of {', '.join(_FORMAL)} (found: {found})")
+
+
+def informal_text(row: Row, formal: str = "") -> str:
+    """The problem in words: its own field, else the theorem's docstring."""
+    for name in _INFORMAL:
+        if isinstance(text := row.get(name), str) and text.strip():
+            return text.strip().removeprefix("/--").removesuffix("-/").strip()
+    if "/-" not in formal:
+        return ""
+    found = theorems(formal)
+    before = formal[: found[-1].start] if found else ""
+    notes = [text for kind, text, _ in tokens(before) if kind == "comment" and text[0] == "/"]
+    return notes[-1][2:-2].strip("-! \n") if notes else ""
+
+
+def name_of(row: Row) -> str | None:
+    return next((str(row[name]) for name in _NAMES if row.get(name) not in (None, "")), None)
+
+
+def statement_rows(path: Path, unproved_only: bool = False) -> Iterator[tuple[str, Row]]:
+    """Rows with `statement`, from any known shape. A `.lean` file gives one for each theorem."""
+    for place, row in read_raw(path):
+        if row.keys() == {"id", "lean"} and ".lean" in str(row["id"]).lower():
+            text = formal_text(row, place)
+            yield from ((place, own) for own in _each_theorem(row["id"], text, unproved_only))
+        else:
+            yield place, as_statement(row, place)
+
+
+def as_statement(row: Row, place: str) -> Row:
+    text = formal_text(row, place)
+    return row | {
+        "id": row.get("id", name_of(row)),
+        "statement": text if row.get("statement") else statement_of(text) or text,
+        "informal": informal_text(row, text),
+    }
+
+
+def _each_theorem(file: str, text: str, unproved_only: bool) -> Iterator[Row]:
+    """Earlier theorems that are only stated are cut out, so that nothing rests on them."""
+    context, position = "", 0
+    for number, theorem in enumerate(theorems(text), 1):
+        lead = text[position : theorem.start]
+        statement = f"{context}{lead}{text[theorem.start : theorem.signature_end]} := by sorry\n"
+        is_open = not theorem.proof or any(word.text in ("sorry", "admit") for word in theorem.proof)
+        if is_open or not unproved_only:
+            informal = informal_text({}, lead + text[theorem.start : theorem.end])
+            yield {"id": f"{file}:{theorem.name or number}", "statement": statement, "informal": informal}
+        if is_open:
+            context += _without_modifiers(lead)
+        else:
+            context += lead + text[theorem.start : theorem.end]
+        position = theorem.end
+
+
+def _without_modifiers(lead: str) -> str:
+    lead = re.sub(r"(?:(?:private|protected|nonrec|@\[[^\]]*\])\s*)*\Z", "", lead)
+    words = [token for token in tokens(lead) if token.kind != "space"]
+    if words and words[-1].text.startswith("/--"):
+        lead = lead[: words[-1].start]
+    return re.sub(r"(?m)^(?:open|set_option) .* in\s*\Z", "", lead)
+
+
+def header_of(text: str) -> str:
+    """Imports, options and `open` lines, without whatever runs on after them."""
+    return text[: header_end(text)]
+
+
+def migrate_syntax(text: str) -> str:
+    """`∑ x in s` to `∑ x ∈ s`: Mathlib dropped the first, and Lean 4.9's already has the second."""
+    if "∑" not in text and "∏" not in text:
+        return text
+    spots, depth = [], 0
+    open_binders: list[int] = []
+    for word in code_tokens(text):
+        depth += (word.text in "([{⟨") - (word.text in ")]}⟩")
+        if word.text in ("∑", "∏"):
+            open_binders.append(depth)
+        elif open_binders and depth <= open_binders[-1] and word.text in ("in", "∈", ","):
+            open_binders.pop()
+            spots += [word] if word.text == "in" else []
+    for word in reversed(spots):
+        text = f"{text[: word.start]}∈{text[word.end :]}"
+    return text

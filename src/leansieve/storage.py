@@ -1,0 +1,95 @@
+"""Writes that a kill cannot leave half done, and the user's cache folder."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from leansieve.errors import LeansieveError
+
+
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("LEANSIEVE_CACHE") or platformdirs.user_cache_dir("leansieve"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def digest(*parts: Any) -> str:
+    """A stable hash of JSON-like values."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode("ascii")).hexdigest()
+
+
+def beside(path: Path, suffix: str) -> Path:
+    return path.with_name(path.name + suffix)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yields a path to write, which becomes `path` only if the block succeeds."""
+    if path.is_dir():
+        raise LeansieveError(f"{path}: is a folder; give the name of a file to write")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = beside(path, ".draft")
+    try:
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise LeansieveError(f"{path}: not valid JSON ({error})") from None
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yields an empty folder, which replaces `path` only if the block succeeds."""
+    draft, old = beside(path, ".draft"), beside(path, ".old")
+    if old.exists() and not path.exists():
+        old.rename(path)  # A kill came between the two renames below.
+    for leftover in (draft, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        if not path.exists():
+            draft.rename(path)
+        elif not _exchange(draft, path):
+            path.rename(old)
+            draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if path.exists():
+            shutil.rmtree(old, ignore_errors=True)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two folders in one step where the system can (Linux's renameat2)."""
+    import ctypes
+
+    if os.name != "posix":
+        return False
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    here, exchange = -100, 2
+    return bool(rename and rename(here, bytes(first), here, bytes(second), exchange) == 0)

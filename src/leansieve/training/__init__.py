@@ -1,0 +1,1 @@
+"""Data set, fine-tuning, calibration, evaluation and shipping."""

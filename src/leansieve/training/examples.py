@@ -1,0 +1,118 @@
+"""Encodes training rows, weighs them and plans the packs that the trainer steps through."""
+
+import math
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leansieve.model.encoding import Encoded, Encoder
+from leansieve.model.packing import packed_size
+from leansieve.recipes import Recipe
+from leansieve.records import Row, problem_of
+from leansieve.training.targets import class_of, failing_line, label_of, leaves_goals
+
+_MAX_BALANCE = 5.0
+
+
+@dataclass
+class Example:
+    encoded: Encoded
+    problem: str
+    source: str
+    valid: bool
+    target: int
+    good_marks: int
+    """How many of the first marks are known to pass."""
+    fails_next: bool
+    """Whether the mark after them is known to fail."""
+    weight: float = 1.0
+
+
+def examples_of(rows: Iterable[Row], encoder: Encoder, classes: tuple[str, ...]) -> list[Example]:
+    examples = []
+    for row in rows:
+        encoded, valid = encoder.encode(row["lean"]), bool(label_of(row))
+        good, fails = (len(encoded.marks), False) if valid else _line_labels(row, encoded)
+        source = str(row.get("source", ""))
+        examples.append(
+            Example(encoded, problem_of(row), source, valid, class_of(row, classes), good, fails)
+        )
+    return examples
+
+
+def _line_labels(row: Row, encoded: Encoded) -> tuple[int, bool]:
+    line = failing_line(row)
+    if line is None:
+        return 0, False
+    if leaves_goals(row) and line >= encoded.lines[-1]:
+        return len(encoded.marks) - 1, True  # Every line passes; the proof just stops short.
+    good = int(np.searchsorted(encoded.lines, line))
+    return good, good < len(encoded.lines) and encoded.lines[good] == line
+
+
+def weigh(examples: Sequence[Example], recipe: Recipe) -> None:
+    """Source weights and class balance, scaled to a mean of 1."""
+    balance = recipe.training.balance
+    totals: Counter[tuple[str, bool]] = Counter()
+    pools = [example.source if balance == "per_source" else "" for example in examples]
+    for example, pool in zip(examples, pools, strict=True):
+        source = recipe.sources.get(example.source)
+        example.weight = source.weight if source else 1.0
+        totals[pool, example.valid] += example.weight  # type: ignore[assignment]
+    if balance != "none":
+        for example, pool in zip(examples, pools, strict=True):
+            half = (totals[pool, True] + totals[pool, False]) / 2
+            example.weight *= min(half / totals[pool, example.valid], _MAX_BALANCE)
+    mean = sum(example.weight for example in examples) / len(examples)
+    for example in examples:
+        example.weight /= mean
+
+
+def plan_packs(examples: Sequence[Example], recipe: Recipe) -> list[list[Example]]:
+    """Every pack of every epoch, in order: a whole number of steps, the same on every process."""
+    training = recipe.training
+    rng = random.Random(recipe.seed)
+    packs: list[list[Example]] = []
+    for epoch in range(math.ceil(training.epochs)):
+        own = list(_epoch(examples, recipe, rng))
+        packs += own[: math.ceil(len(own) * min(1, training.epochs - epoch))]
+    return packs + [packs[i % len(packs)] for i in range(-len(packs) % training.packs_per_step)]
+
+
+def _epoch(examples: Sequence[Example], recipe: Recipe, rng: random.Random) -> Iterator[list[Example]]:
+    by_problem: dict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        by_problem[example.problem].append(example)
+    bundles = []
+    for attempts in by_problem.values():
+        rng.shuffle(attempts)
+        bundles += _bundles(attempts, recipe)
+    rng.shuffle(bundles)
+    pack: list[Example] = []
+    used = 0
+    for bundle, size in bundles:
+        if pack and used + size > recipe.training.pack_tokens:
+            yield pack
+            pack, used = [], 0
+        pack += bundle
+        used += size
+    yield pack
+
+
+def _bundles(attempts: list[Example], recipe: Recipe) -> Iterator[tuple[list[Example], int]]:
+    """Attempts on one problem go together: they share tokens, and are learned by contrast."""
+    parts = math.ceil(len(attempts) / recipe.training.attempts_together)
+    for part in range(parts):
+        bundle: list[Example] = []
+        size = 0
+        for attempt in attempts[part::parts]:
+            grown = packed_size([example.encoded for example in (*bundle, attempt)])
+            if bundle and grown > recipe.training.pack_tokens:
+                yield bundle, size
+                bundle, grown = [], len(attempt.encoded.ids)
+            bundle.append(attempt)
+            size = grown
+        yield bundle, size

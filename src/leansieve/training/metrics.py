@@ -1,0 +1,51 @@
+"""Figures of merit for scores against Lean's verdicts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+def auroc(labels: Flags, scores: Floats) -> float | None:
+    """None unless both verdicts occur."""
+    valid, invalid = int(labels.sum()), int((~labels).sum())
+    if not valid or not invalid:
+        return None
+    return float((rankdata(scores)[labels].sum() - valid * (valid + 1) / 2) / (valid * invalid))
+
+
+def rows_by_key(keys: Sequence[str]) -> list[NDArray[np.intp]]:
+    places: dict[str, list[int]] = {}
+    for index, key in enumerate(keys):
+        places.setdefault(key, []).append(index)
+    return [np.array(rows) for rows in places.values()]
+
+
+def auroc_by_problem(labels: Flags, scores: Floats, problems: Sequence[str]) -> Floats:
+    """In order of first appearance; NaN for a problem with one verdict only."""
+    found = [auroc(labels[rows], scores[rows]) for rows in rows_by_key(problems)]
+    return np.array([np.nan if value is None else value for value in found])
+
+
+def mean_of_known(values: Floats) -> float | None:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else None
+
+
+def auroc_within(labels: Flags, scores: Floats, problems: Sequence[str]) -> float | None:
+    return mean_of_known(auroc_by_problem(labels, scores, problems))
+
+
+def calibration_bins(labels: Flags, chances: Floats) -> list[tuple[float, float, int]]:
+    """The mean prediction, the share valid and the size of ten equal-count bins."""
+    bins = np.array_split(np.argsort(chances, kind="stable"), 10)
+    return [(float(chances[b].mean()), float(labels[b].mean()), len(b)) for b in bins if len(b)]
+
+
+def calibration_error(labels: Flags, chances: Floats) -> float:
+    gaps = [abs(said - seen) * size for said, seen, size in calibration_bins(labels, chances)]
+    return sum(gaps) / len(labels)

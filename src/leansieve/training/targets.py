@@ -1,0 +1,60 @@
+"""What a labelled row teaches: its class, and where it first fails."""
+
+from leansieve.model.lexer import without_comments
+from leansieve.records import Row
+
+BINARY_CLASSES = ("invalid", "valid")
+OUTCOME_CLASSES = ("error", "valid", "sorry", "cheat", "no_theorem", "limit")
+VALID_INDEX = 1
+_CLASS_OF = {"axiom": "cheat", "unchecked": "cheat", "timeout": "limit", "memory": "limit"}
+
+
+def outcome_of(row: Row) -> str | None:
+    """Imported labels may carry only `valid`, and `TIMEOUT` as their error."""
+    if outcome := row.get("outcome"):
+        return str(outcome)
+    if row.get("error") == "TIMEOUT":
+        return "timeout"
+    return {True: "valid", False: "error", None: None}[row.get("valid")]
+
+
+def label_of(row: Row, limits_are_failures: bool = True) -> bool | None:
+    """None for a row that says nothing about its text alone."""
+    outcome = outcome_of(row)
+    if outcome in ("timeout", "memory"):
+        return False if limits_are_failures else None
+    if outcome in (None, "wrong_statement", "crash", "environment"):
+        return None
+    return outcome == "valid"
+
+
+def class_of(row: Row, classes: tuple[str, ...]) -> int:
+    outcome = outcome_of(row) or "error"
+    name = _CLASS_OF.get(outcome, outcome)
+    return classes.index(name) if name in classes else 0
+
+
+def failing_line(row: Row) -> int | None:
+    """The first failing line. Lean reports unsolved goals where a block opens; they fail at its end."""
+    line: int | None = row.get("error_line")
+    if outcome_of(row) != "error" or not line or line < 1:
+        return None
+    lines = without_comments(row["lean"]).rstrip().split("\n")
+    if line >= len(lines) or not leaves_goals(row):
+        return min(line, len(lines))
+    opener = lines[line - 1]
+    indent = len(opener) - len(opener.lstrip())
+    is_tactic = opener.lstrip().startswith(("·", ".", "|", "have", "case", "next", "_", "obtain"))
+    later = [(number, text) for number, text in enumerate(lines[line:], line + 1) if text.strip()]
+    if opener.rstrip().endswith("by") and not is_tactic and later:
+        # The `by` ends a signature's last line, whose own indent says nothing about the block.
+        indent = min(indent, len(later[0][1]) - len(later[0][1].lstrip()) - 1)
+    for number, text in later:
+        if len(text) - len(text.lstrip()) <= indent:
+            break
+        line = number
+    return line
+
+
+def leaves_goals(row: Row) -> bool:
+    return str(row.get("error") or "").lstrip().startswith("unsolved goals")
