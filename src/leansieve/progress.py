@@ -1,4 +1,4 @@
-"""Progress bars and notes, on standard error."""
+"""Progress bars and notes on standard error, results on standard output."""
 
 import sys
 from collections.abc import Iterable
@@ -21,3 +21,9 @@ def bar(title: str, total: float | None = None, unit: str = "row", **options: An
 
 def tracked(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
     return bar(title, total, iterable=items)
+
+
+def say(result: str) -> None:
+    """Results go to standard output."""
+    tqdm.write(result, file=sys.stdout)
+    sys.stdout.flush()

@@ -2,7 +2,8 @@
 
 import re
 
-_FENCE = re.compile(r"```[ \t]*(\w*)[ \t]*\r?\n(.*?)(?:```|(\Z))", re.DOTALL)
+FENCE = "```"
+_BLOCK = re.compile(r"```[ \t]*(\w*)[ \t]*\r?\n(.*?)(?:```|(\Z))", re.DOTALL)
 
 
 def last_fence(reply: str) -> str | None:
@@ -11,7 +12,7 @@ def last_fence(reply: str) -> str | None:
         return None
     fences = [
         fence[2]
-        for fence in _FENCE.finditer(reply.rpartition("</think>")[2])
+        for fence in _BLOCK.finditer(reply.rpartition("</think>")[2])
         if fence[1].lower() in ("", "lean", "lean4") and fence[3] is None and fence[2].strip()
     ]
     return fences[-1].replace("\r\n", "\n").rstrip() + "\n" if fences else None

@@ -10,10 +10,29 @@ Clause = tuple[str, ...]
 """A binder's type or the conclusion. A variable is `$` and its name."""
 
 _SPELLINGS = {
-    **{"Nat": "ℕ", "Int": "ℤ", "Rat": "ℚ", "Real": "ℝ", "Complex": "ℂ", "pi": "π", "√": "sqrt"},
-    **{"<=": "≤", ">=": "≥", "!=": "≠", "->": "→", "<->": "↔", "/\\": "∧", "\\/": "∨"},
-    **{"λ": "fun", "↦": "=>", "in": "∈", "forall": "∀", "exists": "∃", "Not": "¬"},
-    **{"!": "factorial", "NNReal": "ℝ", "PNat": "ℕ"},
+    "Nat": "ℕ",
+    "Int": "ℤ",
+    "Rat": "ℚ",
+    "Real": "ℝ",
+    "Complex": "ℂ",
+    "pi": "π",
+    "√": "sqrt",
+    "<=": "≤",
+    ">=": "≥",
+    "!=": "≠",
+    "->": "→",
+    "<->": "↔",
+    "/\\": "∧",
+    "\\/": "∨",
+    "λ": "fun",
+    "↦": "=>",
+    "in": "∈",
+    "forall": "∀",
+    "exists": "∃",
+    "Not": "¬",
+    "!": "factorial",
+    "NNReal": "ℝ",
+    "PNat": "ℕ",
 }
 _NUMBER_TYPES = frozenset("ℕℤℚℝℂ")
 _SILENT = frozenset("()↑")
@@ -96,6 +115,8 @@ def statement_key(source: str) -> str | None:
         return None
     before = source[header_end(source) : target.start]
     helpers = theorems(before)
-    definitions = [word.text for word in code_tokens(before[: helpers[0].start] if helpers else before)]
+    definitions = [
+        word.text for word in code_tokens(before[: helpers[0].start] if helpers else before)
+    ]
     words = [word for clause in clauses_of(target) for word in (*clause, ";")]
     return digest(definitions if "def" in definitions else [], numbered(words))[:16]

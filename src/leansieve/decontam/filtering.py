@@ -30,9 +30,10 @@ def decontaminate(
     out: str | PathLike[str],
     *,
     report: str | PathLike[str] | None = None,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: float | None = None,
 ) -> DecontamSummary:
     """Writes the rows of `source` that look like nothing in `against` to `out`, unchanged."""
+    threshold = DEFAULT_THRESHOLD if threshold is None else threshold
     if not 0 < threshold <= 1:
         raise LeansieveError(f"the threshold is {threshold}; it must be above 0 and at most 1")
     out = Path(out)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from leansieve.decontam.clauses import Clause, clauses_of, numbered, target_of
 from leansieve.records import Row
 
-DEFAULT_THRESHOLD = 0.6
+DEFAULT_THRESHOLD = 0.55
 _GRAM_TOKENS = 4
 _WORD_GRAM = 4
 _INFORMAL_THRESHOLD = 0.5
@@ -37,7 +37,9 @@ def _grams(clauses: list[Clause]) -> set[Clause]:
 
 
 def _word_grams(text: str) -> set[Clause]:
-    words = re.findall(r"[a-z]+|\d+|[-+*/^=<>]", re.sub(r"\\(left|right|[dt](?=frac))", "", text.lower()))
+    words = re.findall(
+        r"[a-z]+|\d+|[-+*/^=<>]", re.sub(r"\\(left|right|[dt](?=frac))", "", text.lower())
+    )
     return {tuple(words[i : i + _WORD_GRAM]) for i in range(len(words) - _WORD_GRAM + 1)}
 
 
@@ -60,7 +62,9 @@ class _Postings:
         """Entries, their Jaccard similarity and, if `grams` holds all of one, how many more."""
         known = sorted(grams & self._holders.keys(), key=lambda gram: len(self._holders[gram]))
         # A close entry shares the rarest n-grams, so the common ones need no look-up.
-        votes = Counter(index for gram in known[: 3 + len(known) // 2] for index in self._holders[gram])
+        votes = Counter(
+            index for gram in known[: 3 + len(known) // 2] for index in self._holders[gram]
+        )
         total = self._weight(grams)
         for index, _ in votes.most_common(8):
             own = self._sets[index]
@@ -106,7 +110,9 @@ class BenchmarkIndex:
         grams = _word_grams(informal)
         if len(grams) < _MIN_WORD_GRAMS:
             return None
-        index, similarity, _ = max(self._informal.near(grams), key=lambda n: n[1], default=(0, 0, 0))
+        index, similarity, _ = max(
+            self._informal.near(grams), key=lambda n: n[1], default=(0, 0, 0)
+        )
         if similarity < _INFORMAL_THRESHOLD:
             return None
         return Match(self.rows[index], similarity, "same informal text")

@@ -1,5 +1,6 @@
 """Attempts that try one stock script on a statement."""
 
+import itertools
 import random
 from collections.abc import Iterator
 
@@ -29,7 +30,7 @@ def battery_attempts(statement: Row, battery: Battery, seed: int) -> Iterator[Ro
         return
     rng = random.Random(f"{seed} {statement['id']}")
     words = [token.text for token in code_tokens(source)]
-    definitions = [name for word, name in zip(words, words[1:], strict=False) if word == "def"]
+    definitions = [name for word, name in itertools.pairwise(words) if word == "def"]
     target = theorems(source)[-1]
     local = bound_names(target.signature)
     usable = [

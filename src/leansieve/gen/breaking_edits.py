@@ -1,5 +1,6 @@
 """Edits of the kind that provers get wrong. Some leave a proof valid; Lean decides."""
 
+import itertools
 import random
 from collections.abc import Callable, Sequence
 
@@ -144,7 +145,7 @@ def change_direction(proof: Proof, rng: random.Random) -> str:
     words = proof.words
     spots = [(word.start, word.end + 1, "") for word in words if word.text == "←"]
     spots += [(word.end - 5, word.end, "") for word in words if word.text.endswith(".symm")]
-    for tactic, bracket in zip(words, words[1:], strict=False):
+    for tactic, bracket in itertools.pairwise(words):
         if (tactic.text, bracket.text) == ("rw", "[") and proof.source[bracket.end] != "←":
             spots.append((bracket.end, bracket.end, "← "))
     return proof.replaced(*rng.choice(spots))
@@ -157,7 +158,9 @@ def change_statement(proof: Proof, rng: random.Random) -> str:
         return _change_number(proof, words, rng)
     if choice < 0.75:
         return _swap_word(proof, words, _OPERATORS, rng)
-    used = [word for index, word in enumerate(words) if word.text in (w.text for w in words[:index])]
+    used = [
+        word for index, word in enumerate(words) if word.text in (w.text for w in words[:index])
+    ]
     return _swap_local(proof, used, rng)
 
 

@@ -115,5 +115,5 @@ def restate(proof: Proof, rng: random.Random) -> str:
 
 
 HARMLESS: dict[Edit, float] = {
-    rename: 1.5, add_comment: 0.3, add_aside: 1, use_synonym: 7, join_steps: 1, restate: 1.5,
+    rename: 0.5, add_comment: 0.15, add_aside: 0.6, use_synonym: 7, join_steps: 1, restate: 0.8,
 }  # fmt: skip

@@ -13,25 +13,26 @@ from leansieve.storage import digest
 
 _INHERITED = ("statement", "source", "family", "informal")
 _TRIES_PER_MUTANT = 8
-_REWRITTEN_FIRST = 0.25
-"""The share of mutants that start from a harmless rewrite, whose traces then prove nothing."""
 
 
 def mutants_of(parent: Row, settings: Mutants, seed: int) -> Iterator[Row]:
+    """Breaking edits start from the harmless rewrites as often as from the original, so that a
+    rewrite's traces say nothing about the verdict."""
     proof = Proof.of(parent["lean"])
     if proof is None:
         return
     rng = random.Random(f"{seed} {parent['id']}")
-    seen = {parent["lean"]}
-    for _ in range(settings.per_proof):
-        edits = HARMLESS if rng.random() < settings.harmless_share else BREAKING
+    seen, starts = {parent["lean"]}, [proof]
+    harmless = sum(rng.random() < settings.harmless_share for _ in range(settings.per_proof))
+    for number in range(settings.per_proof):
+        is_harmless = number < harmless
+        start = proof if is_harmless else starts[(number - harmless) % len(starts)]
         for _ in range(_TRIES_PER_MUTANT):
-            start = proof
-            if rng.random() < _REWRITTEN_FIRST:
-                start = Proof.of(_apply(HARMLESS, proof, rng)[1]) or proof
-            edit, text = _apply(edits, start, rng)
-            if text not in seen and text != start.source:
+            edit, text = _apply(HARMLESS if is_harmless else BREAKING, start, rng)
+            if text not in seen:
                 seen.add(text)
+                if is_harmless and (rewritten := Proof.of(text)):
+                    starts.append(rewritten)
                 yield _row(parent, edit, text, len(seen) - 1)
                 break
 

@@ -130,7 +130,9 @@ class MessageChecker(ABC):
         if not theorems(attempt.lean):
             return Verdict("no_theorem", "the file holds no theorem, lemma or example")
         untrusted = words & _UNTRUSTED_WORDS | {
-            word for word in words if word.replace("«", "").startswith("debug.") or "sorryAx" in word
+            word
+            for word in words
+            if word.replace("«", "").startswith("debug.") or "sorryAx" in word
         }
         if untrusted or not all_reported:
             cause = f"`{min(untrusted)}`" if untrusted else "these theorems"

@@ -45,3 +45,14 @@ class LeanOptions(BaseModel):
             return self.workers
         affinity = getattr(psutil.Process(), "cpu_affinity", None)
         return len(affinity()) if affinity else os.cpu_count() or 1
+
+
+class PinnedLean(LeanOptions):
+    """A recipe's `[lean]` table."""
+
+    toolchain: str | None = None
+    mathlib_url: str | None = None
+    mathlib_revision: str | None = None
+
+    def options(self) -> LeanOptions:
+        return LeanOptions(**{name: getattr(self, name) for name in LeanOptions.model_fields})

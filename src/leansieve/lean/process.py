@@ -112,7 +112,7 @@ class LeanProcess:
 
     def exit_status(self) -> int | None:
         with suppress(psutil.TimeoutExpired):
-            return int(self._process.wait(2))
+            return self._process.wait(2)
         return None
 
     def _died(self) -> Stopped:

@@ -45,12 +45,18 @@ class Toolchain:
         """Changes whenever a library of the project is rebuilt or replaced."""
         own = self.lean.parent.parent
         folders = map(Path, filter(None, self.variables.get("LEAN_PATH", "").split(os.pathsep)))
-        return digest([
-            (file.relative_to(folder).as_posix(), (stat := file.stat()).st_size, stat.st_mtime_ns)
-            for folder in folders
-            if not folder.resolve().is_relative_to(own / "lib" / "lean")
-            for file in sorted(folder.rglob("*.olean*"))
-        ])
+        return digest(
+            [
+                (
+                    file.relative_to(folder).as_posix(),
+                    (stat := file.stat()).st_size,
+                    stat.st_mtime_ns,
+                )
+                for folder in folders
+                if not folder.resolve().is_relative_to(own / "lib" / "lean")
+                for file in sorted(folder.rglob("*.olean*"))
+            ]
+        )
 
 
 def run_tool(

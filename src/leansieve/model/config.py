@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 CONFIG_NAME = "inference_config.json"
 SHIP_FORMAT = 1
 
-Precision = Literal["auto", "fp32", "bf16", "int8"]
+Precision = Literal["auto", "fp32", "bf16"]
 
 
 class ModelError(Exception):
@@ -28,6 +28,8 @@ class EncodingConfig(_Strict):
     strip_comments: bool = False
     compact: bool = False
     """Respell the code in fewer tokens, with one layout. Implies `strip_comments`."""
+    standard_names: bool = False
+    """With `compact`, respell the file's own names by their order of appearance."""
     suffix: str = Field("#", min_length=1, max_length=100)
     """The delimiter after the text; the verdict is read at its last token."""
 
@@ -57,8 +59,6 @@ class Calibration(_Strict):
 class InferenceConfig(_Strict):
     format: int = SHIP_FORMAT
     name: str
-    reads: Literal["file", "goals"] = "file"
-    """A verifier reads a Lean file; search's value model reads goals."""
     encoding: EncodingConfig
     members: tuple[MemberConfig, ...] = Field(min_length=1)
     calibration: Calibration = Calibration()

@@ -97,3 +97,8 @@ def header_end(source: str) -> int:
         if words:
             end = min(position, len(source))
     return end
+
+
+def bare_code(source: str) -> str:
+    """The file without header and comments, its spacing collapsed."""
+    return " ".join(without_comments(source[header_end(source) :]).split())

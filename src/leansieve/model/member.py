@@ -47,10 +47,14 @@ class Member(nn.Module):
             output = self.backbone(
                 input_ids=pack.ids, position_ids=pack.positions, use_cache=False, blocks=pack.blocks
             )
-        states = output.last_hidden_state[0, pack.marks].float()
-        last = torch.tensor(pack.mark_counts, device=states.device).cumsum(0) - 1
-        failures = self.line_head and self.line_head(states)[:, 0].split(pack.mark_counts)
-        return Logits(self.head(states[last]), failures)
+        states = output.last_hidden_state[0].float()
+        if self.line_head is None:
+            return Logits(self.head(states[pack.last]), None)
+        # A line's odds are the sum of its tokens', so the blame can settle on the wrong token.
+        by_token = self.line_head(states)[:, 0].clamp(max=30).exp()[pack.paths]
+        odds = by_token.new_full((sum(pack.mark_counts),), 1e-12)
+        failures = odds.index_add(0, pack.next_marks, by_token).log().split(pack.mark_counts)
+        return Logits(self.head(states[pack.last]), failures)
 
     def class_log_odds(self, logits: Logits) -> torch.Tensor:
         valid = self.spec.valid_index

@@ -37,8 +37,12 @@ class Pack:
     ids: torch.Tensor
     positions: torch.Tensor
     blocks: tuple[Block, ...]
-    marks: torch.Tensor
-    """Every input's marks, one input after another, as places in `ids`."""
+    paths: torch.Tensor
+    """Every input's tokens, one input after another, as places in `ids`."""
+    next_marks: torch.Tensor
+    """For each of those, the mark that ends its line, counted over all inputs."""
+    last: torch.Tensor
+    """The place of each input's last token."""
     mark_counts: tuple[int, ...]
 
 
@@ -74,7 +78,7 @@ def pack(
     capacity = sum(len(encoded.ids) for encoded in inputs) + _LENGTH_STEP
     ids, positions = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
     subtree_end = np.arange(1, capacity + 1)
-    marks: list[Any] = [None] * len(inputs)
+    paths: list[Any] = [None] * len(inputs)
     path, size = np.zeros(0, np.int64), 0
     causal: dict[int, int] = {}
     for index, shared in branches(inputs, owners):
@@ -86,7 +90,7 @@ def pack(
             causal[size] = len(fresh)
         size += len(fresh)
         subtree_end[path] = size
-        marks[index] = path[inputs[index].marks]
+        paths[index] = path
     size += -size % _LENGTH_STEP
 
     def tensor(values: Any) -> torch.Tensor:
@@ -104,12 +108,15 @@ def pack(
             visible = (keys <= queries) & (queries < subtree_end[keys])
             blocks.append(Block(end - start, tensor(keys), tensor(visible)))
         start = end
+    line_lengths = np.concatenate([np.diff(encoded.marks, prepend=-1) for encoded in inputs])
     return Pack(
         tensor(ids[None, :size]),
         tensor(positions[None, :size]),
         tuple(blocks),
-        tensor(np.concatenate(marks)),
-        tuple(len(own) for own in marks),
+        tensor(np.concatenate(paths)),
+        tensor(np.repeat(np.arange(len(line_lengths)), line_lengths)),
+        tensor([path[-1] for path in paths]),
+        tuple(len(encoded.marks) for encoded in inputs),
     )
 
 

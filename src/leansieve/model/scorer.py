@@ -39,10 +39,12 @@ class Prediction:
 class Scorer:
     """A shipped model in memory. Use `Scorer.load`."""
 
-    def __init__(self, config: InferenceConfig, encoder: Encoder, members: Sequence[Member]) -> None:
-        self.config, self._encoder, self._members = config, encoder, members
+    def __init__(
+        self, config: InferenceConfig, encoder: Encoder, members: Sequence[Member]
+    ) -> None:
+        self.config, self.encoder, self._members = config, encoder, members
         self._device = members[0].head.weight.device
-        self._batch_tokens = _BATCH_TOKENS.get(self._device.type, 4096)
+        self.batch_tokens = _BATCH_TOKENS.get(self._device.type, 4096)
         self.precision = "bf16" if members[0].in_bf16 else "fp32"
 
     @classmethod
@@ -55,8 +57,8 @@ class Scorer:
         keep_freed_memory()
         device = best_device()
         precision = precision or config.precision
-        if precision not in ("auto", "fp32", "bf16", "int8"):
-            raise ModelError(f"unknown precision {precision!r}; use auto, fp32, bf16 or int8")
+        if precision not in ("auto", "fp32", "bf16"):
+            raise ModelError(f"unknown precision {precision!r}; use auto, fp32 or bf16")
         in_bf16 = precision == "bf16" or (precision != "fp32" and has_fast_bf16(device))
         members = [
             load_member(folder / member.path, member, in_bf16).to(device)
@@ -69,9 +71,9 @@ class Scorer:
         """One prediction for each Lean file. Attempts on one theorem are faster together."""
         if isinstance(texts, str):
             raise TypeError("score takes a list of texts, not one text")
-        return self._predict([self._encoder.encode(text) for text in texts])
+        return self.predict([self.encoder.encode(text) for text in texts])
 
-    def _predict(
+    def predict(
         self, inputs: Sequence[Encoded], owners: Sequence[int] | None = None
     ) -> list[Prediction]:
         found: dict[int, Prediction] = {}
@@ -90,7 +92,7 @@ class Scorer:
         for index, shared in branches(inputs, owners):
             length = len(inputs[index].ids)
             # A branch that shares much is worth a larger batch, to compute its opening once.
-            if batch and size + length - shared > self._batch_tokens * (4 if shared > 32 else 1):
+            if batch and size + length - shared > self.batch_tokens * (4 if shared > 32 else 1):
                 yield batch
                 batch, size, shared = [], 0, 0
             batch.append(index)
@@ -122,7 +124,9 @@ class Scorer:
         self, encoded: Encoded, log_odds: float, failures: Sequence[torch.Tensor]
     ) -> Prediction:
         calibration = self.config.calibration
-        p_valid = float(np.exp(-np.logaddexp(0, -(calibration.slope * log_odds + calibration.intercept))))
+        p_valid = float(
+            np.exp(-np.logaddexp(0, -(calibration.slope * log_odds + calibration.intercept)))
+        )
         valid = p_valid >= calibration.threshold
         line = p_partial = None
         if failures:

@@ -4,14 +4,44 @@ from collections import Counter
 
 from .config import EncodingConfig
 from .lexer import Token, blank, code_tokens, header_end, without_comments
+from .naming import standard_names
 
 # A byte-level tokenizer spends up to three tokens on each of these.
 _SYMBOLS = {
-    **{"->": "→", "<->": "iff", "↔": "iff", "≤": "<=", "≥": ">=", "≠": "!=", "←": "<-"},
-    **{"∧": "and", "/\\": "and", "∨": "or", "\\/": "or", "¬": "not", "∀": "forall", "∃": "some"},
-    **{"⟨": "<<", "⟩": ">>", "∣": "dvd", "∈": "in", "∉": "notin", "↦": "=>", "λ": "fun"},
-    **{"ℕ": "Nat", "ℤ": "Int", "ℚ": "Rat", "ℝ": "Real", "ℂ": "Complex", "∑": "sum", "∏": "prod"},
-    **{"⊢": "goal", "↑": "up", "∘": "after", "√": "sqrt", "⊆": "subset", "∫": "integral"},
+    "->": "→",
+    "<->": "iff",
+    "↔": "iff",
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+    "←": "<-",
+    "∧": "and",
+    "/\\": "and",
+    "∨": "or",
+    "\\/": "or",
+    "¬": "not",
+    "∀": "forall",
+    "∃": "some",
+    "⟨": "<<",
+    "⟩": ">>",
+    "∣": "dvd",
+    "∈": "in",
+    "∉": "notin",
+    "↦": "=>",
+    "λ": "fun",
+    "ℕ": "Nat",
+    "ℤ": "Int",
+    "ℚ": "Rat",
+    "ℝ": "Real",
+    "ℂ": "Complex",
+    "∑": "sum",
+    "∏": "prod",
+    "⊢": "goal",
+    "↑": "up",
+    "∘": "after",
+    "√": "sqrt",
+    "⊆": "subset",
+    "∫": "integral",
 }
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
@@ -22,15 +52,16 @@ def model_lines(source: str, config: EncodingConfig) -> list[tuple[int, str]]:
         end = header_end(source)
         source = blank(source[:end]) + source[end:]
     if config.compact:
-        return _compact_lines(source)
+        return _compact_lines(source, config.standard_names)
     if config.strip_comments:
         source = without_comments(source)
     numbered = enumerate(source.split("\n"), 1)
     return [(number, line.rstrip()) for number, line in numbered if line.strip()]
 
 
-def _compact_lines(source: str) -> list[tuple[int, str]]:
+def _compact_lines(source: str, rename: bool) -> list[tuple[int, str]]:
     words = _without_unused_names(list(code_tokens(source)))
+    names = standard_names(source, words) if rename else {}
     lines: list[tuple[int, list[str]]] = []
     indents: list[int] = []
     number, previous = 1, Token("symbol", "", 0)
@@ -43,7 +74,8 @@ def _compact_lines(source: str) -> list[tuple[int, str]]:
         elif word.kind != "number" or previous.kind != "symbol":
             # One space before every name keeps its token the same wherever it stands.
             lines[-1][1].append(" ")
-        text = word.text.replace("\n", " ").translate(_SUBSCRIPTS)
+        head, dot, rest = word.text.partition(".")
+        text = (names.get(head, head) + dot + rest).replace("\n", " ").translate(_SUBSCRIPTS)
         lines[-1][1].append(_SYMBOLS.get(text, text))
         previous = word
     return [(number, "".join(parts)) for number, parts in lines]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
-from leansieve.lean.options import LeanOptions
+from leansieve.lean.options import PinnedLean
 from leansieve.model.config import EncodingConfig, Precision
 
 RECIPE_FORMAT = 1
@@ -18,7 +18,6 @@ SourceKind = Literal[
     "builtin-benchmark",
     "records",
     "goedel-results",
-    "search",
     "lean-workbook",
     "goedel-pset",
     "lean-workbook-proofs",
@@ -72,6 +71,7 @@ class Prover(Section):
     key_variable: str | None = None
     enabled: bool = True
     prompt: Literal["completion", "chat", "kimina"] = "chat"
+    template: str | None = Field(None, pattern=r"\{code\}")
     samples: int = Field(4, ge=1)
     samples_per_request: int = Field(1, ge=1)
     statements: int | None = Field(None, ge=1)
@@ -82,6 +82,12 @@ class Prover(Section):
     requests_per_day: int | None = Field(None, ge=1)
     timeout: float = Field(3600, gt=0)
 
+    @model_validator(mode="after")
+    def _local_model_stands_alone(self) -> Self:
+        if not self.url and (len(self.models) > 1 or self.start):
+            raise ValueError("several `models`, and `start`, need a `url`")
+        return self
+
 
 class Mutants(Section):
     per_proof: int = Field(0, ge=0)
@@ -89,18 +95,9 @@ class Mutants(Section):
     of_samples: bool = False
 
 
-class Lean(LeanOptions):
-    toolchain: str | None = None
-    mathlib_url: str | None = None
-    mathlib_revision: str | None = None
-
-    def options(self) -> LeanOptions:
-        return LeanOptions(**{name: getattr(self, name) for name in LeanOptions.model_fields})
-
-
 class Decontam(Section):
     against: dict[Name, Source] = {}
-    threshold: float = Field(0.6, gt=0, le=1)
+    threshold: float = Field(0.55, gt=0, le=1)
     require_minif2f: bool = False
 
 
@@ -136,6 +133,7 @@ class Training(Section):
     epochs: float = Field(1.0, gt=0)
     max_minutes: float | None = Field(None, gt=0)
     learning_rate: float = Field(2e-4, gt=0)
+    optimizer: Literal["adamw", "muon"] = "adamw"
     warmup: Share = 0.05
     lora_rank: int = Field(16, ge=1)
     lora_alpha: float = Field(32, gt=0)
@@ -170,13 +168,12 @@ class Recipe(Section):
     name: Name
     description: str = ""
     seed: int = Field(0, ge=0, lt=2**31)
-    reads: Literal["file", "goals"] = "file"
     base: Base = Base()
     sources: Annotated[dict[Name, Source], AfterValidator(_needs_an_entry)]
     battery: Battery = Battery()
     provers: dict[Name, Prover] = {}
     mutants: Mutants = Mutants()
-    lean: Lean = Lean()
+    lean: PinnedLean = PinnedLean()
     decontam: Decontam = Decontam()
     dataset: Dataset = Dataset()
     encoding: EncodingConfig = EncodingConfig()

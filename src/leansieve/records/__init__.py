@@ -1,7 +1,14 @@
 """Records: the rows that every command reads and writes."""
 
 from leansieve.records.files import Journal, read_raw, write_records
-from leansieve.records.schema import (RECORD_FORMAT, Row, count_records, group_of, problem_of, read_records)
+from leansieve.records.schema import (
+    RECORD_FORMAT,
+    Row,
+    count_records,
+    group_of,
+    problem_of,
+    read_records,
+)
 
 __all__ = [
     "RECORD_FORMAT",

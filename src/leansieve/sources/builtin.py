@@ -15,9 +15,10 @@ from simpleeval import simple_eval
 
 from leansieve.records import Row
 from leansieve.sources.styles import Style
+from leansieve.sources.variations import specialised, with_spare_fact
 from leansieve.storage import digest
 
-_FAMILIES = Path(__file__).parent / "families"
+FAMILIES = Path(__file__).parent / "families"
 BENCHMARK_FILE = Path(__file__).parent / "benchmark.lean"
 
 
@@ -35,7 +36,7 @@ class Template:
 
 def templates() -> list[Template]:
     found = []
-    for file in sorted(_FAMILIES.glob("*.txt")):
+    for file in sorted(FAMILIES.glob("*.txt")):
         parts = re.split(r"^==(.*)\n", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
         for number, (settings, text) in enumerate(zip(parts[1::2], parts[2::2], strict=True)):
             found.append(Template(file.stem, number, tuple(settings.split()), text.strip()))
@@ -51,6 +52,10 @@ def builtin_rows(instances: int, seed: int) -> Iterator[Row]:
             name = f"{template.family}-{template.number}"
             rng = random.Random(f"{seed} {name} {instance}")
             text = _filled(template, rng)
+            text = specialised(text, rng) if instance else text
+            # Instances that differ in names, layout or a spare hypothesis are one problem.
+            group = f"{name}-{digest(text)[:8]}"
+            text = with_spare_fact(text, rng)
             style = Style.draw(text, rng)
             opening, *proofs = re.split(r"\n(?=[>:@] )", style.renamed(text))
             for number, proof in enumerate(_spelled_out(opening, proofs, rng)):
@@ -59,8 +64,7 @@ def builtin_rows(instances: int, seed: int) -> Iterator[Row]:
                     "lean": style.file(opening, proof),
                     "statement": style.file(opening, "> sorry"),
                     "problem": f"{name}-{instance}",
-                    # Instances that differ only in names and layout are one problem to a reader.
-                    "group": f"{name}-{digest(text)[:8]}",
+                    "group": group,
                     "family": template.family,
                     "prover": "template",
                 }
@@ -74,7 +78,9 @@ def _filled(template: Template, rng: random.Random) -> str:
             values[name] = rng.randint(*map(int, choices.split("..")))
         elif choices:
             values[name] = rng.choice(choices.split(";"))
-    return re.sub(r"\$\{(.*?)\}", lambda hole: str(simple_eval(hole[1], names=values)), template.text)
+    return re.sub(
+        r"\$\{(.*?)\}", lambda hole: str(simple_eval(hole[1], names=values)), template.text
+    )
 
 
 def _spelled_out(opening: str, proofs: list[str], rng: random.Random) -> Iterator[str]:

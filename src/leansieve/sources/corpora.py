@@ -71,7 +71,9 @@ def numina(row: Row, dropped: Counter[str]) -> Iterator[Row]:
 
 def deepseek_generation(row: Row, dropped: Counter[str]) -> Iterator[Row]:
     """Replies that stop early hold only sketches, so a fence counts only after the last heading."""
-    _, heading, ending = (row["DeepSeek-Prover-V2-7B"] or "").rpartition("### Complete Lean 4 Proof")
+    _, heading, ending = (row["DeepSeek-Prover-V2-7B"] or "").rpartition(
+        "### Complete Lean 4 Proof"
+    )
     code = last_fence(ending) if heading else None
     if not code:
         dropped["truncated reply"] += 1

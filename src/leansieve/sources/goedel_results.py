@@ -19,9 +19,15 @@ def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Row
                 f"{', '.join(row)}; give code_compilation.json or code_compilation_repl.json"
             )
         code, result = row["code"], row["compilation_result"]
-        if not isinstance(code, str) or code.strip() in ("", "None") or code.startswith("**Error**"):
+        if (
+            not isinstance(code, str)
+            or code.strip() in ("", "None")
+            or code.startswith("**Error**")
+        ):
             dropped["no proof in the reply"] += 1
-        elif not isinstance(result, dict) or result.get("system_errors") or "complete" not in result:
+        elif (
+            not isinstance(result, dict) or result.get("system_errors") or "complete" not in result
+        ):
             dropped["checker failure"] += 1
         elif (verdict := _verdict(code, result)) is None:
             dropped["no reason for the verdict"] += 1

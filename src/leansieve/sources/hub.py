@@ -34,7 +34,9 @@ def _raw_rows(source: Source, corpus: Corpus) -> Iterator[tuple[str, Row]]:
         if is_one_file:
             from huggingface_hub import hf_hub_download
 
-            file = hf_hub_download(origin, str(corpus.files), repo_type="dataset", revision=revision)
+            file = hf_hub_download(
+                origin, str(corpus.files), repo_type="dataset", revision=revision
+            )
             yield from read_raw(Path(file))
         else:
             rows = _stream(origin, corpus.files, None if path else revision)

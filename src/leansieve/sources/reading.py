@@ -36,7 +36,11 @@ def source_rows(name: str, source: Source, seed: int, dropped: Counter[str]) -> 
                 changed |= (migrated := migrate_syntax(row[field])) != row[field]
                 row[field] = migrated
         # A label is about the exact text that Lean saw.
-        yield {k: v for k, v in row.items() if k not in LABEL_FIELDS} if source.relabel or changed else row
+        yield (
+            {k: v for k, v in row.items() if k not in LABEL_FIELDS}
+            if source.relabel or changed
+            else row
+        )
 
 
 def _unique(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:
@@ -59,7 +63,9 @@ def _rows(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[st
             try:
                 yield from [(place, row) for row in CONVERTERS[source.kind](raw, dropped)]
             except (TypeError, AttributeError):
-                raise LeansieveError(f"{place}: a column has the wrong type for {source.kind}") from None
+                raise LeansieveError(
+                    f"{place}: a column has the wrong type for {source.kind}"
+                ) from None
     elif source.kind == "builtin":
         problems: set[str] = set()
         for row in builtin_rows(source.instances, seed):
@@ -72,10 +78,10 @@ def _rows(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[st
             yield row["id"], row
     elif source.kind == "goedel-results" and source.path:
         yield from islice(goedel_results(source.path, dropped), source.limit)
-    elif source.kind in ("records", "search") and source.path:
+    elif source.kind == "records" and source.path:
         for place, row in islice(read_raw(source.path), source.limit):
             yield place, row if row.get("lean") is not None else as_statement(row, place)
-    elif source.kind != "search":
+    else:
         raise LeansieveError(f"{source.kind} is a benchmark: it belongs in [decontam.against]")
 
 
@@ -88,7 +94,11 @@ def benchmark_rows(source: Source) -> Iterator[Row]:
     else:
         raise LeansieveError(f"a {source.kind} benchmark needs a `path`")
     for number, row in enumerate(rows, 1):
-        yield {"id": row["id"] or number, "statement": row["statement"], "informal": row["informal"]}
+        yield {
+            "id": row["id"] or number,
+            "statement": row["statement"],
+            "informal": row["informal"],
+        }
 
 
 def _is_lean(path: Path | None) -> bool:

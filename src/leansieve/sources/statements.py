@@ -1,6 +1,5 @@
 """Statements in the shapes that people publish them in, as our `statement` field."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -60,12 +59,12 @@ def name_of(row: Row) -> str | None:
     return next((str(row[name]) for name in _NAMES if row.get(name) not in (None, "")), None)
 
 
-def statement_rows(path: Path, unproved_only: bool = False) -> Iterator[tuple[str, Row]]:
+def statement_rows(path: Path) -> Iterator[tuple[str, Row]]:
     """Rows with `statement`, from any known shape. A `.lean` file gives one for each theorem."""
     for place, row in read_raw(path):
         if row.keys() == {"id", "lean"} and ".lean" in str(row["id"]).lower():
             text = formal_text(row, place)
-            yield from ((place, own) for own in _each_theorem(row["id"], text, unproved_only))
+            yield from ((place, own) for own in _each_theorem(row["id"], text))
         else:
             yield place, as_statement(row, place)
 
@@ -79,29 +78,15 @@ def as_statement(row: Row, place: str) -> Row:
     }
 
 
-def _each_theorem(file: str, text: str, unproved_only: bool) -> Iterator[Row]:
-    """Earlier theorems that are only stated are cut out, so that nothing rests on them."""
-    context, position = "", 0
+def _each_theorem(file: str, text: str) -> Iterator[Row]:
+    position = 0
     for number, theorem in enumerate(theorems(text), 1):
-        lead = text[position : theorem.start]
-        statement = f"{context}{lead}{text[theorem.start : theorem.signature_end]} := by sorry\n"
-        is_open = not theorem.proof or any(word.text in ("sorry", "admit") for word in theorem.proof)
-        if is_open or not unproved_only:
-            informal = informal_text({}, lead + text[theorem.start : theorem.end])
-            yield {"id": f"{file}:{theorem.name or number}", "statement": statement, "informal": informal}
-        if is_open:
-            context += _without_modifiers(lead)
-        else:
-            context += lead + text[theorem.start : theorem.end]
+        yield {
+            "id": f"{file}:{theorem.name or number}",
+            "statement": f"{text[theorem.start : theorem.signature_end]} := by sorry\n",
+            "informal": informal_text({}, text[position : theorem.end]),
+        }
         position = theorem.end
-
-
-def _without_modifiers(lead: str) -> str:
-    lead = re.sub(r"(?:(?:private|protected|nonrec|@\[[^\]]*\])\s*)*\Z", "", lead)
-    words = [token for token in tokens(lead) if token.kind != "space"]
-    if words and words[-1].text.startswith("/--"):
-        lead = lead[: words[-1].start]
-    return re.sub(r"(?m)^(?:open|set_option) .* in\s*\Z", "", lead)
 
 
 def header_of(text: str) -> str:

@@ -1,5 +1,6 @@
 """Names and layout for the built-in problems, so that they do not all read like one author's."""
 
+import itertools
 import random
 import re
 from dataclasses import dataclass
@@ -24,10 +25,12 @@ _POOLS = {
 }
 _FUNCTIONS = (
     "calcOf myFun go tally walk evalAt process accum helper grow shrink weight score countUp "
-    "double' build run' measureOf combine iter cost rank visit pick myOp foo bar transform"
+    "double' build run' measureOf combine iter cost rank visit pick myOp foo bar transform "
 ).split()
-_TYPES = "Good Shape MyType Thing Nice Valid Item Rel Kind Prop' Node Form Holds Special".split()
-_WORDS = "add mul sub comm assoc le lt pos bound main test ex lemma1 claim my simple key eq".split()
+_TYPES = ("Good Shape MyType Thing Nice Valid Item Rel Kind Prop' Node Form Holds Special ").split()
+_WORDS = (
+    "add mul sub comm assoc le lt pos bound main test ex lemma1 claim my simple key eq "
+).split()
 _REMARKS = ("a small exercise", "no library needed", "Follows from the definitions.", "see below")
 _ASCII = {"≤": "<=", "≥": ">=", "→": "->", "↔": "<->", "∧": "/\\", "∨": "\\/", "←": "<-"}
 
@@ -115,7 +118,7 @@ def _draw_names(template: str, rng: random.Random) -> dict[str, str]:
             taken -= set(own)
             for old in own:
                 choose(old, pool.split())
-    for keyword, name in zip(words, words[1:], strict=False):
+    for keyword, name in itertools.pairwise(words):
         if keyword == "theorem" and rng.random() < 0.6:
             choose(name, ["_".join(rng.sample(_WORDS, 2)) + rng.choice(["_thm", "_1", "'"])])
         elif keyword in ("def", "inductive", "structure") and rng.random() < 0.6:

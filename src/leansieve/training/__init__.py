@@ -1,1 +1,1 @@
-"""Data set, fine-tuning, calibration, evaluation and shipping."""
+"""Data set, fine-tuning and shipping."""

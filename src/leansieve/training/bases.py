@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, cast
 
 import torch
-from huggingface_hub import snapshot_download
 from peft import LoraConfig, PeftModel, get_peft_model, set_peft_model_state_dict
 from peft.tuners.lora import Linear as LoraLinear
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, PreTrainedTokenizerFast
 
 from leansieve.errors import LeansieveError
+from leansieve.hub import model_folder
 from leansieve.model.config import MemberConfig
 from leansieve.model.encoding import Encoder
 from leansieve.model.member import (
@@ -22,31 +22,16 @@ from leansieve.model.member import (
     quiet_transformers,
 )
 from leansieve.recipes import Recipe
-from leansieve.training.targets import BINARY_CLASSES, OUTCOME_CLASSES, VALID_INDEX
+from leansieve.targets import BINARY_CLASSES, OUTCOME_CLASSES, VALID_INDEX
 
 HEADS_FILE = "heads.safetensors"
-_BASE_FILES = ["*.json", "*.safetensors", "*.jinja"]
-
-
-def model_folder(model: str, revision: str | None) -> Path:
-    """A local folder as it is, or a hub model, downloaded if need be."""
-    if Path(model).is_dir():
-        return Path(model)
-    try:
-        folder = Path(snapshot_download(model, revision=revision, allow_patterns=_BASE_FILES))
-        if not any(folder.glob("*.safetensors")):
-            snapshot_download(model, revision=revision, allow_patterns=["pytorch_model*.bin"])
-    except Exception as error:  # The hub's and its HTTP client's errors share no base class.
-        cause = str(error).strip().partition("\n")[0]
-        raise LeansieveError(f"{model}: not a folder, and the hub gives: {cause}") from None
-    return folder
 
 
 class BaseModel:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, with_weights: bool = True) -> None:
         quiet_transformers()
         self._recipe = recipe
-        self.folder = model_folder(recipe.base.model, recipe.base.revision)
+        self.folder = model_folder(recipe.base.model, recipe.base.revision, with_weights)
         self.encoder = Encoder(self.folder / "tokenizer.json", recipe.encoding)
 
     def member_config(self, name: str) -> MemberConfig:
@@ -105,7 +90,7 @@ class BaseModel:
             torch.nn.init.zeros_(member.head.weight).requires_grad_(True)
         if member.line_head is not None:
             torch.nn.init.zeros_(member.line_head.weight)
-            torch.nn.init.constant_(member.line_head.bias, -2.0)
+            torch.nn.init.constant_(member.line_head.bias, -4.5)
         if in_bf16:
             member.use_bf16()
         return member

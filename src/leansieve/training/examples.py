@@ -12,7 +12,7 @@ from leansieve.model.encoding import Encoded, Encoder
 from leansieve.model.packing import packed_size
 from leansieve.recipes import Recipe
 from leansieve.records import Row, problem_of
-from leansieve.training.targets import class_of, failing_line, label_of, leaves_goals
+from leansieve.targets import class_of, failing_line, label_of, leaves_goals
 
 _MAX_BALANCE = 5.0
 
@@ -82,11 +82,13 @@ def plan_packs(examples: Sequence[Example], recipe: Recipe) -> list[list[Example
     return packs + [packs[i % len(packs)] for i in range(-len(packs) % training.packs_per_step)]
 
 
-def _epoch(examples: Sequence[Example], recipe: Recipe, rng: random.Random) -> Iterator[list[Example]]:
+def _epoch(
+    examples: Sequence[Example], recipe: Recipe, rng: random.Random
+) -> Iterator[list[Example]]:
     by_problem: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
         by_problem[example.problem].append(example)
-    bundles = []
+    bundles: list[tuple[list[Example], int]] = []
     for attempts in by_problem.values():
         rng.shuffle(attempts)
         bundles += _bundles(attempts, recipe)

@@ -12,6 +12,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from leansieve.errors import LeansieveError
+from leansieve.evaluation.metrics import auroc, auroc_within
 from leansieve.model.config import InferenceConfig
 from leansieve.model.hardware import best_device, has_fast_bf16, keep_freed_memory
 from leansieve.model.member import Member
@@ -24,7 +25,7 @@ from leansieve.storage import atomic_folder, read_json, write_json
 from leansieve.training.bases import BaseModel, load_adapter, save_adapter
 from leansieve.training.examples import Example, examples_of, plan_packs, weigh
 from leansieve.training.loss import summed_loss
-from leansieve.training.metrics import auroc, auroc_within
+from leansieve.training.optimizer import Orthogonalised
 
 ADAPTER = "adapter"
 """The folder, under a member's, of the weights that did best on the selection split."""
@@ -56,7 +57,7 @@ def finetune(recipe: Recipe, name: str, train: Path, selection: Path, folder: Pa
     if not run.finished:
         if checkpoint and arguments.process_index == 0:
             note(f"{name}: resuming from {checkpoint.name}")
-        trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     trainer.accelerator.wait_for_everyone()
 
 
@@ -141,7 +142,9 @@ class _Run(TrainerCallback):
         if minutes := self._training.max_minutes:
             # The first steps are slow, and would cut short a run that fits its time.
             grace = min(15.0, minutes * 6)
-            self.progress = min(1, max(self.progress, (self._seconds - grace) / (minutes * 60 - grace)))
+            self.progress = min(
+                1, max(self.progress, (self._seconds - grace) / (minutes * 60 - grace))
+            )
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._bar.update()
@@ -155,7 +158,7 @@ class _Run(TrainerCallback):
     def _select(self, step: int) -> None:
         config, base = self._scoring
         scorer = Scorer(config, base.encoder, [self._member.eval()])
-        predictions = scorer._predict([example.encoded for example in self._selection])
+        predictions = scorer.predict([example.encoded for example in self._selection])
         scores = np.array([prediction.log_odds for prediction in predictions])
         labels = np.array([example.valid for example in self._selection])
         pooled = auroc(labels, scores) or 0.0
@@ -217,13 +220,17 @@ class _PackTrainer(Trainer):
         trained = [pair for pair in self._member.named_parameters() if pair[1].requires_grad]
         adapters = [weight for name, weight in trained if name.startswith("backbone.")]
         heads = [weight for name, weight in trained if not name.startswith("backbone.")]
-        groups = [{"params": adapters}, {"params": heads, "lr": min(rate, _HEAD_RATE)}]
-        self.optimizer = torch.optim.AdamW(groups, rate, (0.9, 0.98), weight_decay=0.01, fused=True)
+        groups = [
+            {"params": adapters, "orthogonal": self._training.optimizer == "muon"},
+            {"params": heads, "lr": min(rate, _HEAD_RATE)},
+        ]
+        self.optimizer = Orthogonalised(groups, rate, (0.9, 0.98), weight_decay=0.01, fused=True)
         return self.optimizer
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        optimizer = optimizer or self.optimizer
         # A closure, which the scheduler leaves out of its saved state.
-        self.lr_scheduler = LambdaLR(optimizer or self.optimizer, lambda s: self._run.rate_factor(s))
+        self.lr_scheduler = LambdaLR(optimizer, lambda s: self._run.rate_factor(s))
         return self.lr_scheduler
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> torch.Tensor:

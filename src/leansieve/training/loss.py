@@ -29,7 +29,10 @@ def summed_loss(
 def _line_loss(failures: torch.Tensor, example: Example) -> torch.Tensor:
     """The likelihood of passing each good line and failing at the next; later ones are unknown."""
     good = example.good_marks
-    return softplus(failures[:good]).sum() + softplus(-failures[good : good + example.fails_next]).sum()
+    return (
+        softplus(failures[:good]).sum()
+        + softplus(-failures[good : good + example.fails_next]).sum()
+    )
 
 
 def _pair_loss(log_odds: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:

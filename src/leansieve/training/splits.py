@@ -11,10 +11,13 @@ from leansieve.progress import tracked
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of, read_records
 from leansieve.storage import digest
-from leansieve.training.targets import label_of, outcome_of
+from leansieve.targets import label_of, outcome_of
 
 SPLITS = ("train", "selection", "calibration", "test", "held_out")
 _SPLITS_OF_ROLE = {"validation": ("selection", "calibration")}
+
+_Usable = tuple[str, str, str | None, bool]
+"""A row's id, text hash, role and label."""
 
 
 class _Groups:
@@ -51,9 +54,9 @@ class SplitPlan:
                     f"{dict(self.counts[name]) or 'none'}; add problems, or raise its share"
                 )
 
-    def _usable_rows(self) -> list[tuple[str, str, str | None, bool]]:
-        """The id, text hash, role and label of each row."""
-        recipe, usable = self._recipe, []
+    def _usable_rows(self) -> list[_Usable]:
+        recipe = self._recipe
+        usable: list[_Usable] = []
         for row in tracked(read_records(self._path), "split"):
             own = f"row {row['id']}"
             self._groups.join(own, f"group {group_of(row)}")
@@ -64,7 +67,7 @@ class SplitPlan:
                 self.dropped[f"outcome {outcome_of(row)}"] += 1
                 continue
             # Statement mutants of different problems can meet, and would chain them all together.
-            if row.get("parent") is None and recipe.reads == "file":
+            if row.get("parent") is None:
                 key = statement_key(row.get("statement") or row["lean"])
                 self._groups.join(own, f"statement {key or own}")
             source = recipe.sources.get(row.get("source", ""))
@@ -74,16 +77,14 @@ class SplitPlan:
             usable.append((str(row["id"]), text, role, label))
         return usable
 
-    def _assign(self, usable: list[tuple[str, str, str | None, bool]]) -> None:
+    def _assign(self, usable: list[_Usable]) -> None:
         roles: dict[str, set[str]] = defaultdict(set)
         labels: dict[str, set[bool]] = defaultdict(set)
         for name, text, role, label in usable:
             labels[text].add(label)
             if role:
                 roles[self._group(name)].add(role)
-        supplied = {
-            split for own in roles.values() for role in own for split in _splits_of(role)
-        }
+        supplied = {split for own in roles.values() for role in own for split in _splits_of(role)}
         taken: set[str] = set()
         # A copy that the user set aside wins over its twin in the training data.
         for name, text, role, label in sorted(usable, key=lambda row: row[2] in (None, "train")):

@@ -35,7 +35,7 @@ def class_of(row: Row, classes: tuple[str, ...]) -> int:
 
 
 def failing_line(row: Row) -> int | None:
-    """The first failing line. Lean reports unsolved goals where a block opens; they fail at its end."""
+    """Lean reports unsolved goals where a block opens, but they fail at its end."""
     line: int | None = row.get("error_line")
     if outcome_of(row) != "error" or not line or line < 1:
         return None

@@ -1,0 +1,32 @@
+"""The `leansieve` command."""
+
+import io
+import signal
+import sys
+from collections.abc import Sequence
+
+from leansieve.errors import LeansieveError
+from leansieve.model.config import ModelError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    from leansieve.cli.commands import app
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # As Ctrl-C does, so that Lean workers and a started prover end with us.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(args=arguments, prog_name="leansieve")
+    except (LeansieveError, ModelError) as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+
+
+def run_stage(stage: str) -> None:
+    """For the stage scripts: `leansieve run --stage STAGE` with the script's own arguments."""
+    main(["run", "--stage", stage, *sys.argv[1:]])

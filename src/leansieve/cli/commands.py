@@ -1,0 +1,187 @@
+"""Each command parses its arguments, calls the Python API and prints the result."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import leansieve
+from leansieve.cli.lean_options import with_lean_options
+from leansieve.errors import LeansieveError
+from leansieve.lean.options import LeanOptions
+from leansieve.model.config import Precision
+from leansieve.progress import note, say
+from leansieve.serve.limits import DEFAULT_QUEUE_DEPTH
+
+app = Typer(
+    help="Predict whether Lean 4 will accept a proof, and spend Lean's time where it pays.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Rows = Annotated[
+    Path, Argument(metavar="IN", help="JSON Lines, JSON, Parquet, a .lean file or a folder.")
+]
+Out = Annotated[Path, Option(help="The JSON Lines file to write.")]
+Model = Annotated[Path, Option(help="A shipped folder.")]
+RecipeFile = Annotated[str | None, Option(help="A TOML file.  [default: the default recipe]")]
+Workdir = Annotated[Path, Option(help="Where data/, ck/ and ship/ go.")]
+PrecisionFlag = Annotated[Precision | None, Option(help="Overrides the shipped folder's.")]
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items())) or "none"
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(leansieve.__version__)
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_show_version, is_eager=True)] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    recipe: RecipeFile = None,
+    workdir: Workdir = Path(),
+    stage: Annotated[list[str] | None, Option(help="Run only this stage; may be repeated.")] = None,
+    push: Annotated[str | None, Option(help="Upload ship/ to this hub repository.")] = None,
+) -> None:
+    """Run the pipeline, from data to WORKDIR/ship."""
+    if push and stage and "ship" not in stage:
+        raise LeansieveError("--push goes with the ship stage")
+    shipped = leansieve.run(recipe, workdir, stages=stage)
+    if push:
+        from leansieve.hub import push_folder
+
+        say(f"Pushed to {push_folder(shipped, push)}")
+
+
+@app.command()
+@with_lean_options
+def label(
+    source: Rows,
+    out: Out,
+    options: LeanOptions,
+    no_cache: Annotated[bool, Option("--no-cache", help="Use no stored verdict.")] = False,
+    shard: Annotated[str, Option(metavar="I/N", help="Only part I of N, from 0.")] = "0/1",
+) -> None:
+    """Get Lean's verdict on every row."""
+    if not (parts := re.fullmatch(r"(\d+)/(\d+)", shard)):
+        raise LeansieveError(f"--shard {shard}: give I/N, as in 0/4")
+    part = int(parts[1]), int(parts[2])
+    summary = leansieve.label(source, out, options, cache=not no_cache, shard=part)
+    say(f"Wrote {out}: {_counts(summary.outcomes)}; {summary.reused} were already stored")
+    if summary.environment_error:
+        cause = summary.environment_error.partition("\n")[0]
+        note(f"Warning: some rows could not be checked ({cause}). Is --project needed?")
+
+
+@app.command()
+def decontam(
+    source: Rows,
+    against: Annotated[Path, Option(help="The benchmark: miniF2F as published, records or Lean.")],
+    out: Out,
+    report: Annotated[Path | None, Option(help="[default: beside OUT, as .matches.jsonl]")] = None,
+    threshold: Annotated[float | None, Option(help="The similarity of a near copy.")] = None,
+) -> None:
+    """Drop rows that look like a benchmark's statements."""
+    summary = leansieve.decontaminate(source, against, out, report=report, threshold=threshold)
+    say(f"Kept {summary.kept} in {out}. Dropped: {_counts(summary.dropped)}; see {summary.report}")
+
+
+@app.command()
+def score(source: Rows, model: Model, out: Out, precision: PrecisionFlag = None) -> None:
+    """Predict Lean's verdict on every row."""
+    say(f"Wrote {leansieve.score(source, model, out, precision=precision)} rows to {out}")
+
+
+@app.command()
+def evaluate(
+    source: Rows,
+    model: Model,
+    out: Annotated[Path, Option(help="The folder for report.json and report.html.")],
+    precision: PrecisionFlag = None,
+) -> None:
+    """Measure a model on labelled rows, beside baselines."""
+    from leansieve.evaluation.report import headline, summary_table
+
+    report = leansieve.evaluate(source, model, out, precision=precision)
+    say(f"{summary_table(source.name, headline(report))}\nWrote {out / 'report.html'}")
+
+
+@app.command()
+def calibrate(
+    source: Rows,
+    model: Model,
+    out: Annotated[Path, Option(help="The new shipped folder.")],
+    threshold: Annotated[float | None, Option(help="Fix it, rather than choose it.")] = None,
+) -> None:
+    """Refit probabilities and threshold on your own labelled rows."""
+    calibration = leansieve.calibrate(source, model, out, threshold=threshold)
+    say(f"Wrote {out}, with the threshold {calibration.threshold:.3f}")
+
+
+@app.command()
+@with_lean_options
+def sieve(
+    source: Rows,
+    out: Out,
+    options: LeanOptions,
+    model: Annotated[str | None, Option(help="A shipped folder or a server's URL.")] = None,
+    budget: Annotated[float | None, Option(help="Seconds of Lean, over all workers.")] = None,
+    replay: Annotated[bool, Option("--replay", help="Take verdicts and times from IN.")] = False,
+) -> None:
+    """Confirm as many theorems as a budget of Lean time allows."""
+    say(str(leansieve.run_sieve(source, out, options, model=model, budget=budget, replay=replay)))
+
+
+@app.command()
+def serve(
+    model: Model,
+    host: Annotated[str, Option(envvar="HOST")] = "127.0.0.1",
+    port: Annotated[int, Option(envvar="PORT")] = 8000,
+    precision: PrecisionFlag = None,
+    queue_depth: Annotated[int, Option(help="Texts in hand before 503.")] = DEFAULT_QUEUE_DEPTH,
+) -> None:
+    """Serve a shipped folder over HTTP."""
+    from leansieve.serve.main import serve as start
+
+    start(model, host, port, precision, queue_depth)
+
+
+@app.command()
+def doctor(recipe: RecipeFile = None, workdir: Workdir = Path()) -> None:
+    """Check that this machine has what a recipe needs."""
+    from leansieve.pipeline.doctor import diagnose
+    from leansieve.recipes import load_recipe
+
+    failed = 0
+    for finding in diagnose(load_recipe(recipe), workdir):
+        say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject}: {finding.detail}")
+        failed += not finding.ok
+    if failed:
+        raise LeansieveError(f"{failed} of the recipe's needs are not met")
+
+
+@app.command()
+def prepare(recipe: RecipeFile = None) -> None:
+    """Download a recipe's base model and build its Lean project."""
+    from leansieve.hub import model_folder
+    from leansieve.lean.project import prepare_project
+    from leansieve.recipes import load_recipe
+
+    loaded = load_recipe(recipe)
+    say(f"The base model is in {model_folder(loaded.base.model, loaded.base.revision)}")
+    prepare_project(loaded.lean)
+    say("Lean is ready")

@@ -1,0 +1,55 @@
+"""The Lean flags that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import ValidationError
+from typer import Option
+
+from leansieve.errors import LeansieveError, describe
+from leansieve.lean.options import LeanOptions
+
+_FLAGS: dict[str, tuple[Any, str]] = {
+    "project": (Path, "A Lake project whose toolchain and libraries to use."),
+    "workers": (int, "Checks at a time.  [default: one for each core]"),
+    "timeout": (float, "Seconds for one check.  [default: 60]"),
+    "memory_mb": (int, "Memory cap for one Lean process.  [default: 4096]"),
+    "backend": (Literal["worker", "process", "repl", "kimina"], "Only `worker` is strict."),
+    "repl": (Path, "The community REPL's binary; implies --backend repl."),
+    "kimina_url": (str, "A Kimina Lean Server; implies --backend kimina."),
+    "allow_native": (bool, "Accept the axioms of native_decide and bv_decide."),
+    "ray": (str, "The address of a Ray cluster to check on."),
+}
+
+
+def with_lean_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command those flags in place of its parameter `options`."""
+
+    @wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        given = {name: value for name in _FLAGS if (value := arguments.pop(name)) is not None}
+        for name, backend in (("repl", "repl"), ("kimina_url", "kimina")):
+            if name in given:
+                given.setdefault("backend", backend)
+        try:
+            options = LeanOptions(**given)
+        except ValidationError as error:
+            raise LeansieveError(describe(error).replace("_", "-")) from None
+        command(options=options, **arguments)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    flags = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=meaning)],
+        )
+        for name, (kind, meaning) in _FLAGS.items()
+    ]
+    with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {flag.name: flag.annotation for flag in (*own, *flags)}
+    return with_flags

@@ -1,0 +1,1 @@
+"""Measures a model against Lean's verdicts and against baselines, and calibrates it."""

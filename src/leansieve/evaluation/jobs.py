@@ -1,0 +1,93 @@
+"""`evaluate` and `calibrate`, on a shipped folder and a user's labelled rows."""
+
+import shutil
+from os import PathLike
+from pathlib import Path
+
+from leansieve.errors import LeansieveError
+from leansieve.evaluation.baselines import BASELINES_FILE, Baselines
+from leansieve.evaluation.calibration import fit_calibration
+from leansieve.evaluation.card import INFO_FILE, write_card
+from leansieve.evaluation.page import write_report
+from leansieve.evaluation.report import Report, build_report
+from leansieve.evaluation.scored import Scored
+from leansieve.model.config import CONFIG_NAME, Calibration, Precision
+from leansieve.progress import note
+from leansieve.records import Row, read_records
+from leansieve.scoring import load_scorer
+from leansieve.storage import atomic_folder, read_json, write_json
+from leansieve.targets import label_of
+
+MIN_CALIBRATION_ROWS = 5
+"""Of each verdict."""
+
+
+def _labelled_rows(source: str | PathLike[str]) -> list[Row]:
+    rows = list(read_records(source))
+    if all(label_of(row) is None for row in rows):
+        raise LeansieveError(f"{source}: no row has a verdict in `valid`; run `leansieve label`")
+    return rows
+
+
+def evaluate(
+    source: str | PathLike[str],
+    model: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    precision: Precision | None = None,
+) -> Report:
+    """Writes report.json and report.html into the folder `out`, and returns the report."""
+    rows = _labelled_rows(source)
+    Path(out).mkdir(parents=True, exist_ok=True)
+    scorer = load_scorer(model, precision)
+    baselines = Baselines.load(Path(model) / BASELINES_FILE)
+    report = build_report(Scored.of(scorer, rows), scorer.config.calibration, baselines)
+    for warning in report["warnings"]:
+        note(f"Warning: {warning}.")
+    write_report(report, f"{scorer.config.name} on {Path(source).name}", Path(out))
+    return report
+
+
+def calibrate(
+    source: str | PathLike[str],
+    model: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    threshold: float | None = None,
+) -> Calibration:
+    """Copies `model` to `out`, with probabilities and threshold fitted to `source`."""
+    model, out = Path(model), Path(out)
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise LeansieveError(f"the threshold is {threshold}; it must be from 0 to 1")
+    if out.resolve().is_relative_to(model.resolve()):
+        raise LeansieveError(f"{out}: give a new folder, outside the model's own")
+    require_replaceable(out)
+    rows = _labelled_rows(source)
+    labels = [label_of(row) for row in rows]
+    if min(labels.count(True), labels.count(False)) < MIN_CALIBRATION_ROWS:
+        raise LeansieveError(
+            f"{source}: has {labels.count(True)} valid and {labels.count(False)} invalid rows; "
+            f"calibration needs {MIN_CALIBRATION_ROWS} of each, and does better with hundreds"
+        )
+    scorer = load_scorer(model)
+    scored = Scored.of(scorer, rows)
+    calibration = fit_calibration(scored.labels, scored.log_odds, threshold)
+    baselines = Baselines.load(model / BASELINES_FILE)
+    baselines.calibrate(scored.texts, scored.labels)
+    config = scorer.config.model_copy(update={"calibration": calibration})
+    info = read_json(model / INFO_FILE)
+    info["recalibrated_on"] = {"file": Path(source).name, "rows": len(scored.rows)}
+    with atomic_folder(out) as draft:
+        shutil.copytree(
+            model, draft, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__py*")
+        )
+        write_json(draft / CONFIG_NAME, config.model_dump())
+        baselines.save(draft / BASELINES_FILE)
+        write_card(draft, config, info)
+    return calibration
+
+
+def require_replaceable(folder: Path) -> None:
+    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    if not is_free and not any((folder / name).is_file() for name in (CONFIG_NAME, INFO_FILE)):
+        raise LeansieveError(f"{folder}: exists and is no shipped model, so it is not replaced")

@@ -1,0 +1,87 @@
+"""Theorems confirmed against Lean time, for the sieve and for simpler orders."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from leansieve.evaluation.metrics import Floats
+from leansieve.records import Row
+from leansieve.sieve.candidates import Candidates
+from leansieve.sieve.replay import (
+    Paid,
+    Recorded,
+    can_replay,
+    confirmation_times,
+    recorded,
+    replay,
+)
+
+_CURVE_POINTS = 200
+
+
+def lean_time(rows: Sequence[Row], model: Floats, tfidf: Floats) -> dict[str, Any] | None:
+    timed = np.array([can_replay(row) for row in rows])
+    rows = [row for row in rows if can_replay(row)]
+    results = [recorded(row) for row in rows]
+    everything = sum(seconds for _, seconds in results)
+    if not everything or all(outcome != "valid" for outcome, _ in results):
+        return None
+    candidates = Candidates.of(rows).scored(None)
+    best = quickest_proofs(candidates, results)
+    orders = {
+        "sieve with the model": replay(candidates.scored(model[timed]), results),
+        "sieve with TF-IDF": replay(candidates.scored(tfidf[timed]), results),
+        "sieve alone": replay(candidates, results),
+        "shortest first": shortest_first(candidates, results),
+        "at random": _in_order(candidates, results, np.argsort(candidates.tie_breaks).tolist()),
+        "perfect knowledge": iter(best),
+    }
+    return {
+        "rows": len(rows),
+        "provable": len(best),
+        "everything_seconds": everything,
+        "orders": {
+            name: _curve(np.array(confirmation_times(checks, len(best))) / everything)
+            for name, checks in orders.items()
+        },
+    }
+
+
+def _curve(shares: Floats) -> dict[str, Any]:
+    points = np.unique(np.linspace(0, len(shares) - 1, _CURVE_POINTS).astype(int)).tolist()
+    return {
+        "time_to_confirm": {
+            str(percent): float(shares[math.ceil(len(shares) * percent / 100) - 1])
+            for percent in (50, 90, 95, 100)
+        },
+        "curve": [(float(shares[index]), index + 1) for index in points],
+    }
+
+
+def _in_order(
+    candidates: Candidates, results: Sequence[Recorded], order: list[int]
+) -> Iterator[Paid]:
+    confirmed = set()
+    for attempt in order:
+        if (theorem := candidates.theorems[attempt]) not in confirmed:
+            if results[attempt][0] == "valid":
+                confirmed.add(theorem)
+            yield Paid(attempt, *results[attempt], math.inf)
+
+
+def quickest_proofs(candidates: Candidates, results: Sequence[Recorded]) -> list[Paid]:
+    proofs = [attempt for attempt, (outcome, _) in enumerate(results) if outcome == "valid"]
+    return list(_in_order(candidates, results, sorted(proofs, key=lambda own: results[own][1])))
+
+
+def shortest_first(candidates: Candidates, results: Sequence[Recorded]) -> Iterator[Paid]:
+    """By 1/length, halved for each failure on the theorem: the queue that a model has to beat."""
+    earlier: dict[int, int] = {}
+    keys = np.zeros(len(results))
+    for attempt in np.lexsort((candidates.tie_breaks, candidates.lengths)).tolist():
+        theorem = int(candidates.theorems[attempt])
+        earlier[theorem] = earlier.get(theorem, -1) + 1
+        keys[attempt] = math.log2(candidates.lengths[attempt] + 1) + earlier[theorem]
+    return _in_order(candidates, results, np.lexsort((candidates.tie_breaks, keys)).tolist())

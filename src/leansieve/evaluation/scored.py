@@ -1,0 +1,46 @@
+"""Labelled rows together with a model's predictions."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from leansieve.evaluation.metrics import Flags, Floats
+from leansieve.model.scorer import Prediction, Scorer
+from leansieve.progress import tracked
+from leansieve.records import Row
+from leansieve.scoring import predicted
+from leansieve.targets import label_of, outcome_of
+
+
+@dataclass(frozen=True)
+class Scored:
+    rows: list[Row]
+    predictions: list[Prediction]
+    skipped: Counter[str]
+    """Rows that carry no verdict on their text, by outcome."""
+
+    @classmethod
+    def of(cls, scorer: Scorer, rows: Iterable[Row], title: str = "score") -> Self:
+        usable, skipped = [], Counter[str]()
+        for row in rows:
+            if label_of(row) is None:
+                skipped[outcome_of(row) or "unlabelled"] += 1
+            else:
+                usable.append(row)
+        found = tracked(predicted(scorer, usable), title, len(usable))
+        return cls(usable, [prediction for _, prediction in found], skipped)
+
+    @property
+    def texts(self) -> list[str]:
+        return [row["lean"] for row in self.rows]
+
+    @property
+    def labels(self) -> Flags:
+        return np.array([label_of(row) for row in self.rows], dtype=bool)
+
+    @property
+    def log_odds(self) -> Floats:
+        return np.array([prediction.log_odds for prediction in self.predictions])

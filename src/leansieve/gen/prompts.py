@@ -1,0 +1,91 @@
+"""Asks a prover for a proof in the form it was trained on, and makes a file of its reply."""
+
+from dataclasses import dataclass
+
+from leansieve.model.lexer import bare_code, header_end, imports_end
+from leansieve.outline import opening, theorems
+from leansieve.recipes.schema import Prover
+from leansieve.records import Row
+from leansieve.replies import FENCE, last_fence
+
+_TEMPLATES = {
+    "completion": "Complete this Lean 4 code, with a comment before each step:\n\n```lean4\n{code}",
+    "chat": (
+        "Complete this Lean 4 code:\n\n```lean4\n{code}```\n\n"
+        "First give a detailed proof plan, with its main steps and lemmas. Then give the whole "
+        "Lean 4 proof."
+    ),
+    "kimina": (
+        "Solve this problem in Lean 4, thinking step by step.\n# Problem:{informal}\n"
+        "# Formal statement:\n```lean4\n{code}\n```\n"
+    ),
+}
+_KIMINA_SYSTEM = "You are an expert at mathematics and at proving theorems in Lean 4."
+
+Prompt = str | list[dict[str, str]]
+"""Text to continue, or a chat's turns."""
+
+
+class Refused(Exception):
+    """The prover will not take this prompt, most often for its length."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    truncated: bool
+    model: str
+
+
+def _start(statement: Row) -> str:
+    """The file through `:= by`. The provers expect the problem in words as a docstring."""
+    start = opening(statement["statement"]) or statement["statement"]
+    informal, found = statement.get("informal"), theorems(start)
+    lead = start[: found[-1].start] if found else ""
+    if informal and found and "/-" not in lead and lead[-1:] in ("", "\n"):
+        words = informal.replace("/-", "/ -").replace("-/", "- /")
+        return f"{lead}/-- {words} -/\n{start[len(lead) :]}"
+    return str(start)
+
+
+def prompt_for(statement: Row, prover: Prover) -> Prompt:
+    code = _start(statement) + (" sorry" if prover.prompt == "chat" else "")
+    template = prover.template or _TEMPLATES[prover.prompt]
+    informal = statement.get("informal") or ""
+    text = code.join(part.replace("{informal}", informal) for part in template.split("{code}"))
+    if prover.prompt == "completion":
+        return text
+    system = [{"role": "system", "content": _KIMINA_SYSTEM}] if prover.prompt == "kimina" else []
+    return [*system, {"role": "user", "content": text}]
+
+
+def attempt_from(statement: Row, prover: Prover, reply: Completion) -> tuple[str | None, str]:
+    """The whole file, or None and the reason why the reply holds none."""
+    if prover.prompt == "completion":
+        proof, closed, _ = reply.text.partition(FENCE)
+        if reply.truncated and not closed:
+            return None, "truncated reply"
+        return (
+            (_start(statement) + proof.rstrip() + "\n", "")
+            if proof.strip()
+            else (None, "empty reply")
+        )
+    if reply.truncated:
+        return None, "truncated reply"  # Its last complete fence is only a sketch.
+    if (code := last_fence(reply.text)) is None:
+        return None, "no code fence" if reply.text.strip() else "empty reply"
+    return _with_context(code, statement["statement"]), ""
+
+
+def _with_context(code: str, statement: str) -> str:
+    """Replies often leave out the header, and the definitions with it."""
+    found = theorems(statement)
+    if imports_end(code) or not found:
+        return code
+    header = statement[: header_end(statement)]
+    context = bare_code(statement[: found[-1].start])
+    if context and " ".join(context.split()[:2]) not in bare_code(code):
+        header = statement[: found[-1].start].rstrip()
+        if header.endswith("-/") and "/--" in header:
+            header = header[: header.rindex("/--")]
+    return f"{header.rstrip()}\n\n{code}".lstrip("\n")

@@ -1,0 +1,158 @@
+"""Samples attempts from a prover, concurrently, keeping each reply as it arrives."""
+
+import heapq
+import queue
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Protocol
+
+from leansieve.errors import LeansieveError
+from leansieve.gen.battery import attempt_row
+from leansieve.gen.prompts import Completion, Prompt, Refused, attempt_from, prompt_for
+from leansieve.progress import bar
+from leansieve.recipes.schema import Prover
+from leansieve.records import Journal, Row, read_raw
+from leansieve.storage import digest
+
+_REFUSALS_IN_A_ROW = 20
+
+
+class Sampler(Protocol):
+    def complete(self, prompt: Prompt, count: int, seed: int) -> list[Completion]: ...
+
+    def close(self) -> None: ...
+
+
+def sampling_settings(prover: Prover) -> Any:
+    """What decides the replies. More samples or statements only add to those already taken."""
+    kept = {"revision", "prompt", "template", "temperature", "top_p", "max_tokens"}
+    return prover.model_dump(include=kept), sorted(Path(model).name for model in prover.models)
+
+
+def _key(statement: Row) -> str:
+    return digest(statement)[:20]
+
+
+def sample(
+    name: str, prover: Prover, statements: Path, folder: Path, seed: int, dropped: Counter[str]
+) -> Iterator[Row]:
+    keys = (_key(row) for _, row in read_raw(statements))
+    # By hash, so that a limit draws on every source.
+    wanted = set(heapq.nsmallest(prover.statements, keys) if prover.statements else keys)
+    job = digest(sampling_settings(prover), seed)
+    journal = Journal(folder / f"{name}-{job[:10]}.journal", job)
+    taken = Counter(entry["statement"] for entry in journal)
+    if missing := sum(max(0, prover.samples - taken[key]) for key in wanted):
+        from leansieve.gen.prover_server import running
+
+        rows = (row for _, row in read_raw(statements) if _key(row) in wanted)
+        with (
+            running(prover, folder / f"{name}.log"),
+            closing(_sampler(prover, folder / f"{name}-quota.json")) as sampler,
+        ):
+            _Sampling(name, prover, sampler, journal, taken, seed).run(rows, missing)
+    for entry in journal:
+        if entry["statement"] in wanted and entry["number"] < prover.samples:
+            if "row" in entry:
+                yield entry["row"]
+            else:
+                dropped[entry["dropped"]] += 1
+
+
+def _sampler(prover: Prover, ledger: Path) -> Sampler:
+    if prover.url:
+        from leansieve.gen.endpoint import Endpoint
+
+        return Endpoint(prover, ledger)
+    from leansieve.gen.local_model import LocalModel
+
+    return LocalModel(prover)
+
+
+class _Sampling:
+    def __init__(
+        self,
+        name: str,
+        prover: Prover,
+        sampler: Sampler,
+        journal: Journal,
+        taken: Counter[str],
+        seed: int,
+    ) -> None:
+        self._name, self._prover, self._sampler = name, prover, sampler
+        self._journal, self._taken, self._seed = journal, taken, seed
+        self._lock = threading.Lock()
+        self._refused: list[tuple[str, int, str]] = []
+        self._answered = self._failed = False
+
+    def run(self, statements: Iterator[Row], missing: int) -> None:
+        ended: queue.Queue[BaseException | None] = queue.Queue()
+
+        def work() -> None:
+            try:
+                while not self._failed:
+                    with self._lock:
+                        statement = next(statements, None)
+                    if statement is None:
+                        break
+                    self._sample(statement)
+            except BaseException as error:
+                self._failed = True
+                ended.put(error)
+            else:
+                ended.put(None)
+
+        threads = self._prover.concurrency if self._prover.url else 1
+        with bar(self._name, missing, "sample") as self._bar:
+            # Daemon threads: Ctrl-C must not wait minutes for replies on their way.
+            for _ in range(threads):
+                threading.Thread(target=work, daemon=True).start()
+            # After an error, the replies on their way are still paid for, and kept.
+            errors = [error for _ in range(threads) if (error := ended.get())]
+        if errors:
+            raise errors[0]
+        if self._refused and not (self._answered or self._taken):
+            raise LeansieveError(f"every request was refused: {self._refused[-1][2]}")
+        self._record_refusals()
+
+    def _sample(self, statement: Row) -> None:
+        prover, key = self._prover, _key(statement)
+        number = self._taken[key]
+        while number < prover.samples and not self._failed:
+            count = min(prover.samples_per_request, prover.samples - number)
+            seed = int(digest(self._seed, key, number)[:8], 16)
+            try:
+                replies = self._sampler.complete(prompt_for(statement, prover), count, seed)
+            except Refused as refusal:
+                self._refuse(key, number, str(refusal))
+                return
+            self._answered = True
+            self._record_refusals()
+            for reply in replies:
+                lean, reason = attempt_from(statement, prover, reply)
+                result = {"dropped": reason} if lean is None else {
+                    "row": attempt_row(statement, f"{self._name}-{number}", lean, reply.model)
+                }  # fmt: skip
+                self._journal.append({"statement": key, "number": number, **result})
+                self._bar.update()
+                number += 1
+
+    def _refuse(self, key: str, number: int, message: str) -> None:
+        """Held back until a request succeeds: a wrong setting is no fault of the statements."""
+        with self._lock:
+            self._refused.append((key, number, message))
+            if len(self._refused) >= _REFUSALS_IN_A_ROW:
+                raise LeansieveError(
+                    f"{_REFUSALS_IN_A_ROW} requests in a row were refused: {message}"
+                )
+
+    def _record_refusals(self) -> None:
+        with self._lock:
+            refused, self._refused = self._refused, []
+        for key, first, _ in refused:
+            for number in range(first, self._prover.samples):
+                self._journal.append({"statement": key, "number": number, "dropped": "refused"})
+                self._bar.update()

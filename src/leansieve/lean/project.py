@@ -1,0 +1,59 @@
+"""The Lake project that a recipe pins: prepares it, and checks that it is the one in use."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from leansieve.errors import LeansieveError
+from leansieve.lean.options import LeanOptions, PinnedLean
+from leansieve.lean.toolchain import find_lake, find_toolchain
+from leansieve.model.config import file_digest
+from leansieve.progress import note
+from leansieve.storage import write_text
+
+
+def project_pins(project: Path | None) -> list[str]:
+    """Hashes of the files that say which Lean and libraries a project uses."""
+    names = ("lean-toolchain", "lake-manifest.json")
+    return [file_digest(project / name) for name in names if project and (project / name).is_file()]
+
+
+def prepared_options(lean: PinnedLean) -> LeanOptions:
+    if lean.backend == "kimina" or lean.ray:
+        return lean.options()
+    if lean.project and lean.mathlib_url and not lean.project.is_dir():
+        raise LeansieveError(f"{lean.project}: no Lean project yet; run `bash setup_train.sh`")
+    found = find_toolchain(lean.project).name
+    if lean.toolchain and found != lean.toolchain:
+        raise LeansieveError(f"the recipe pins {lean.toolchain}, but its Lean is {found}")
+    return lean.options()
+
+
+def prepare_project(lean: PinnedLean) -> None:
+    """Writes a project that requires the pinned Mathlib, unless one is there, and builds it."""
+    if not (lean.project and lean.mathlib_url and lean.mathlib_revision):
+        find_toolchain(lean.project)
+        return
+    folder = lean.project
+    if not any(folder.glob("lakefile.*")):
+        # lakefile.lean, which every Lake since Lean 4.9's reads.
+        source = f"{json.dumps(lean.mathlib_url)} @ {json.dumps(lean.mathlib_revision)}"
+        write_text(folder / "lean-toolchain", f"{lean.toolchain or find_toolchain().name}\n")
+        write_text(
+            folder / "lakefile.lean",
+            "import Lake\nopen Lake DSL\n\npackage checking\n\n"
+            f"require mathlib from git {source}\n",
+        )
+    if not (folder / "lake-manifest.json").exists():
+        _lake(folder, "update")
+    if not _lake(folder, "exe", "cache", "get", required=False):
+        note("No build cache was fetched, so Mathlib is built from source. That takes hours.")
+    _lake(folder, "build", "Mathlib")
+
+
+def _lake(folder: Path, *arguments: str, required: bool = True) -> bool:
+    note(f"lake {' '.join(arguments)}")
+    succeeded = subprocess.run([find_lake(), *arguments], cwd=folder).returncode == 0
+    if required and not succeeded:
+        raise LeansieveError(f"{folder}: `lake {' '.join(arguments)}` failed")
+    return succeeded

@@ -1,0 +1,85 @@
+"""The stages that train, evaluate and ship. torch is imported only when one of them runs."""
+
+import gc
+from pathlib import Path
+from typing import Any
+
+from leansieve.pipeline import workspace as files
+from leansieve.pipeline.data import Result
+from leansieve.pipeline.workspace import Workspace
+from leansieve.recipes import Recipe
+from leansieve.records import read_records
+from leansieve.storage import digest, read_json
+
+_DATA_STAGES = ("download", "generate", "mutate", "label", "decontam", "dataset")
+
+
+def training_settings(recipe: Recipe) -> Any:
+    return (
+        recipe.seed,
+        recipe.base.model_dump(exclude={"model"}) | {"model": Path(recipe.base.model).name},
+        recipe.encoding.model_dump(),
+        recipe.training.model_dump(exclude={"save_steps", "report_to", "gradient_checkpointing"}),
+        {name: source.weight for name, source in recipe.enabled_sources().items()},
+    )
+
+
+def _member_folder(work: Workspace, name: str) -> Path:
+    """Named by what it is trained on and how, so another recipe never resumes or erases it."""
+    member = work.recipe.members[name].model_dump(exclude={"weight"})
+    job = digest(training_settings(work.recipe), member, work.content("dataset"))
+    return work / "ck" / f"{name}-{job[:10]}"
+
+
+def _adapters(work: Workspace) -> dict[str, Path]:
+    """As the train stage recorded them."""
+    members = (work.stamp("train") or {})["report"]["members"]
+    return {name: work / own["adapter"] for name, own in members.items()}
+
+
+def train(work: Workspace) -> Result:
+    from leansieve.training.finetune import ADAPTER, SELECTION_FILE, finetune
+
+    splits, members, outputs = work / files.SPLITS, {}, []
+    for name in work.recipe.members:
+        folder = _member_folder(work, name)
+        finetune(work.recipe, name, splits / "train.jsonl", splits / "selection.jsonl", folder)
+        gc.collect()
+        adapter = folder / ADAPTER
+        members[name] = read_json(adapter / SELECTION_FILE)
+        members[name]["adapter"] = adapter.relative_to(work.root).as_posix()
+        outputs += sorted(adapter.iterdir())
+    return {"members": members}, outputs
+
+
+def evaluate(work: Workspace) -> Result:
+    from leansieve.evaluation.baselines import Baselines
+    from leansieve.training.assessment import assess, checkpoint_scorer
+    from leansieve.training.finetune import trains_in_bf16
+
+    recipe, splits = work.recipe, work / files.SPLITS
+    baselines = Baselines.fit(read_records(splits / "train.jsonl"))
+    scorer = checkpoint_scorer(recipe, _adapters(work), trains_in_bf16(recipe))
+    assessment = assess(recipe, scorer, splits, baselines, work / files.REPORTS)
+    baselines.save(work / files.BASELINES)
+    return {"calibration": assessment.calibration.model_dump()}, [work / files.BASELINES]
+
+
+def _manifest(work: Workspace) -> dict[str, Any]:
+    stages = {}
+    for stage in _DATA_STAGES:
+        stamp = work.stamp(stage) or {}
+        hashes = {name: file["sha256"] for name, file in stamp["outputs"].items()}
+        stages[stage] = stamp["report"] | {"sha256": hashes}
+    return {"format": 1, "recipe": work.recipe.name, "seed": work.recipe.seed, "stages": stages}
+
+
+def ship(work: Workspace) -> Result:
+    from leansieve.evaluation.baselines import Baselines
+    from leansieve.training import shipping
+
+    out, baselines = work / files.SHIP, Baselines.load(work / files.BASELINES)
+    shipping.ship(
+        work.recipe, _adapters(work), work / files.SPLITS, baselines, _manifest(work), out
+    )
+    return {}, sorted(path for path in out.rglob("*") if path.is_file())

@@ -1,0 +1,102 @@
+"""Runs stages, skipping those that are up to date and naming those that are missing."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from leansieve.errors import LeansieveError
+from leansieve.pipeline.stages import STAGES, Stage
+from leansieve.pipeline.workspace import SHIP, Workspace
+from leansieve.progress import note
+from leansieve.recipes import Recipe, load_recipe
+from leansieve.storage import digest, write_json
+
+_SHOWN = ("statements", "attempts", "outcomes", "kept", "splits", "dropped")
+
+
+def run(
+    recipe: str | PathLike[str] | None = None,
+    workdir: str | PathLike[str] = ".",
+    *,
+    stages: Sequence[str] | None = None,
+) -> Path:
+    """Runs the named stages, or all, in `workdir`. Returns where the shipped folder goes."""
+    return run_recipe(load_recipe(recipe), Path(workdir), stages)
+
+
+def run_recipe(recipe: Recipe, workdir: Path, stages: Sequence[str] | None = None) -> Path:
+    if unknown := set(stages or ()) - STAGES.keys():
+        raise LeansieveError(f"no stage {min(unknown)!r}; the stages are {', '.join(STAGES)}")
+    chosen = [stage for stage in STAGES.values() if not stages or stage.name in stages]
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1 and chosen != [STAGES["train"]]:
+        raise LeansieveError("only the train stage runs under `accelerate launch`")
+    work = Workspace(workdir.resolve(), recipe)
+    with _only_run_in(work.root):
+        for stage in chosen:
+            _run_stage(work, stage)
+    return work / SHIP
+
+
+def _is_main_process() -> bool:
+    return int(os.environ.get("WORLD_SIZE", "1")) == 1 or os.environ.get("RANK", "0") == "0"
+
+
+@contextmanager
+def _only_run_in(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".leansieve.lock", timeout=0)
+    try:
+        if _is_main_process():
+            lock.acquire()
+    except Timeout:
+        raise LeansieveError(f"{folder}: another run is working here") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _inputs(work: Workspace, stage: Stage) -> str:
+    return digest(stage.settings(work.recipe), [work.content(name) for name in stage.after])
+
+
+def _require_earlier(work: Workspace, stage: Stage) -> None:
+    earlier = list(STAGES.values())[: list(STAGES).index(stage.name)]
+    for other in earlier:
+        stamp = work.stamp(other.name)
+        if stamp is None:
+            problem = "has not run"
+        elif stamp["inputs"] != _inputs(work, other):
+            problem = "ran with another recipe or other inputs"
+        elif other.name in stage.after and not work.is_intact(stamp):
+            problem = "has files that are missing or changed"
+        else:
+            continue
+        raise LeansieveError(
+            f"{stage.name} needs the {other.name} stage, which {problem}: run `make {other.target}`"
+            f" (or `leansieve run --stage {other.name}`) first"
+        )
+
+
+def _run_stage(work: Workspace, stage: Stage) -> None:
+    _require_earlier(work, stage)
+    fields = {"inputs": _inputs(work, stage), "outside": digest(stage.outside(work.recipe))}
+    stamp = work.stamp(stage.name)
+    if stamp and fields.items() <= stamp.items() and work.is_intact(stamp):
+        note(f"[{stage.name}] up to date")
+        return
+    note(f"[{stage.name}] started")
+    started = time.monotonic()
+    report, outputs = stage.run(work)
+    if _is_main_process():
+        write_json(work / "data" / "recipe.json", work.recipe.model_dump(mode="json"))
+        work.write_stamp(stage.name, fields | {"report": report}, outputs)
+        counts = {key: report[key] for key in _SHOWN if report.get(key)}
+        shown = f": {json.dumps(counts)}" if counts else ""
+        note(f"[{stage.name}] done in {time.monotonic() - started:.0f} s{shown}")

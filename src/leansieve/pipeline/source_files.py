@@ -1,0 +1,41 @@
+"""Copies each source into the work folder once, so that a kill keeps the finished ones."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from leansieve.model.config import file_digest
+from leansieve.pipeline.workspace import Workspace
+from leansieve.progress import tracked
+from leansieve.recipes.schema import Source
+from leansieve.records import write_records
+from leansieve.records.files import data_files
+from leansieve.sources.builtin import BENCHMARK_FILE, FAMILIES
+from leansieve.sources.reading import source_rows
+from leansieve.storage import digest
+
+NOT_ABOUT_CONTENT = {"path", "weight", "role", "mutate"}
+
+
+def local_content(source: Source) -> list[str]:
+    """Hashes of the local files that a source reads."""
+    if source.kind.startswith("builtin"):
+        return [file_digest(file) for file in (BENCHMARK_FILE, *sorted(FAMILIES.glob("*.txt")))]
+    if source.path is None or not source.path.exists():
+        return []
+    paths = data_files(source.path) if source.path.is_dir() else [source.path]
+    return [file_digest(path) for path in paths]
+
+
+def source_file(work: Workspace, name: str, source: Source) -> tuple[Path, dict[str, Any]]:
+    path, stage = work / f"data/sources/{name}.jsonl", f"source-{name}"
+    content = local_content(source)
+    inputs = digest(source.model_dump(exclude=NOT_ABOUT_CONTENT), work.recipe.seed, content)
+    stamp = work.stamp(stage)
+    if stamp and stamp["inputs"] == inputs and work.is_intact(stamp):
+        return path, stamp["report"]
+    dropped: Counter[str] = Counter()
+    rows = write_records(path, tracked(source_rows(name, source, work.recipe.seed, dropped), name))
+    report = {"rows": rows, "dropped": dict(dropped), "sha256": file_digest(path)}
+    work.write_stamp(stage, {"inputs": inputs, "report": report}, [path])
+    return path, report

@@ -1,0 +1,93 @@
+"""The stages in order, with what each depends on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from leansieve.gen.sampling import sampling_settings
+from leansieve.lean.project import project_pins
+from leansieve.pipeline import data, model
+from leansieve.pipeline.source_files import local_content
+from leansieve.pipeline.workspace import Workspace
+from leansieve.recipes import Recipe
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    target: str
+    """The `make` target that runs it."""
+    run: Callable[[Workspace], data.Result]
+    after: tuple[str, ...]
+    """The stages whose files it reads."""
+    settings: Callable[[Recipe], Any]
+    """The part of the recipe that decides its result; never a path."""
+    outside: Callable[[Recipe], Any] = lambda _: None
+    """What it reads outside the work folder. Looked at only when this stage is asked for."""
+
+
+def _download_settings(recipe: Recipe) -> Any:
+    tables = (recipe.enabled_sources(), recipe.decontam.against)
+    sources = [
+        {name: own.model_dump(exclude={"path", "weight", "mutate"}) for name, own in table.items()}
+        for table in tables
+    ]
+    return recipe.seed, sources, recipe.decontam.model_dump(exclude={"against"})
+
+
+def _local_sources(recipe: Recipe) -> Any:
+    sources = (*recipe.enabled_sources().values(), *recipe.decontam.against.values())
+    return [local_content(source) for source in sources]
+
+
+def _generate_settings(recipe: Recipe) -> Any:
+    provers = {
+        name: (sampling_settings(own), own.samples, own.statements)
+        for name, own in recipe.enabled_provers().items()
+    }
+    return recipe.seed, recipe.battery.model_dump(), provers
+
+
+def _mutate_settings(recipe: Recipe) -> Any:
+    chosen = {name: source.mutate for name, source in recipe.enabled_sources().items()}
+    return recipe.seed, recipe.mutants.model_dump(), chosen
+
+
+def _label_settings(recipe: Recipe) -> Any:
+    return recipe.lean.model_dump(exclude={"project", "workers", "repl", "kimina_url", "ray"})
+
+
+def _dataset_settings(recipe: Recipe) -> Any:
+    return recipe.seed, recipe.dataset.model_dump(), recipe.encoding.model_dump()
+
+
+def _train_settings(recipe: Recipe) -> Any:
+    members = {name: member.model_dump() for name, member in recipe.members.items()}
+    return model.training_settings(recipe), members
+
+
+def _ship_settings(recipe: Recipe) -> Any:
+    return recipe.name, recipe.description, recipe.ship.model_dump()
+
+
+STAGES = {
+    stage.name: stage
+    for stage in (
+        Stage("download", "data", data.download, (), _download_settings, _local_sources),
+        Stage("generate", "data", data.generate, ("download",), _generate_settings),
+        Stage("mutate", "data", data.mutate, ("download", "generate"), _mutate_settings),
+        Stage(
+            "label",
+            "label",
+            data.label_attempts,
+            ("download", "generate", "mutate"),
+            _label_settings,
+            lambda recipe: project_pins(recipe.lean.project),
+        ),
+        Stage("decontam", "train", data.decontaminate, ("download", "label"), lambda _: None),
+        Stage("dataset", "train", data.build_dataset, ("decontam",), _dataset_settings),
+        Stage("train", "train", model.train, ("dataset",), _train_settings),
+        Stage("evaluate", "train", model.evaluate, ("dataset", "train"), lambda _: None),
+        Stage("ship", "ship", model.ship, ("dataset", "train", "evaluate"), _ship_settings),
+    )
+}

@@ -1,0 +1,73 @@
+"""Where a run keeps its files. Stamps name no absolute path, so the folder can move."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from leansieve.errors import LeansieveError
+from leansieve.model.config import file_digest
+from leansieve.recipes import Recipe
+from leansieve.storage import digest, read_json, write_json
+
+STAMP_FORMAT = 1
+
+STATEMENTS = "data/statements.jsonl"
+GIVEN = "data/given.jsonl"
+BENCHMARK = "data/benchmark.jsonl"
+GENERATED = "data/generated.jsonl"
+MUTANTS = "data/mutants.jsonl"
+LABELLED = "data/labelled.jsonl"
+CLEAN = "data/clean.jsonl"
+SPLITS = "data/splits"
+BASELINES = "ck/baselines.json"
+REPORTS = "ck/reports"
+SHIP = "ship"
+
+Stamp = dict[str, Any]
+"""What a finished stage read, wrote and counted."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    recipe: Recipe
+
+    def __truediv__(self, name: str) -> Path:
+        return self.root / name
+
+    def _stamp_path(self, stage: str) -> Path:
+        return self.root / "data" / "stamps" / f"{stage}.json"
+
+    def stamp(self, stage: str) -> Stamp | None:
+        path = self._stamp_path(stage)
+        if not path.is_file():
+            return None
+        stamp: Stamp = read_json(path)
+        if stamp.get("format") != STAMP_FORMAT:
+            raise LeansieveError(f"{path}: written by a newer leansieve; upgrade to go on")
+        return stamp
+
+    def write_stamp(self, stage: str, fields: Stamp, outputs: list[Path]) -> None:
+        files = {
+            path.relative_to(self.root).as_posix(): {
+                "sha256": file_digest(path),
+                "bytes": path.stat().st_size,
+                "modified": path.stat().st_mtime_ns,
+            }
+            for path in outputs
+        }
+        write_json(self._stamp_path(stage), {"format": STAMP_FORMAT, **fields, "outputs": files})
+
+    def is_intact(self, stamp: Stamp) -> bool:
+        def is_same(path: Path, file: Stamp) -> bool:
+            if not path.is_file() or path.stat().st_size != file["bytes"]:
+                return False
+            untouched = path.stat().st_mtime_ns == file["modified"]
+            return bool(untouched or file_digest(path) == file["sha256"])
+
+        return all(is_same(self.root / name, file) for name, file in stamp["outputs"].items())
+
+    def content(self, stage: str) -> str:
+        """A hash of what a stage wrote."""
+        outputs = (self.stamp(stage) or {}).get("outputs", {})
+        return digest({name: file["sha256"] for name, file in outputs.items()})

@@ -1,0 +1,80 @@
+"""Predictions for every row of a file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from leansieve.client import Client
+from leansieve.errors import LeansieveError
+from leansieve.model.config import ModelError, Precision, read_config
+from leansieve.progress import tracked
+from leansieve.records import Journal, Row, read_records, write_records
+from leansieve.storage import beside, digest
+
+if TYPE_CHECKING:
+    from leansieve.model.scorer import Prediction, Scorer
+
+_CHUNK_ROWS = 256
+
+
+def load_scorer(model: str | PathLike[str], precision: Precision | None = None) -> "Scorer":
+    """Loads a shipped folder."""
+    try:
+        read_config(Path(model))  # A wrong path is refused before torch's slow import.
+        from leansieve.model.scorer import Scorer
+
+        return Scorer.load(model, precision)
+    except ModelError as error:
+        raise LeansieveError(str(error)) from None
+
+
+class _Scored(Protocol):
+    @property
+    def p_valid(self) -> float: ...
+
+
+class TextScorer(Protocol):
+    def score(self, texts: Sequence[str]) -> Sequence[_Scored]: ...
+
+
+def scorer_at(model: str | PathLike[str]) -> TextScorer:
+    """A shipped folder, or a running server by its URL."""
+    return (
+        Client(str(model)) if str(model).startswith(("http://", "https://")) else load_scorer(model)
+    )
+
+
+def predicted(scorer: "Scorer", rows: Iterable[Row]) -> Iterator[tuple[Row, "Prediction"]]:
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, _CHUNK_ROWS)):
+        yield from zip(chunk, scorer.score([row["lean"] for row in chunk]), strict=True)
+
+
+def score(
+    source: str | PathLike[str],
+    model: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    precision: Precision | None = None,
+) -> int:
+    """Writes `source` to `out` with predictions, and returns the number of rows."""
+    out, total, content = Path(out), 0, ""
+    for row in read_records(source):
+        total, content = total + 1, digest(content, row["lean"])
+    scorer = load_scorer(model, precision)
+    job = digest(content, scorer.config.model_dump(), scorer.precision)
+    journal = Journal(beside(out, ".journal"), job)
+    done = sum(1 for _ in journal)
+    remaining = predicted(scorer, islice(read_records(source), done, None))
+    for _, prediction in tracked(remaining, "score", total - done):
+        journal.append({
+            "p_valid": prediction.p_valid,
+            "predicted": prediction.valid,
+            "truncated": prediction.truncated,
+            "predicted_error_line": prediction.error_line,
+        })  # fmt: skip
+    write_records(out, (row | own for row, own in zip(read_records(source), journal, strict=True)))
+    journal.remove()
+    return total

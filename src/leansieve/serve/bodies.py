@@ -1,0 +1,80 @@
+"""The shapes of requests and replies, and a reader that refuses bad bodies with their cause."""
+
+import asyncio
+from typing import Any, TypeVar
+
+from fastapi import HTTPException, Request
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.requests import ClientDisconnect
+
+from .limits import BODY_SECONDS, MAX_BATCH_ITEMS, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
+
+CLIENT_LEFT = 499
+
+
+class Item(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    lean: str = Field(
+        max_length=MAX_TEXT_CHARACTERS,
+        description="The whole Lean file",
+        examples=["theorem t (n : Nat) : n + 0 = n := rfl"],
+    )
+
+
+class Batch(BaseModel):
+    items: list[Item] = Field(max_length=MAX_BATCH_ITEMS)
+
+
+class Reply(BaseModel):
+    valid: bool = Field(description="Whether p_valid reaches the threshold. Never a proof.")
+    p_valid: float = Field(ge=0, le=1)
+    truncated: bool = Field(description="Whether the model skipped the middle of the text")
+    error_line: int | None = Field(description="The suspected first failing line, from 1")
+
+
+class BatchReply(BaseModel):
+    results: list[Reply]
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+def documented(shape: type[BaseModel]) -> dict[str, Any]:
+    """OpenAPI for a body that `read_body` parses, in FastAPI's stead."""
+    schema = shape.model_json_schema()
+    if definitions := schema.pop("$defs", None):
+        schema["properties"]["items"]["items"] = definitions["Item"]
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+async def read_body(request: Request, shape: type[Body]) -> Body:
+    """Whatever the content type: `curl -d` calls JSON a form."""
+    too_large = HTTPException(413, f"the body is over {MAX_BODY_BYTES} bytes")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise too_large
+        return shape.model_validate_json(body.decode("utf-8-sig"))
+    except ClientDisconnect:
+        raise HTTPException(CLIENT_LEFT, "the client left") from None
+    except TimeoutError:
+        raise HTTPException(408, f"the body did not arrive within {BODY_SECONDS} s") from None
+    except UnicodeDecodeError as error:
+        raise HTTPException(400, f"the body is not UTF-8, at byte {error.start}") from None
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        if first["type"] != "json_invalid":
+            place = ".".join(map(str, first["loc"])) or "the body"
+            raise HTTPException(422, f"{place}: {first['msg']}") from None
+        hint = " (a lone surrogate is not text)" if "hex escape" in first["msg"] else ""
+        raise HTTPException(400, first["msg"] + hint) from None

@@ -1,0 +1,78 @@
+"""Starts the server on a shipped folder."""
+
+import argparse
+import json
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+from ..model.config import ModelError, Precision, read_config
+from .limits import DEFAULT_QUEUE_DEPTH, KEY_VARIABLE
+
+
+def serve(
+    folder: Path,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    precision: Precision | None = None,
+    queue_depth: int = DEFAULT_QUEUE_DEPTH,
+) -> None:
+    """Returns after SIGTERM or Ctrl-C, once the requests in hand are answered."""
+    os.environ["HF_HUB_OFFLINE"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    if queue_depth < 1:
+        raise ModelError("the queue depth must be at least 1")
+    read_config(folder)
+    card = _card(folder / "model_card.json")
+    import uvicorn
+
+    from ..model.scorer import Scorer
+    from .app import create_app
+
+    scorer = Scorer.load(folder, precision)
+    scorer.score(["theorem warm_up : True := trivial"])
+    app = create_app(scorer, card, os.environ.get(KEY_VARIABLE), queue_depth)
+    listener = _listen(host, port)
+    print(
+        f"Serving {scorer.config.name} in {scorer.precision} on "
+        f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}",
+        file=sys.stderr,
+        flush=True,
+    )
+    # uvicorn raises the signal again after draining; a drained server has succeeded.
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: None)
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)).run([listener])
+
+
+def _card(path: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads(path.read_text(encoding="utf-8-sig")))
+    except (OSError, ValueError, TypeError):
+        raise ModelError(f"{path}: missing or damaged; copy the shipped folder again") from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise ModelError(f"cannot listen on {host}:{port} ({error}); set HOST or PORT") from None
+    # Connections inherit this. Without it, a reply's body waits 40 ms for its header's ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def main(default_folder: Path) -> None:
+    parser = argparse.ArgumentParser(description="Serves a shipped leansieve model.")
+    parser.add_argument("--model", type=Path, default=default_folder)
+    parser.add_argument("--host", default=os.environ.get("HOST") or "127.0.0.1")
+    parser.add_argument("--port", type=int, default=os.environ.get("PORT") or "8000")
+    parser.add_argument("--precision", choices=("auto", "fp32", "bf16"))
+    parser.add_argument("--queue-depth", type=int, default=DEFAULT_QUEUE_DEPTH)
+    options = parser.parse_args()
+    try:
+        serve(options.model, options.host, options.port, options.precision, options.queue_depth)
+    except ModelError as error:
+        sys.exit(f"error: {error}")

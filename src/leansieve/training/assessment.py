@@ -1,0 +1,57 @@
+"""Calibrates a set of weights on the calibration split and reports on the test splits."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from leansieve.evaluation.baselines import Baselines
+from leansieve.evaluation.calibration import fit_calibration
+from leansieve.evaluation.card import SPLIT_TITLES
+from leansieve.evaluation.page import write_report
+from leansieve.evaluation.report import Report, build_report, headline, summary_table
+from leansieve.evaluation.scored import Scored
+from leansieve.model.config import Calibration, InferenceConfig
+from leansieve.model.hardware import best_device
+from leansieve.model.scorer import Scorer
+from leansieve.progress import say
+from leansieve.recipes import Recipe
+from leansieve.records import read_records
+from leansieve.training.bases import BaseModel, load_adapter
+
+
+@dataclass(frozen=True)
+class Assessment:
+    calibration: Calibration
+    figures: dict[str, Report]
+
+
+def inference_config(recipe: Recipe, base: BaseModel) -> InferenceConfig:
+    members = tuple(map(base.member_config, recipe.members))
+    return InferenceConfig(name=recipe.name, encoding=recipe.encoding, members=members)
+
+
+def checkpoint_scorer(recipe: Recipe, adapters: dict[str, Path], in_bf16: bool) -> Scorer:
+    """The base with its adapters unmerged, as they were trained."""
+    base, members = BaseModel(recipe), []
+    for name in recipe.members:
+        member = base.new_member(name, in_bf16)
+        load_adapter(member, adapters[name])
+        members.append(member.eval().to(best_device()))
+    return Scorer(inference_config(recipe, base), base.encoder, members)
+
+
+def assess(
+    recipe: Recipe, scorer: Scorer, splits: Path, baselines: Baselines, reports: Path
+) -> Assessment:
+    """Calibrates `baselines` on the same rows."""
+    scored = Scored.of(scorer, read_records(splits / "calibration.jsonl"), "calibrate")
+    calibration = fit_calibration(scored.labels, scored.log_odds, recipe.ship.threshold)
+    baselines.calibrate(scored.texts, scored.labels)
+    say(f"Threshold: {calibration.threshold:.3f}\n")
+    figures = {}
+    for split, title in SPLIT_TITLES.items():
+        if rows := list(read_records(splits / f"{split}.jsonl")):
+            report = build_report(Scored.of(scorer, rows, split), calibration, baselines)
+            write_report(report, f"{recipe.name}: {title.lower()}", reports / split)
+            figures[split] = headline(report)
+            say(summary_table(title, figures[split]))
+    return Assessment(calibration, figures)

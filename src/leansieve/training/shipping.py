@@ -1,0 +1,150 @@
+"""Merges the adapters and writes a self-contained folder."""
+
+import gc
+import random
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from leansieve.errors import LeansieveError
+from leansieve.evaluation.baselines import BASELINES_FILE, Baselines
+from leansieve.evaluation.card import write_card
+from leansieve.evaluation.jobs import require_replaceable
+from leansieve.evaluation.scored import Scored
+from leansieve.model.config import CONFIG_NAME, InferenceConfig, Precision, file_digest
+from leansieve.model.scorer import Scorer
+from leansieve.progress import note, say
+from leansieve.recipes import Recipe
+from leansieve.records import Row, read_records
+from leansieve.storage import atomic_folder, read_json, write_json
+from leansieve.training.assessment import assess, checkpoint_scorer, inference_config
+from leansieve.training.bases import BaseModel
+from leansieve.training.bundle import write_serving_code
+from leansieve.training.finetune import trains_in_bf16
+from leansieve.training.parity import parity
+
+_PARITY_ROWS = 400
+_EXAMPLES = (
+    "theorem swap (p q : Prop) (h : p ∧ q) : q ∧ p := by\n  exact ⟨h.2, h.1⟩\n",
+    "theorem swap (p q : Prop) (h : p ∧ q) : q ∧ p := by\n  intro hp\n  omega\n",
+)
+
+
+def ship(
+    recipe: Recipe,
+    adapters: dict[str, Path],
+    splits: Path,
+    baselines: Baselines,
+    manifest: dict[str, Any],
+    out: Path,
+) -> None:
+    require_replaceable(out)
+    base = BaseModel(recipe)
+    config = inference_config(recipe, base)
+    with atomic_folder(out) as draft:
+        for name, member in zip(recipe.members, config.members, strict=True):
+            note(f"Merging {name}")
+            base.merge(name, adapters[name], draft / member.path)
+        write_json(draft / CONFIG_NAME, config.model_dump())
+        scorer, precision, agreement = _faithful_scorer(recipe, adapters, splits, draft)
+        assessment = assess(recipe, scorer, splits, baselines, draft / "reports")
+        baselines.save(draft / BASELINES_FILE)
+        write_serving_code(draft)
+        checksums = {
+            file.relative_to(draft).as_posix(): file_digest(file)
+            for file in sorted((draft / "members").rglob("*"))
+            if file.is_file()
+        }
+        config = config.model_copy(
+            update={
+                "calibration": assessment.calibration,
+                "precision": precision,
+                "checksums": checksums,
+            }
+        )
+        scorer.config = config
+        write_json(draft / CONFIG_NAME, config.model_dump())
+        write_json(draft / "architecture.json", _architecture(recipe, config, draft))
+        write_json(draft / "data_manifest.json", manifest)
+        write_card(draft, config, {
+            "format": 1,
+            "name": recipe.name,
+            "description": recipe.description,
+            "leansieve": version("leansieve"),
+            "base_model": _base_name(recipe),
+            "training_rows": sum(manifest["stages"]["dataset"]["splits"]["train"].values()),
+            "toolchains": manifest["stages"]["label"]["toolchains"],
+            "figures": assessment.figures,
+            "parity": agreement,
+        })  # fmt: skip
+        examples = scorer.score(_EXAMPLES)
+        del scorer  # Windows cannot rename a folder whose weights are mapped.
+        gc.collect()
+    say(f"Shipped {out}")
+    for text, prediction in zip(_EXAMPLES, examples, strict=True):
+        say(f"\n{text}-- p_valid {prediction.p_valid:.3f}, valid {prediction.valid}")
+
+
+def _faithful_scorer(
+    recipe: Recipe, adapters: dict[str, Path], splits: Path, draft: Path
+) -> tuple[Scorer, Precision, dict[str, Any]]:
+    """The merged model at the fastest allowed precision that scores as the checkpoint does."""
+    rows = _parity_rows(splits)
+    is_exact = recipe.ship.weights == "fp32"
+    checkpoint = checkpoint_scorer(recipe, adapters, not is_exact and trains_in_bf16(recipe))
+    reference = Scored.of(checkpoint, rows, "checkpoint")
+    del checkpoint
+    gc.collect()
+    agreement = {}
+
+    def agreeing(precision: Precision) -> Scorer | None:
+        scorer = Scorer.load(draft, precision)
+        found = parity(reference, Scored.of(scorer, rows, f"merged {scorer.precision}"))
+        note(f"Merged weights in {scorer.precision} against the checkpoint: {found}")
+        agreement[scorer.precision] = asdict(found)
+        return scorer if found.holds(is_exact and scorer.precision == "fp32") else None
+
+    if not is_exact or agreeing("fp32"):
+        ladder: list[Precision] = [recipe.ship.precision, "fp32"]
+        for precision in dict.fromkeys(ladder):
+            if scorer := agreeing(precision):
+                return scorer, "fp32" if scorer.precision == "fp32" else precision, agreement
+    raise LeansieveError(
+        "not shipped: the merged model's scores differ from the checkpoint's beyond the tolerance"
+        + ("" if is_exact else '; try ship.weights = "fp32"')
+    )
+
+
+def _parity_rows(splits: Path) -> list[Row]:
+    """In their order, so that attempts on one problem still share tokens."""
+    rows = [
+        row
+        for name in ("selection", "calibration")
+        for row in read_records(splits / f"{name}.jsonl")
+    ]
+    starts = range(0, len(rows), 8)
+    chosen = sorted(random.Random(0).sample(starts, min(len(starts), _PARITY_ROWS // 8)))
+    return [row for start in chosen for row in rows[start : start + 8]]
+
+
+def _base_name(recipe: Recipe) -> str:
+    """A local folder's path is nobody else's business."""
+    model = Path(recipe.base.model)
+    return model.name if model.is_absolute() else recipe.base.model
+
+
+def _architecture(recipe: Recipe, config: InferenceConfig, folder: Path) -> dict[str, Any]:
+    sizes = ("architectures", "hidden_size", "num_hidden_layers", "vocab_size", "dtype")
+    return {
+        "format": 1,
+        "base_model": _base_name(recipe),
+        "base_revision": recipe.base.revision,
+        "training": recipe.training.model_dump(),
+        "encoding": config.encoding.model_dump(),
+        "members": [
+            member.model_dump()
+            | {key: read_json(folder / member.path / "config.json").get(key) for key in sizes}
+            for member in config.members
+        ],
+    }

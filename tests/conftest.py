@@ -1,0 +1,41 @@
+import hypothesis
+import pytest
+from support import COMMAND, TINY_RECIPE, cli, serving, write_text
+
+import leansieve
+
+hypothesis.settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """The whole pipeline on real Lean and the first layers of the real base model."""
+    work = tmp_path_factory.mktemp("tiny run")
+    done = cli("run", "--recipe", write_text(work / "tiny.toml", TINY_RECIPE), "--workdir", work)
+    assert done.returncode == 0, done.stderr
+    write_text(work / "output.txt", done.stdout)
+    return work
+
+
+@pytest.fixture(scope="session")
+def shipped(tiny_run):
+    return tiny_run / "ship"
+
+
+@pytest.fixture(scope="session")
+def scorer(shipped):
+    return leansieve.load_scorer(shipped, "fp32")
+
+
+@pytest.fixture(scope="session")
+def server(shipped):
+    with serving([*COMMAND, "serve", "--model", shipped, "--precision", "fp32"]) as (url, _):
+        yield url

@@ -1,0 +1,84 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from support import GOOD, cli, read_json, read_rows, write_rows
+
+import leansieve
+from leansieve.evaluation.calibration import chances_of, fit_calibration
+from leansieve.evaluation.intervals import Scores, compare
+from leansieve.evaluation.metrics import auroc_within, calibration_error
+
+
+@given(st.integers(0, 1000))
+def test_figures_agree_with_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    labels, chances = np.append(rng.random(38) < 0.4, [True, False]), rng.integers(9, size=40) / 8
+    problems = [str(number) for number in rng.integers(6, size=40)]
+    scores = Scores(chances, chances, 0.5)
+    report = compare(labels, problems, {"model": scores, "twin": scores}, 20)
+    expected = {
+        "auroc": metrics.roc_auc_score(labels, chances),
+        "auroc_within": auroc_within(labels, chances, problems),
+        "average_precision": metrics.average_precision_score(labels, chances),
+        "balanced_accuracy": metrics.balanced_accuracy_score(labels, chances >= 0.5),
+        "brier": metrics.brier_score_loss(labels, chances),
+    }
+    assert {key: report["scorers"]["model"][key]["value"] for key in expected} == pytest.approx(
+        expected
+    )
+    assert report["model_minus"]["twin"]["auroc"] == {"value": 0, "low": 0, "high": 0}
+
+
+def test_calibration_recovers_probabilities_and_keeps_the_order():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=5000) * 4
+    labels = rng.random(5000) < 1 / (1 + np.exp(1 - scores / 2))
+    fitted = fit_calibration(labels, scores)
+    assert (fitted.slope, fitted.intercept) == pytest.approx((0.5, -1), abs=0.1)
+    assert calibration_error(labels, chances_of(scores, fitted)) < 0.02
+    assert fit_calibration(~labels, scores).slope > 0
+
+
+def test_the_report_is_self_contained_keeps_text_as_text_and_warns(tiny_run, shipped, tmp_path):
+    rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")[:150]
+    rows = [row | {"prover": "<script>alert(1)</script>"} for row in rows] + [{"lean": GOOD}]
+    source = write_rows(tmp_path / "in.jsonl", rows)
+    done = cli("evaluate", source, "--model", shipped, "--out", tmp_path / "report")
+    assert "overlap the training problems" in done.stderr
+    report = read_json(tmp_path / "report" / "report.json")
+    assert report["skipped"] == {"unlabelled": 1}
+    assert report["subsets"]["without_sorry"]["scorers"].keys() == {"model", "shorter", "tfidf"}
+    assert report["slices"]["origin"].keys() == {"real", "mutant"}
+    times = {
+        name: own["time_to_confirm"]["100"] for name, own in report["lean_time"]["orders"].items()
+    }
+    assert min(times.values()) == times["perfect knowledge"]
+    page = (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "&lt;script" in page
+    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 3
+
+
+def test_one_verdict_alone_is_reported_but_not_calibrated_on(shipped, tmp_path):
+    source = write_rows(tmp_path / "in.jsonl", [{"lean": GOOD, "valid": True}])
+    report = leansieve.evaluate(source, shipped, tmp_path / "report")
+    assert report["subsets"]["all"]["scorers"]["model"]["auroc"] == {"value": None}
+    with pytest.raises(leansieve.LeansieveError, match="1 valid and 0 invalid"):
+        leansieve.calibrate(source, shipped, tmp_path / "new")
+    with pytest.raises(leansieve.LeansieveError, match="no shipped model"):
+        leansieve.calibrate(source, shipped, tmp_path / "report")
+
+
+def test_calibrate_follows_the_users_rows_and_leaves_the_original(tiny_run, shipped, tmp_path):
+    rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")
+    rows = [row for row in rows if not row["valid"]][:190] + [row for row in rows if row["valid"]][
+        :10
+    ]
+    before = read_json(shipped / "inference_config.json")
+    leansieve.calibrate(write_rows(tmp_path / "in.jsonl", rows), shipped, tmp_path / "new")
+    predictions = leansieve.load_scorer(tmp_path / "new").score([row["lean"] for row in rows])
+    assert np.mean([own.p_valid for own in predictions]) == pytest.approx(0.05, abs=0.01)
+    assert read_json(shipped / "inference_config.json") == before

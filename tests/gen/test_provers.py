@@ -1,0 +1,142 @@
+import sys
+import time
+from collections import Counter
+
+import pytest
+from support import GOOD, fake_service, free_port, write_rows
+
+from leansieve import LeansieveError
+from leansieve.gen.prompts import Completion, attempt_from, prompt_for
+from leansieve.gen.prover_server import answers
+from leansieve.gen.sampling import sample
+from leansieve.recipes.schema import Prover
+
+INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+STATEMENT = {
+    "id": "s",
+    "statement": "import Init\n\ndef k := 1\n\ntheorem t : (⟨k, by decide⟩ : Fin 2).1 = 1 := by sorry",
+    "informal": "One -/ is {code} one",
+}
+
+
+def chat_reply(count=1, text=f"```lean4\n{GOOD}```", finish="stop"):
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish}
+    return 200, {"choices": [choice] * count}
+
+
+def quota_reply(quota, delay):
+    details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": delay}]
+    return 429, [{"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "details": details}}]
+
+
+def sampled(folder, statements=1, **settings):
+    rows = [STATEMENT | {"id": f"s{number}"} for number in range(statements)]
+    prover, dropped = Prover(**{"models": ["a"], "concurrency": 1} | settings), Counter()
+    path = write_rows(folder / "statements.jsonl", rows)
+    return list(sample("p", prover, path, folder, 0, dropped)), dropped
+
+
+def test_a_completion_continues_the_statement():
+    prover = Prover(models=["a"], prompt="completion")
+    prompt = prompt_for(STATEMENT, prover)
+    assert prompt.count("```") == 1 and prompt.endswith("Fin 2).1 = 1 := by")
+    lean, _ = attempt_from(STATEMENT, prover, Completion("\n  rfl\n```\nDone", False, "a"))
+    assert lean.endswith(":= by\n  rfl\n") and "/-- One - / is {code} one -/" in lean
+
+
+@pytest.mark.parametrize("style", ["chat", "kimina"])
+def test_a_chat_gives_its_last_complete_fence_with_the_context(style):
+    prover = Prover(models=["a"], prompt=style)
+    assert "def k := 1" in prompt_for(STATEMENT, prover)[-1]["content"]
+    text = f"<think>```lean4\nsorry\n```</think>```lean\nsketch\n```\n```lean4\n{GOOD}```\n```lean4\ncut"
+    lean, _ = attempt_from(STATEMENT, prover, Completion(text, False, "a"))
+    assert lean == f"import Init\n\ndef k := 1\n\n{GOOD}"
+
+
+def test_bad_replies_are_counted_and_a_rerun_asks_only_for_more(tmp_path):
+    script = [
+        chat_reply(finish="length"),
+        chat_reply(text=None),
+        chat_reply(text="no"),
+        chat_reply(),
+    ]
+    with fake_service(lambda *_: script.pop(0)) as url:
+        rows, dropped = sampled(tmp_path, url=url)
+        assert dropped == {"truncated reply": 1, "empty reply": 1, "no code fence": 1}
+        script.append(chat_reply())
+        more, _ = sampled(tmp_path, url=url, samples=5)
+    assert more[:1] == rows and len({row["id"] for row in more}) == 2
+
+
+def test_rotation_honours_delays_and_daily_quotas(tmp_path):
+    asked = []
+
+    def gemini(_, body, __):
+        asked.append((body["model"], time.monotonic()))
+        if body.get("n", 1) > 1:
+            return 400, [{"error": {"message": "Multiple candidates is not enabled"}}]
+        if body["model"] == "daily":
+            return quota_reply("GenerateRequestsPerDayPerProjectPerModel-FreeTier", "0s")
+        if sum(model == "slow" for model, _ in asked) == 2:
+            return quota_reply("GenerateRequestsPerMinutePerProjectPerModel", "0.5s")
+        return chat_reply()
+
+    settings = {"models": ["daily", "slow"], "samples_per_request": 2}
+    with fake_service(gemini) as url:
+        rows, _ = sampled(tmp_path, url=url, **settings)
+        before = [model for model, _ in asked].count("daily")
+        sampled(tmp_path, url=url, samples=5, **settings)
+    slow = [when for model, when in asked if model == "slow"]
+    assert [row["prover"] for row in rows] == ["slow"] * 4 and slow[2] - slow[1] >= 0.5
+    assert [model for model, _ in asked].count("daily") == before
+
+
+def test_a_spent_quota_stops_and_keeps_the_samples(tmp_path):
+    asked = []
+    with fake_service(lambda _, body, __: asked.append(body) or chat_reply()) as url:
+        for _ in range(2):
+            with pytest.raises(LeansieveError, match="quota is spent"):
+                sampled(tmp_path, url=url, requests_per_day=3)
+        assert len(sampled(tmp_path, url=url, samples=3)[0]) == len(asked) == 3
+
+
+def test_keys_come_from_the_named_variable_and_are_never_shown(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "another-service")
+    monkeypatch.setenv("MY_KEY", "s3cret")
+    with fake_service(lambda _, __, headers: (401, {"error": headers["Authorization"]})) as url:
+        for variable, shown in (
+            ("MY_KEY", r"Bearer \[key\]"),
+            (None, "Bearer none"),
+            ("NO", "set NO"),
+        ):
+            with pytest.raises(LeansieveError, match=shown):
+                sampled(tmp_path, url=url, key_variable=variable)
+
+
+def test_one_refused_prompt_is_dropped_but_all_refused_is_an_error(tmp_path):
+    script = [(400, {"error": "too long"})] * 2 + [chat_reply()]
+    with fake_service(lambda *_: script.pop(0)) as url:
+        with pytest.raises(LeansieveError, match="too long"):
+            sampled(tmp_path, url=url, samples=1)
+        rows, dropped = sampled(tmp_path, 2, url=url, samples=1)
+    assert (len(rows), dropped) == (1, {"refused": 1})
+
+
+@pytest.mark.parametrize("style", ["completion", "chat"])
+def test_a_local_model(tmp_path, style):
+    settings = {"models": [INSTRUCT], "prompt": style, "samples": 2, "samples_per_request": 2}
+    rows, dropped = sampled(tmp_path, max_tokens=6, **settings)
+    assert len(rows) + dropped.total() == 2 and "refused" not in dropped
+
+
+@pytest.mark.parametrize("style", ["completion", "chat"])
+@pytest.mark.slow
+def test_a_real_server_is_started_asked_and_stopped(tmp_path, style):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/v1"
+    serve = ["serve", INSTRUCT, "--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
+    start = [sys.executable, "-m", "transformers.cli.transformers", *serve]
+    settings = {"models": [INSTRUCT], "prompt": style, "samples": 2, "samples_per_request": 2}
+    rows, dropped = sampled(tmp_path, url=url, start=start, max_tokens=24, **settings)
+    assert len(rows) + dropped.total() == 2 and "refused" not in dropped
+    assert not answers(url)

@@ -1,0 +1,72 @@
+"""Attempts are programs."""
+
+import signal
+import subprocess
+import sys
+from contextlib import closing
+
+import psutil
+import pytest
+from support import COMMAND, DATA, GOOD, is_gone, read_rows, wait_until, write_rows
+
+from leansieve import LeanOptions
+from leansieve.lean import warm
+from leansieve.lean.pool import open_pool
+from leansieve.lean.verdict import Attempt
+
+RUNAWAYS = read_rows(DATA / "runaway.jsonl")
+
+
+@pytest.fixture
+def pool(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PROVER_KEY", "secret")
+    with closing(open_pool(LeanOptions(workers=1, memory_mb=2500))) as pool:
+        yield pool
+
+
+def workers(parent=None):
+    children = psutil.Process(parent).children(recursive=True)
+    return [child for child in children if not is_gone(child) and "worker-" in child.name()]
+
+
+@pytest.mark.parametrize("case", RUNAWAYS, ids=lambda case: case["id"])
+def test_runaways_end_and_spoil_nothing(pool, case, tmp_path):
+    limit = 2 if case["kind"] == "hang" else 10
+    assert pool.check(Attempt.of(case), limit).outcome in case["outcomes"]
+    assert pool.check(Attempt(GOOD), 60).valid
+    assert not list(tmp_path.iterdir())
+
+
+def test_workers_see_no_secrets(pool):
+    peek = '#eval (do throw (IO.userError s!"key: {← IO.getEnv "PROVER_KEY"}") : IO Unit)'
+    assert pool.check(Attempt(peek), 60).error == "key: none"
+
+
+def test_dead_and_grown_workers_are_replaced(pool, monkeypatch):
+    (first,) = workers()
+    first.kill()
+    wait_until(lambda: is_gone(first))
+    monkeypatch.setattr(warm, "_MAX_GROWTH_MB", -1000)
+    pool.check(Attempt(GOOD), 60)
+    assert pool.check(Attempt(GOOD), 60).valid
+    (second,) = workers()
+    assert pool.check(Attempt(GOOD), 60).valid
+    assert is_gone(second) and len(workers()) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_no_orphan_is_left(tmp_path, name):
+    source = write_rows(tmp_path / "in.jsonl", [{"lean": RUNAWAYS[0]["lean"]}])
+    process = subprocess.Popen(
+        [*COMMAND, "label", source, "--out", tmp_path / "out.jsonl", "--no-cache"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_until(lambda: any(own.cpu_times().user > 1.5 for own in workers(process.pid)))
+    started = workers(process.pid)
+    process.send_signal(getattr(signal, name))
+    assert b"Traceback" not in process.communicate(timeout=30)[1]
+    wait_until(lambda: all(map(is_gone, started)), 30)
+    assert not (tmp_path / "out.jsonl").exists()

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import GOOD
+
+from leansieve.model.config import EncodingConfig, ModelError
+from leansieve.model.encoding import Encoder
+from leansieve.model.lexer import header_end, imports_end, tokens, without_comments
+from leansieve.outline import statement_of, theorems
+
+PIECES = (
+    *("theorem t", "example", " := by", "\n", "\n  ", " ", "--", "/-", "-/", "/--", '"', "'", "\\"),
+    *(
+        "import A",
+        "open B",
+        "(h₀ : a ≤ b)",
+        "intro h",
+        "⟨",
+        "|",
+        "=>",
+        "ℝ",
+        "1.5",
+        "«",
+        "\r\n",
+        "∀",
+    ),
+)
+SOURCES = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=60).map("".join)
+
+
+@pytest.fixture(scope="module")
+def encoder(shipped):
+    return lambda **settings: Encoder(
+        shipped / "members" / "main" / "tokenizer.json", EncodingConfig(**settings)
+    )
+
+
+@given(SOURCES)
+def test_tokens_join_back_and_blanking_keeps_places(source):
+    assert "".join(token.text for token in tokens(source)) == source
+    lengths = [len(line) for line in source.split("\n")]
+    assert [len(line) for line in without_comments(source).split("\n")] == lengths
+    assert imports_end(source) <= header_end(source) <= len(source)
+    assert all(own.start < own.signature_end <= own.end for own in theorems(source))
+
+
+def test_comments_nest_and_strings_hide_them():
+    assert without_comments('a /- b /- c -/ d -/ "-- e" -- f').split() == ["a", '"--', 'e"']
+
+
+def test_a_claim_may_hold_assignments():
+    claim = "theorem t : let k := 2; (⟨k, by decide⟩ : Fin (n := 5)).val = k"
+    assert statement_of(claim + " := by\n  have h := 1\n  rfl") == claim + " := by sorry\n"
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_marks_keep_their_source_lines(encoder, compact):
+    own = encoder(max_tokens=32, compact=compact, standard_names=compact)
+
+    @given(SOURCES)
+    def check(source):
+        encoded = own.encode(source)
+        assert 0 < len(encoded.ids) <= 32 and encoded.marks[-1] == len(encoded.ids) - 1
+        assert (np.diff(encoded.marks) >= 0).all() and (np.diff(encoded.lines) >= 0).all()
+        assert 1 <= encoded.lines.min() <= encoded.lines.max() <= source.count("\n") + 1
+
+    check()
+
+
+def test_the_header_goes_and_the_middle_is_cut(encoder):
+    source = "import Mathlib\nopen Real\n\ntheorem t : True := by\n" + "  skip\n" * 99 + "  trivial"
+    own = encoder(max_tokens=32)
+    encoded = own.encode(source)
+    text = own.tokenizer.decode(encoded.ids.tolist())
+    assert encoded.truncated and text.startswith("theorem t") and text.endswith("trivial\n#")
+    assert (encoded.lines[0], encoded.lines[-1]) == (4, 104)
+
+
+def test_compact_text_is_blind_to_names_and_layout(encoder):
+    own = encoder(compact=True, standard_names=True)
+    first = "theorem a (x : Nat) (h : x <= 1) : x < 2 → x≤1 := by\n  intro k\n  exact h"
+    second = (
+        "theorem b (n:ℕ) (hn : n ≤ 1) : n < 2 -> n ≤ 1 := by -- hi\r\n    intro w\n    exact hn"
+    )
+    assert own.text(first) == own.text(second) != own.text(first.replace("exact h", "exact k"))
+
+
+def test_a_special_tokens_spelling_stays_text(encoder):
+    own = encoder()
+    assert own.tokenizer.token_to_id("<|endoftext|>") not in own.encode(GOOD + "<|endoftext|>").ids
+
+
+def test_a_tokenizer_that_loses_lean_text_is_refused(encoder, tmp_path):
+    from tokenizers.normalizers import Replace
+
+    tokenizer = encoder().tokenizer
+    tokenizer.normalizer = Replace("ℕ", "")
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    with pytest.raises(ModelError, match="loses Lean text"):
+        Encoder(tmp_path / "tokenizer.json", EncodingConfig())

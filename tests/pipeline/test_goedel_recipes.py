@@ -1,0 +1,178 @@
+"""Both Goedel recipes, with only their base, sizes and locations overridden."""
+
+import json
+import os
+import subprocess
+import sys
+
+import httpx
+import pytest
+import torch
+import transformers
+from hub_layouts import write_corpora
+from safetensors.torch import load_file
+from support import (
+    COMMAND,
+    GOOD,
+    ROOT,
+    cli,
+    fake_service,
+    free_port,
+    read_json,
+    read_rows,
+    serving,
+    write_text,
+)
+
+import leansieve
+from leansieve.hub import model_folder
+from leansieve.lean.project import prepare_project
+from leansieve.recipes import load_recipe
+from leansieve.replies import last_fence
+
+SHARED_OVERRIDES = """
+base.model = "./base"
+sources.workbook.path = "hub/workbook"
+sources.pset.path = "hub/pset"
+decontam.against.minif2f.path = "hub/minif2f"
+decontam.against.minif2f-corrected.path = "hub/minif2f-corrected"
+lean.project = "project"
+dataset = { selection = 0.2, calibration = 0.25, test = 0.15 }
+training = { pack_tokens = 256, packs_per_step = 2, selections = 1, epochs = 12 }
+provers.goedel.statements = 4
+provers.goedel.samples = 2
+provers.goedel.max_tokens = 8
+"""
+OVERRIDES = {
+    "goedel-v2-8b": 'sources.deepseek.path = "hub/deepseek"\nprovers.goedel.url = "URL"',
+    "goedel-sft-7b": 'sources.workbook-proofs.path = "hub/workbook-proofs"\n'
+    'provers.goedel.models = ["./base"]',
+}
+
+
+def recipe_in(folder, name, url="http://127.0.0.1:1/v1"):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        model_folder(load_recipe().base.model, load_recipe().base.revision)
+    )
+    family = transformers.Qwen3Config if "v2" in name else transformers.LlamaConfig
+    sizes = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
+    config = family(
+        vocab_size=len(tokenizer),
+        hidden_size=64,
+        intermediate_size=64,
+        num_hidden_layers=2,
+        **sizes,
+    )
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    model.save_pretrained(folder / "base")
+    tokenizer.save_pretrained(folder / "base")
+    write_corpora(folder / "hub")
+    write_text(folder / "project" / "lakefile.toml", 'name = "core"\n')
+    original = json.dumps(str(ROOT / "training" / "recipes" / f"{name}.toml"))
+    overrides = SHARED_OVERRIDES + OVERRIDES[name].replace("URL", url)
+    return write_text(folder / "recipe.toml", f"extends = {original}\n{overrides}")
+
+
+def prover(path, body, _):
+    if path.endswith("/models"):
+        return 200, {"data": []}
+    code = last_fence(body["messages"][0]["content"]).replace("sorry", "omega")
+    choice = {"message": {"content": f"```lean4\n{code}```"}, "finish_reason": "stop"}
+    return 200, {"choices": [choice] * body["n"]}
+
+
+@pytest.mark.parametrize("name", OVERRIDES)
+def test_from_data_to_a_served_answer(tmp_path, name):
+    with fake_service(prover) as url:
+        recipe = recipe_in(tmp_path, name, f"{url}/v1")
+        doctor = cli("doctor", "--recipe", recipe, "--workdir", tmp_path)
+        assert doctor.returncode == 0, doctor.stdout + doctor.stderr
+        shipped = leansieve.run(recipe, tmp_path)
+    matches = read_rows(tmp_path / "data" / "source-matches.jsonl")
+    assert {"workbook/lean_workbook_1", "workbook/lean_workbook_1-0"} <= {m["id"] for m in matches}
+    members = read_json(shipped / "inference_config.json")["members"]
+    heads = [(member["head"], len(member["classes"])) for member in members]
+    assert heads == (
+        [("classification", 2), ("classification", 6)] if "v2" in name else [("yes_no", 2)]
+    )
+    with serving([*COMMAND, "serve", "--model", shipped, "--precision", "fp32"]) as (url, _):
+        reply = httpx.post(f"{url}/predict", json={"lean": GOOD}).json()
+    assert reply["error_line"] is None
+    assert reply["p_valid"] == pytest.approx(by_plain_transformers(shipped), abs=1e-3)
+
+
+def by_plain_transformers(shipped):
+    config, chance = read_json(shipped / "inference_config.json"), 0
+    for member in config["members"]:
+        folder, is_lm = shipped / member["path"], member["head"] == "yes_no"
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        kind = "AutoModelForCausalLM" if is_lm else "AutoModelForSequenceClassification"
+        model = getattr(transformers, kind).from_pretrained(folder, dtype=torch.float32)
+        logits = model(**tokenizer(GOOD + config["encoding"]["suffix"], return_tensors="pt")).logits
+        logits = logits[0, -1, tokenizer(" no yes")["input_ids"]] if is_lm else logits[0]
+        chance += logits.softmax(0)[member["valid_index"]] * member["weight"]
+    fitted = config["calibration"]
+    return torch.sigmoid(fitted["slope"] * chance.logit() + fitted["intercept"]).item()
+
+
+def test_without_minif2f_or_a_prover_nothing_starts(tmp_path):
+    recipe = recipe_in(tmp_path, "goedel-v2-8b", f"http://127.0.0.1:{free_port()}/v1")
+    off = "".join(f"decontam.against.minif2f{end}.enabled = false\n" for end in ("", "-corrected"))
+    careless = write_text(tmp_path / "careless.toml", f'extends = "{recipe.name}"\n{off}')
+    with pytest.raises(leansieve.LeansieveError, match="refuses to train without miniF2F"):
+        leansieve.run(careless, tmp_path)
+    doctor = cli("doctor", "--recipe", careless)
+    assert doctor.returncode == 1 and "FAIL  benchmarks" in doctor.stdout
+
+
+def test_the_pinned_project_is_prepared(tmp_path):
+    library = tmp_path / "mathlib"
+    write_text(library / "lakefile.toml", 'name = "mathlib"\n[[lean_lib]]\nname = "Mathlib"\n')
+    write_text(library / "Mathlib.lean", "theorem mine : True := trivial\n")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in ("init", "add .", "commit -m library", "tag v4.33.0"):
+        subprocess.run([*git, *command.split()], cwd=library, check=True)
+    pins = load_recipe(ROOT / "training" / "recipes" / "goedel-v2-8b.toml").lean
+    lean = pins.model_copy(update={"project": tmp_path / "mine", "mathlib_url": library.as_uri()})
+    prepare_project(lean)
+    proof = write_text(tmp_path / "A.lean", "import Mathlib\nexample : True := mine")
+    assert leansieve.label(proof, tmp_path / "out.jsonl", lean.options()).outcomes == {"valid": 1}
+
+
+@pytest.mark.slow
+def test_two_processes_train_as_one_does(tmp_path):
+    recipe = recipe_in(tmp_path, "goedel-sft-7b")
+    exact = write_text(
+        tmp_path / "exact.toml", 'extends = "recipe.toml"\ntraining.precision = "fp32"'
+    )
+    stages = ["download", "generate", "mutate", "label", "decontam", "dataset", "train"]
+    leansieve.run(exact, tmp_path, stages=stages)
+    (tmp_path / "ck").rename(tmp_path / "one")
+    settings = {"distributed_type": "MULTI_CPU", "num_processes": 2, "use_cpu": True}
+    config = write_text(recipe.with_name("two.json"), json.dumps(settings))
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--config_file", config]
+    script = [ROOT / "training" / "train.py", "--recipe", exact, "--workdir", tmp_path]
+    place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
+    ranks = [
+        subprocess.Popen([*launch, *script], env=os.environ | place | rank_variables(rank))
+        for rank in range(2)
+    ]
+    assert [rank.wait(600) for rank in ranks] == [0, 0]
+    assert list(tmp_path.glob("ck/*/checkpoint-*/rng_state_1.pth"))
+    one, two = (
+        load_file(next(tmp_path.glob(f"{name}/*/adapter/adapter_model.safetensors")))
+        for name in ("one", "ck")
+    )
+    assert max(one[name].abs().max() for name in one if "lora_B" in name) > 1e-3
+    assert max((one[name] - two[name]).abs().max() for name in one) < 1e-4
+
+
+def rank_variables(rank):
+    """On CPUs `accelerate launch` starts one process, and takes its place from the environment."""
+    return {
+        "RANK": str(rank),
+        "LOCAL_RANK": str(rank),
+        "LOCAL_WORLD_SIZE": "2",
+        "OMP_NUM_THREADS": "1",
+    }

@@ -1,0 +1,50 @@
+import codecs
+from types import SimpleNamespace
+
+import pytest
+from support import ROOT, write_text
+
+from leansieve import LeansieveError, hub
+from leansieve.recipes import load_recipe
+
+
+def test_extending_merges_tables_and_anchors_paths(tmp_path):
+    text = 'extends = "default"\r\nbase.model = "./m"\r\nsources.x = {kind = "records", path = "a"}'
+    (tmp_path / "mine.toml").write_bytes(codecs.BOM_UTF8 + text.encode())
+    recipe = load_recipe(tmp_path / "mine.toml")
+    assert (recipe.base.model, recipe.base.revision) == (str(tmp_path / "m"), None)
+    assert recipe.sources["x"].path == tmp_path / "a" and "builtin" in recipe.sources
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('extends = "default"\ntraining.epocs = 1', "training.epocs: unknown setting"),
+        ('extends = "default"\ntraining.epochs = 0', "greater than 0"),
+        ('extends = "default"\nsources.x.kind = "records"', "needs a `path`"),
+        ('extends = "mine.toml"', "extends itself"),
+        ("format = 2", "newer leansieve"),
+        ("\n[base", "not valid TOML"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, text, cause):
+    with pytest.raises(LeansieveError, match=f"mine.toml: .*{cause}"):
+        load_recipe(write_text(tmp_path / "mine.toml", text))
+
+
+def test_every_recipe_loads_and_pins_its_base():
+    paths = set((ROOT / "training" / "recipes").glob("*.toml"))
+    recipes = [load_recipe(path) for path in paths if "common" not in path.name]
+    assert len(recipes) == 4 and all(len(recipe.base.revision) == 40 for recipe in recipes)
+
+
+def test_a_push_makes_a_private_repository(tmp_path, monkeypatch):
+    from unittest.mock import create_autospec
+
+    api = create_autospec(hub.HfApi)
+    api.return_value.create_repo.return_value = SimpleNamespace(repo_id="me/model")
+    monkeypatch.setattr(hub, "HfApi", api)
+    hub.push_folder(tmp_path, "model")
+    assert api.return_value.create_repo.call_args.kwargs["private"]
+    upload = api.return_value.upload_folder.call_args.kwargs
+    assert (upload["repo_id"], upload["folder_path"]) == ("me/model", tmp_path)

@@ -1,0 +1,123 @@
+import math
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import cli, kill_when, read_rows, write_rows
+
+from leansieve import LeanOptions, LeansieveError, run_sieve
+from leansieve.sieve.candidates import Candidates
+from leansieve.sieve.replay import confirmation_times, recorded, replay
+
+
+def simulated(seed, theorems=12):
+    rng, rows = random.Random(seed), []
+    for theorem in range(theorems):
+        ease = rng.choice([0, 0, 0.1, 0.3, 0.7])
+        for _ in range(8):
+            outcome = "valid" if rng.random() < ease else rng.choice(["error"] * 9 + ["timeout"])
+            seconds = 300 if outcome == "timeout" else rng.lognormvariate(1, 0.7)
+            row = {"id": len(rows), "problem": theorem, "length": rng.randrange(200, 900)}
+            rows.append(row | {"outcome": outcome, "seconds": seconds})
+    return rows
+
+
+def provable(rows):
+    return {str(row["problem"]) for row in rows if row["outcome"] == "valid"}
+
+
+def played(tmp_path, rows, **options):
+    source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
+    return run_sieve(source, out, replay=True, **options), read_rows(out)
+
+
+@given(st.integers(0, 999))
+def test_without_a_budget_every_provable_theorem_is_confirmed_once(tmp_path, seed):
+    rows = simulated(seed)
+    summary, checks = played(tmp_path, rows)
+    assert summary.confirmed.keys() == provable(rows)
+    done = set()
+    for check in checks:
+        assert check["problem"] not in done
+        assert check["seconds"] == min(rows[check["id"]]["seconds"], check["limit"] or math.inf)
+        done |= {check["problem"]} if check["outcome"] == "valid" else set()
+
+
+@given(st.integers(0, 999), st.floats(0, 300))
+def test_the_budget_holds_and_nothing_unpaid_is_seen(tmp_path, seed, budget):
+    rows = simulated(seed)
+    summary, checks = played(tmp_path, rows, budget=budget)
+    assert summary.lean_seconds <= budget + 1e-6
+    paid = {check["id"] for check in checks if check["seconds"] == rows[check["id"]]["seconds"]}
+    rng = random.Random(seed)
+    changed = [
+        row
+        if row["id"] in paid
+        else row | {"outcome": rng.choice(["valid", "error"]), "seconds": 999}
+        for row in rows
+    ]
+    assert played(tmp_path, changed, budget=budget)[1] == checks
+
+
+def test_a_good_verifier_is_exploited_and_a_poor_one_ignored():
+    times = dict.fromkeys(("none", "good", "reversed", "random"), 0)
+    for seed in range(4):
+        rows, rng = simulated(seed, 250), np.random.default_rng(seed)
+        candidates, results = Candidates.of(rows), [recorded(row) for row in rows]
+        signal = np.array([2.0 * (row["outcome"] == "valid") for row in rows])
+        good = 1 / (1 + np.exp(-signal - rng.normal(size=len(rows))))
+        for name, scores in zip(times, (None, good, 1 - good, rng.random(len(rows))), strict=True):
+            checks = replay(candidates.scored(scores), results)
+            times[name] += confirmation_times(checks, int(0.95 * len(provable(rows))))[-1]
+    assert times["good"] < 0.6 * times["none"]
+    assert max(times["reversed"], times["random"]) < 1.2 * times["none"]
+
+
+def test_a_replay_needs_times(tmp_path):
+    with pytest.raises(LeansieveError, match="a verdict and `seconds`"):
+        played(tmp_path, [{"lean": "x", "valid": True}])
+
+
+def live_rows(theorems, pause=""):
+    return [
+        {
+            "id": f"{number}-{tactic}",
+            "lean": f"theorem t (n : Nat) : {'n + 1' if number % 3 else '0'} > n / {number + 1} := by"
+            f"\n  {pause}\n  {tactic}\n",
+            "valid": True,
+        }
+        for number in range(theorems)
+        for tactic in ("rfl", "sorry", "omega", "first | omega | rfl")
+    ]
+
+
+@pytest.mark.parametrize("model", ["none", "shipped", "server"])
+def test_on_real_lean_only_what_lean_confirms_is_reported(tmp_path, request, model):
+    source, out = write_rows(tmp_path / "in.jsonl", live_rows(6)), tmp_path / "out.jsonl"
+    scorer = None if model == "none" else request.getfixturevalue(model)
+    summary = run_sieve(source, out, LeanOptions(workers=1), model=scorer)
+    assert sorted(name[0] for name in summary.confirmed.values()) == list("1245")
+    assert len(read_rows(out)) < 24 and (summary.scoring_seconds > 0) == (model != "none")
+
+
+def test_a_slow_proof_is_retried_and_a_live_budget_holds(tmp_path):
+    rows = [{"lean": "theorem t : True := by\n  sleep 4500\n  trivial"}]
+    source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
+    assert run_sieve(source, out).confirmed
+    summary = run_sieve(source, out, budget=1)
+    assert not summary.confirmed and read_rows(out)[0]["limit"] <= 1
+
+
+def test_a_killed_sieve_resumes(tmp_path):
+    source = write_rows(tmp_path / "in.jsonl", live_rows(18, "sleep 60"))
+    out, journal = tmp_path / "out.jsonl", tmp_path / "out.jsonl.journal"
+    command = ("sieve", source, "--out", out, "--workers", 1)
+    kill_when(lambda: journal.exists() and journal.read_bytes().count(b"\n") > 6, *command)
+    earlier = [entry["seconds"] for entry in read_rows(journal)[1:]]
+    assert "Confirmed 12 of 18" in cli(*command).stdout
+    checks = read_rows(out)
+    assert [check["seconds"] for check in checks[: len(earlier)]] == earlier
+    finished = [check["id"] for check in checks if check["outcome"] != "timeout"]
+    assert len(set(finished)) == len(finished) and not journal.exists()

@@ -1,0 +1,124 @@
+import json
+from collections import Counter
+
+import pytest
+from hub_layouts import HEADER, parquet, write_corpora
+from support import GOOD, ROOT, SHARED, write_text
+
+from leansieve import LeansieveError
+from leansieve.recipes.schema import Source
+from leansieve.sources.catalog import CORPORA
+from leansieve.sources.reading import source_rows
+from leansieve.sources.statements import migrate_syntax
+
+
+@pytest.fixture(scope="module")
+def corpora(tmp_path_factory):
+    return write_corpora(tmp_path_factory.mktemp("hub"), header="")
+
+
+def load(kind, path=None, **settings):
+    dropped = Counter()
+    return list(source_rows("s", Source(kind=kind, path=path, **settings), 0, dropped)), dropped
+
+
+def test_the_workbook_comes_from_its_json_edition(corpora):
+    rows, dropped = load("lean-workbook", corpora / "workbook")
+    assert dropped == {"repeated row": 1} and len(rows) == 40 + 20 * 3
+    assert rows[0]["problem"] == "lean_workbook_0" and rows[0]["informal"] == "Bound number 0"
+    assert rows[0]["statement"].startswith("import Mathlib\n")
+    assert rows[3]["lean"].endswith(":= by\n  have h := x\n  omega\n")
+    assert len(load("lean-workbook", corpora / "workbook", limit=1)[0]) == 1
+
+
+def test_generations_give_their_final_proof_under_a_clean_header(corpora):
+    rows, dropped = load("deepseek-v2-generation", corpora / "deepseek")
+    assert dropped == {"truncated reply": 4}
+    assert all(row["lean"].startswith(f"{HEADER}theorem") for row in rows)
+    assert not any("sorry" in row["lean"] for row in rows)
+
+
+def test_numina_skips_unfinished_human_proofs(corpora):
+    rows, _ = load("numina", corpora / "numina")
+    assert [row.get("prover") for row in rows] == [None, "model"]
+
+
+def test_the_hub_is_asked_for_the_pinned_revision(corpora, monkeypatch):
+    import datasets
+    import huggingface_hub
+
+    asked, load_dataset = [], datasets.load_dataset
+
+    def stream(repository, revision, **options):
+        asked.append((repository, revision))
+        assert options["streaming"]
+        return load_dataset(str(corpora / "pset"), **options)
+
+    def download(repository, name, repo_type, revision):
+        asked.append((repository, revision))
+        return corpora / "workbook" / name
+
+    monkeypatch.setattr(datasets, "load_dataset", stream)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    kinds = ("goedel-pset", "lean-workbook")
+    assert all(load(kind, limit=2)[0] for kind in kinds)
+    assert asked == [(CORPORA[kind].repository, CORPORA[kind].revision) for kind in kinds]
+
+
+def test_a_column_mismatch_is_named(tmp_path):
+    parquet(tmp_path, [{"problem_id": "a", "proof": GOOD}])
+    with pytest.raises(LeansieveError, match=r"row 1: .*full_proof, but the row has .*proof"):
+        load("lean-workbook-proofs", tmp_path)
+
+
+def test_goedel_results(tmp_path):
+    error = {"pos": {"line": 2}, "data": "no"}
+    results = [
+        (GOOD, {"pass": True, "complete": True}),
+        (GOOD, {"pass": True, "complete": False, "sorries": [{}]}),
+        (GOOD, {"pass": False, "complete": False, "errors": [error]}),
+        (GOOD, {"pass": False, "complete": False, "system_errors": "TIMEOUT"}),
+        ("None", {"pass": False, "complete": False}),
+    ]
+    saved = [
+        {"name": f"amc_g{number}_corr1", "code": code, "compilation_result": result}
+        for number, (code, result) in enumerate(results)
+    ]
+    rows, dropped = load("goedel-results", write_text(tmp_path / "r.json", json.dumps(saved)))
+    assert [(row["problem"], row["outcome"]) for row in rows] == [
+        ("amc", outcome) for outcome in ("valid", "sorry", "error")
+    ]
+    assert rows[2]["lean"].split("\n")[rows[2]["error_line"] - 1] == "  rfl"
+    assert dropped == {"checker failure": 1, "no proof in the reply": 1}
+
+
+def test_old_big_operators_are_migrated():
+    old = "open Nat in\n∑ k : ℤ in s (∏ j in t, j), ∫ x in a, ∑ i, f i -- ∑ x in s"
+    new = "open Nat in\n∑ k : ℤ ∈ s (∏ j ∈ t, j), ∫ x in a, ∑ i, f i -- ∑ x in s"
+    assert migrate_syntax(old) == new == migrate_syntax(new)
+
+
+def test_the_data_manifest_is_true():
+    lines = (ROOT / "DATA_MANIFEST.md").read_text(encoding="utf-8").splitlines()
+    table = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines]
+    declared = [row for row in table if len(row) == 5 and "/" in row[1]]
+    assert declared == [
+        [kind, own.repository, own.revision or "unpinned", own.licence, own.role]
+        for kind, own in CORPORA.items()
+    ]
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs public data that is not in the repository")
+@pytest.mark.parametrize(
+    ("kind", "name", "count"),
+    [
+        ("goedel-pset", "statements/goedel-pset-sample.jsonl", 1000),
+        ("lean-workbook-proofs", "statements/lean-workbook-proofs-sample.jsonl", 200),
+        ("records", "statements/lean-workbook-sample.jsonl.gz", 12_000),
+        ("records", "statements/minif2f.jsonl", 488),
+        ("records", "statements/minif2f-core-valid.jsonl", 55),
+        ("goedel-results", "goedel-code_compilation.json", 241),
+    ],
+)
+def test_public_files_load(kind, name, count):
+    assert len(load(kind, SHARED / name)[0]) == count

@@ -1,0 +1,83 @@
+import pytest
+from support import write_rows
+
+from leansieve.recipes import Recipe
+from leansieve.targets import failing_line
+from leansieve.training.examples import examples_of, weigh
+from leansieve.training.splits import SPLITS, SplitPlan
+
+NESTED = """theorem t (p q : Prop)
+    (h : p) : p ∧ q := by
+  have g : p := by
+    skip
+    skip
+  constructor
+  · skip
+    skip
+  · exact h
+
+"""
+RECIPE = {
+    "name": "test",
+    "sources": {
+        "a": {"kind": "builtin"},
+        "heavy": {"kind": "builtin", "weight": 3},
+        "mine": {"kind": "builtin", "role": "validation"},
+    },
+}
+
+
+def attempt(number, valid, source="a", **fields):
+    lean = f"theorem t : {number} = {number} := by {'rfl' if valid else 'skip'}"
+    name = f"{source}{number}{valid}"
+    return {"id": name, "lean": lean, "valid": valid, "source": source, **fields}
+
+
+@pytest.mark.parametrize(
+    ("error", "reported", "expected"),
+    [("unsolved goals", 2, 9), ("unsolved goals", 3, 5), ("unsolved goals", 7, 8), ("no", 3, 3)],
+)
+def test_unsolved_goals_fail_at_the_end_of_their_block(error, reported, expected):
+    row = {"lean": NESTED, "valid": False, "error": error, "error_line": reported}
+    assert failing_line(row) == expected
+
+
+def test_line_labels(scorer):
+    rows = [
+        {"valid": True},
+        {"valid": False, "error": "no", "error_line": 4},
+        {"valid": False, "error": "unsolved goals", "error_line": 2},
+        {"outcome": "timeout"},
+    ]
+    rows = [{"id": "x", "lean": NESTED} | row for row in rows]
+    examples = examples_of(rows, scorer.encoder, ("invalid", "valid"))
+    found = [(example.good_marks, example.fails_next) for example in examples]
+    assert found == [(10, False), (3, True), (9, True), (0, False)]
+
+
+def test_weights_balance_classes_within_each_source(scorer):
+    rows = [attempt(0, True), *[attempt(0, False)] * 3]
+    rows += [row | {"source": "heavy"} for row in rows]
+    examples = examples_of(rows, scorer.encoder, ("invalid", "valid"))
+    weigh(examples, Recipe(**RECIPE, training={"balance": "per_source"}))
+    assert [example.weight * 3 for example in examples] == pytest.approx([3, 1, 1, 1, 9, 3, 3, 3])
+
+
+def test_roles_duplicates_and_non_examples(tmp_path):
+    rows = [attempt(number, valid) for number in range(60) for valid in (True, False)]
+    rows += [attempt(0, True, "mine"), attempt(100, False, "mine")]
+    rows += [attempt(1, True, id="copy"), attempt(2, True, id="contradiction") | {"valid": False}]
+    rows += [attempt(3, False, id=name, outcome=name) for name in ("crash", "wrong_statement")]
+    plan = SplitPlan(write_rows(tmp_path / "rows.jsonl", rows), Recipe(**RECIPE))
+    ids = {split: [row["id"] for row in plan.rows(split)] for split in SPLITS}
+    assert ids["selection"] == ids["calibration"] == ["mine0True", "mine100False"]
+    assert plan.dropped == {
+        "problem set aside by another source": 2,
+        "duplicate": 1,
+        "same text, other label": 2,
+        "outcome crash": 1,
+        "outcome wrong_statement": 1,
+    }
+    assert {name.removesuffix("True").removesuffix("False") for name in ids["test"]}.isdisjoint(
+        name.removesuffix("True").removesuffix("False") for name in ids["train"]
+    )
