@@ -14,7 +14,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import asynccontextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -59,14 +61,18 @@ async def load(http, texts, clients):
     """Each text's score, the texts a second, and each request's seconds."""
     scores, latencies, remaining = [0.0] * len(texts), [], iter(enumerate(texts))
 
-    async def client():
-        for index, text in remaining:
-            sent = time.perf_counter()
-            scores[index] = (await http.post("/predict", json={"lean": text})).json()["p_valid"]
-            latencies.append(time.perf_counter() - sent)
+    # The standard library's client, which takes the least CPU from the server beside it.
+    def client():
+        with closing(HTTPConnection("127.0.0.1", http.base_url.port)) as connection:
+            for index, text in remaining:
+                sent, body = time.perf_counter(), json.dumps({"lean": text}).encode()
+                connection.request("POST", "/predict", body, {"Content-Type": "application/json"})
+                scores[index] = json.load(connection.getresponse())["p_valid"]
+                latencies.append(time.perf_counter() - sent)
 
-    began = time.perf_counter()
-    await asyncio.gather(*(client() for _ in range(clients)))
+    began, loop = time.perf_counter(), asyncio.get_running_loop()
+    with ThreadPoolExecutor(clients) as threads:
+        await asyncio.gather(*(loop.run_in_executor(threads, client) for _ in range(clients)))
     return np.array(scores), len(texts) / (time.perf_counter() - began), latencies
 
 

@@ -1,6 +1,9 @@
+import json
+import shutil
+
 import hypothesis
 import pytest
-from support import COMMAND, TINY_RECIPE, cli, serving, write_text
+from support import COMMAND, TINY_RECIPE, cli, read_json, serving, write_text
 
 import leansieve
 
@@ -31,11 +34,20 @@ def shipped(tiny_run):
 
 
 @pytest.fixture(scope="session")
-def scorer(shipped):
-    return leansieve.load_scorer(shipped, "fp32")
+def uncalibrated(shipped, tmp_path_factory):
+    """So small a model may be calibrated to a constant, under which any two scores would agree."""
+    copy = shutil.copytree(shipped, tmp_path_factory.mktemp("raw") / "ship")
+    config = read_json(copy / "inference_config.json") | {"calibration": {}}
+    write_text(copy / "inference_config.json", json.dumps(config))
+    return copy
 
 
 @pytest.fixture(scope="session")
-def server(shipped):
-    with serving([*COMMAND, "serve", "--model", shipped, "--precision", "fp32"]) as (url, _):
+def scorer(uncalibrated):
+    return leansieve.load_scorer(uncalibrated, "fp32")
+
+
+@pytest.fixture(scope="session")
+def server(uncalibrated):
+    with serving([*COMMAND, "serve", "--model", uncalibrated, "--precision", "fp32"]) as (url, _):
         yield url

@@ -26,7 +26,7 @@ extends = "default"
 layers = 2
 [sources.builtin]
 instances = 1
-limit = 50
+limit = 90
 [dataset]
 selection = 0.15
 calibration = 0.15

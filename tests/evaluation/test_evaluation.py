@@ -44,7 +44,7 @@ def test_calibration_recovers_probabilities_and_keeps_the_order():
 
 
 def test_the_report_is_self_contained_keeps_text_as_text_and_warns(tiny_run, shipped, tmp_path):
-    rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")[:150]
+    rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")[::5]
     rows = [row | {"prover": "<script>alert(1)</script>"} for row in rows] + [{"lean": GOOD}]
     source = write_rows(tmp_path / "in.jsonl", rows)
     done = cli("evaluate", source, "--model", shipped, "--out", tmp_path / "report")

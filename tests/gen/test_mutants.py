@@ -39,7 +39,8 @@ def test_a_step_moves_with_its_block():
 def test_comments_are_never_edited_and_mutants_are_seeded():
     parent, settings = {"id": "p", "lean": SOURCE, "problem": "x"}, Mutants(per_proof=80)
     mutants = list(mutants_of(parent, settings, 0))
-    assert all(COMMENT in row["lean"] for row in mutants if row["mutation"] == "change_tactic")
+    for edit in (edits.change_tactic, edits.change_hypothesis, edits.change_numeral):
+        assert all(COMMENT in text for text in results(edit))
     assert len({row["lean"] for row in mutants} - {SOURCE}) == len(mutants) > 50
     assert {(row["parent"], row["group"]) for row in mutants} == {("p", "x")}
     assert mutants == list(mutants_of(parent, settings, 0)) != list(mutants_of(parent, settings, 1))

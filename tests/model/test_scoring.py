@@ -7,7 +7,7 @@ from support import BAD, GOOD, cli, read_json, read_rows, write_rows, write_text
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import leansieve
-from leansieve.model.packing import pack
+from leansieve.model import packing
 from leansieve.records import Journal
 
 LONG = "theorem t : True := by\n" + "  have h : 1 = 1 := rfl\n" * 60
@@ -20,8 +20,8 @@ def texts(tiny_run):
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.001), ("bf16", 0.02)])
-def test_a_score_is_the_same_alone_and_batched(shipped, texts, precision, tolerance):
-    scorer = leansieve.load_scorer(shipped, precision)
+def test_a_score_is_the_same_alone_and_batched(uncalibrated, texts, precision, tolerance):
+    scorer = leansieve.load_scorer(uncalibrated, precision)
     alone = [scorer.score([text])[0].p_valid for text in texts]
     assert [own.p_valid for own in scorer.score(texts)] == pytest.approx(alone, abs=tolerance)
     assert np.ptp(alone) > 0.05
@@ -34,10 +34,25 @@ def test_a_member_is_an_ordinary_transformers_folder(shipped, scorer, texts):
     tokenized = AutoTokenizer.from_pretrained(folder)(scorer.encoder.text(GOOD))["input_ids"]
     assert tokenized == scorer.encoder.encode(GOOD).ids.tolist()
     with torch.no_grad():
-        packed = scorer._members[0](pack(inputs, torch.device("cpu"))).classes
+        packed = scorer._members[0](packing.pack(inputs, torch.device("cpu"))).classes
         for encoded, logits in zip(inputs, packed, strict=True):
             expected = plain(torch.tensor(encoded.ids)[None].long()).logits[0]
             assert torch.allclose(logits, expected, atol=1e-3)
+
+
+def test_bf16_scores_as_fp32_does(uncalibrated, scorer, texts):
+    exact, reduced = (
+        own.score(texts) for own in (scorer, leansieve.load_scorer(uncalibrated, "bf16"))
+    )
+    assert np.mean([abs(a.p_valid - b.p_valid) for a, b in zip(exact, reduced, strict=True)]) < 0.01
+
+
+def test_the_gpus_attention_agrees_with_the_cpus(scorer, texts, monkeypatch):
+    """Its layout and its kernel call, though not on a GPU."""
+    expected = [own.p_valid for own in scorer.score(texts)]
+    monkeypatch.setattr(packing, "_by_products", packing._by_kernel)
+    monkeypatch.setattr(packing, "_CAUSAL_KERNEL_DEVICES", ("cpu",))
+    assert [own.p_valid for own in scorer.score(texts)] == pytest.approx(expected, abs=1e-3)
 
 
 def test_lines_and_partial_proofs(scorer):
@@ -91,9 +106,9 @@ def test_damaged_newer_and_escaping_folders_are_refused(shipped, tmp_path):
             leansieve.load_scorer(copy)
 
 
-def test_the_reward_takes_trls_arguments(shipped, scorer):
+def test_the_reward_takes_trls_arguments(uncalibrated, scorer):
     with pytest.warns(UserWarning, match="fool"):
-        reward = leansieve.make_reward(shipped)
+        reward = leansieve.make_reward(uncalibrated)
     opening, _, proof = GOOD.partition("\n")
     rewards = reward(
         prompts=[[{"role": "user", "content": "Prove it"}], f"Go on:\n```lean4\n{opening}", "Hi"],

@@ -3,7 +3,7 @@ from support import write_rows
 
 from leansieve.recipes import Recipe
 from leansieve.targets import failing_line
-from leansieve.training.examples import examples_of, weigh
+from leansieve.training.examples import examples_of, plan_packs, weigh
 from leansieve.training.splits import SPLITS, SplitPlan
 
 NESTED = """theorem t (p q : Prop)
@@ -29,7 +29,7 @@ RECIPE = {
 
 def attempt(number, valid, source="a", **fields):
     lean = f"theorem t : {number} = {number} := by {'rfl' if valid else 'skip'}"
-    name = f"{source}{number}{valid}"
+    name = f"{source}/{number}{valid}"
     return {"id": name, "lean": lean, "valid": valid, "source": source, **fields}
 
 
@@ -57,20 +57,35 @@ def test_line_labels(scorer):
 
 def test_weights_balance_classes_within_each_source(scorer):
     rows = [attempt(0, True), *[attempt(0, False)] * 3]
-    rows += [row | {"source": "heavy"} for row in rows]
+    rows += [row | {"id": "heavy/0", "source": "heavy"} for row in rows]
     examples = examples_of(rows, scorer.encoder, ("invalid", "valid"))
     weigh(examples, Recipe(**RECIPE, training={"balance": "per_source"}))
     assert [example.weight * 3 for example in examples] == pytest.approx([3, 1, 1, 1, 9, 3, 3, 3])
 
 
+def test_thinning_saves_tokens_but_keeps_the_weight_and_mixed_problems(scorer):
+    rows = [attempt(number, True, problem=number) for number in range(1000)]
+    rows.append(attempt(0, False, problem=0))
+    examples = examples_of(rows, scorer.encoder, ("invalid", "valid"))
+    packs = plan_packs(examples, Recipe(**RECIPE, training={"thin_majority": 2}))
+    kept = [example for pack in packs for example in pack]
+    assert len(kept) < 300 and sum(own.weight for own in kept) == pytest.approx(1000, rel=0.2)
+    assert sum(own.problem == "0" for own in kept) == 2
+
+
 def test_roles_duplicates_and_non_examples(tmp_path):
     rows = [attempt(number, valid) for number in range(60) for valid in (True, False)]
     rows += [attempt(0, True, "mine"), attempt(100, False, "mine")]
-    rows += [attempt(1, True, id="copy"), attempt(2, True, id="contradiction") | {"valid": False}]
-    rows += [attempt(3, False, id=name, outcome=name) for name in ("crash", "wrong_statement")]
+    rows += [
+        attempt(1, True, id="a/copy"),
+        attempt(2, True, id="a/contradiction") | {"valid": False},
+    ]
+    rows += [
+        attempt(3, False, id=f"a/{name}", outcome=name) for name in ("crash", "wrong_statement")
+    ]
     plan = SplitPlan(write_rows(tmp_path / "rows.jsonl", rows), Recipe(**RECIPE))
     ids = {split: [row["id"] for row in plan.rows(split)] for split in SPLITS}
-    assert ids["selection"] == ids["calibration"] == ["mine0True", "mine100False"]
+    assert ids["selection"] == ids["calibration"] == ["mine/0True", "mine/100False"]
     assert plan.dropped == {
         "problem set aside by another source": 2,
         "duplicate": 1,

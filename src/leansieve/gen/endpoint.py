@@ -90,7 +90,10 @@ class Endpoint:
 
     def _told(self, error: Exception) -> str:
         """Some servers echo the key that they refuse."""
-        message = str(error).replace(self._key, "[key]") if self._key else str(error)
+        message = str(error)
+        if isinstance(error, openai.APIStatusError):
+            message = f"HTTP {error.status_code}: {' '.join(error.response.text.split())}"
+        message = message.replace(self._key, "[key]") if self._key else message
         return f"{self._prover.url}: {message[:500]}"
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn.functional import logsigmoid
 
 from .config import MemberConfig
+from .fused import FusedLayer, can_fuse
 from .packing import ATTENTION, Pack
 
 LINE_HEAD_FILE = "line_head.safetensors"
@@ -90,7 +91,7 @@ def member_of(model: Any, config: MemberConfig) -> Member:
     return member
 
 
-def load_member(folder: Path, config: MemberConfig, in_bf16: bool) -> Member:
+def load_member(folder: Path, config: MemberConfig, in_bf16: bool, device: torch.device) -> Member:
     model = pretrained_class(config).from_pretrained(
         folder, dtype="auto" if in_bf16 else torch.float32, local_files_only=True,
         use_safetensors=True,
@@ -98,9 +99,11 @@ def load_member(folder: Path, config: MemberConfig, in_bf16: bool) -> Member:
     member = member_of(model, config)
     if member.line_head is not None:
         member.line_head.load_state_dict(load_file(folder / LINE_HEAD_FILE))
+    if in_bf16 and device.type == "cpu" and can_fuse(member.backbone):
+        member.backbone.layers = nn.ModuleList(map(FusedLayer, member.backbone.layers))
     if in_bf16:
         member.use_bf16()
-    return member.eval()
+    return member.eval().to(device)
 
 
 def quiet_transformers() -> None:

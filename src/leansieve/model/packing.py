@@ -20,6 +20,8 @@ ATTENTION = "prefix_tree"
 _BLOCK_TOKENS = {"cpu": 96, "cuda": 1024}
 # CPU kernels are compiled for each shape, so the shapes are kept few.
 _LENGTH_STEP = 32
+_HIDDEN = -1e30
+_CAUSAL_KERNEL_DEVICES = ("cuda",)
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,9 @@ class Block:
 
     length: int
     keys: torch.Tensor | slice
-    visible: torch.Tensor | None
-    """None where the run is one input's start, and plain causal attention applies."""
+    hidden: torch.Tensor | None
+    """Added to the scores: 0 for a key that a token sees, else a large negative number.
+    None where the run is one input's start, and plain causal attention applies."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def pack(
         path = np.concatenate([path[:shared], np.arange(size, size + len(fresh))])
         ids[size : size + len(fresh)] = fresh
         positions[path] = np.arange(len(path))
-        if shared == 0 and len(fresh) > block_tokens:
+        if device.type in _CAUSAL_KERNEL_DEVICES and shared == 0 and len(fresh) > block_tokens:
             causal[size] = len(fresh)
         size += len(fresh)
         subtree_end[path] = size
@@ -106,7 +109,11 @@ def pack(
             keys = np.flatnonzero(subtree_end[:end] > start)
             queries = np.arange(start, end)[:, None]
             visible = (keys <= queries) & (queries < subtree_end[keys])
-            blocks.append(Block(end - start, tensor(keys), tensor(visible)))
+            spare = -len(keys) % _LENGTH_STEP
+            hidden = np.where(np.pad(visible, ((0, 0), (0, spare))), 0, _HIDDEN)
+            blocks.append(
+                Block(end - start, tensor(np.pad(keys, (0, spare))), tensor(hidden).bfloat16())
+            )
         start = end
     line_lengths = np.concatenate([np.diff(encoded.marks, prepend=-1) for encoded in inputs])
     return Pack(
@@ -131,28 +138,43 @@ def tree_attention(
     scaling: float | None = None,
     **_: Any,
 ) -> tuple[torch.Tensor, None]:
-    on_cpu = query.device.type == "cpu"
-    # The CPU's backward kernel is slower in bf16 than in fp32.
-    dtype = torch.float32 if on_cpu and torch.is_grad_enabled() else value.dtype
-    query, key, value = query.to(dtype), key.to(dtype), value.to(dtype)
-    if not on_cpu:  # There, grouped heads with a mask would fall back to the slow kernel.
-        repeats = query.shape[1] // key.shape[1]
-        key, value = key.repeat_interleave(repeats, 1), value.repeat_interleave(repeats, 1)
+    query, key = query.to(value.dtype), key.to(value.dtype)
+    scaling = query.shape[-1] ** -0.5 if scaling is None else scaling
+    attend = _by_products if query.device.type == "cpu" else _by_kernel
     queries = query.split([block.length for block in blocks], 2)
     with torch.autocast(query.device.type, enabled=False):
         outputs = [
-            scaled_dot_product_attention(
-                own,
-                key[:, :, block.keys],
-                value[:, :, block.keys],
-                attn_mask=block.visible,
-                is_causal=block.visible is None,
-                scale=scaling,
-                enable_gqa=on_cpu,
-            ).transpose(1, 2)
+            attend(own, _keys_of(key, block), _keys_of(value, block), block.hidden, scaling)
             for block, own in zip(blocks, queries, strict=True)
         ]
-    return torch.cat(outputs, 1), None
+    return torch.cat([output.transpose(1, 2) for output in outputs], 1), None
+
+
+def _keys_of(states: torch.Tensor, block: Block) -> torch.Tensor:
+    keys = block.keys
+    return states[:, :, keys] if isinstance(keys, slice) else states.index_select(2, keys)
+
+
+def _by_products(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, hidden: Any, scaling: float
+) -> torch.Tensor:
+    """On a CPU, two plain bf16 products are two to three times as fast as torch's kernel."""
+    groups, length = key.shape[1], query.shape[2]
+    scores = torch.bmm((query * scaling).reshape(groups, -1, query.shape[3]), key[0].mT)
+    weights = (scores.unflatten(1, (-1, length)) + hidden).softmax(-1)
+    return torch.bmm(weights.flatten(1, 2), value[0]).view(1, -1, length, value.shape[3])
+
+
+def _by_kernel(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, hidden: Any, scaling: float
+) -> torch.Tensor:
+    # Repeated here, since grouped heads with a mask would fall back to the slow kernel.
+    repeats = query.shape[1] // key.shape[1]
+    key, value = key.repeat_interleave(repeats, 1), value.repeat_interleave(repeats, 1)
+    mask = None if hidden is None else hidden.to(query.dtype)
+    return scaled_dot_product_attention(
+        query, key, value, mask, is_causal=mask is None, scale=scaling
+    )
 
 
 AttentionInterface.register(ATTENTION, tree_attention)

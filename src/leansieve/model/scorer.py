@@ -61,8 +61,7 @@ class Scorer:
             raise ModelError(f"unknown precision {precision!r}; use auto, fp32 or bf16")
         in_bf16 = precision == "bf16" or (precision != "fp32" and has_fast_bf16(device))
         members = [
-            load_member(folder / member.path, member, in_bf16).to(device)
-            for member in config.members
+            load_member(folder / member.path, member, in_bf16, device) for member in config.members
         ]
         encoder = Encoder(folder / config.members[0].path / "tokenizer.json", config.encoding)
         return cls(config, encoder, members)

@@ -106,7 +106,7 @@ def generate(work: Workspace) -> Result:
 
 
 def _is_mutated(row: Row, recipe: Recipe) -> bool:
-    chosen = recipe.sources[row["source"]].mutate
+    chosen = recipe.source_of(row["id"]).mutate
     return outcome_of(row) is None if chosen is None else chosen and row.get("valid") is not False
 
 

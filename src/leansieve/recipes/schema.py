@@ -142,6 +142,7 @@ class Training(Section):
     packs_per_step: int = Field(1, ge=1)
     attempts_together: int = Field(16, ge=1)
     balance: Literal["none", "overall", "per_source"] = "overall"
+    thin_majority: float | None = Field(None, gt=0)
     line_loss: float = Field(1.0, ge=0)
     pair_loss: float = Field(0.0, ge=0)
     precision: Literal["auto", "fp32", "bf16"] = "auto"
@@ -183,6 +184,10 @@ class Recipe(Section):
 
     def enabled_sources(self) -> dict[str, Source]:
         return {name: source for name, source in self.sources.items() if source.enabled}
+
+    def source_of(self, row_id: str) -> Source:
+        """An id begins with its source's name; a row's `source` field may be its own."""
+        return self.sources[row_id.partition("/")[0]]
 
     def enabled_provers(self) -> dict[str, Prover]:
         return {name: prover for name, prover in self.provers.items() if prover.enabled}

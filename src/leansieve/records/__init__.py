@@ -4,7 +4,6 @@ from leansieve.records.files import Journal, read_raw, write_records
 from leansieve.records.schema import (
     RECORD_FORMAT,
     Row,
-    count_records,
     group_of,
     problem_of,
     read_records,
@@ -14,7 +13,6 @@ __all__ = [
     "RECORD_FORMAT",
     "Journal",
     "Row",
-    "count_records",
     "group_of",
     "problem_of",
     "read_raw",

@@ -39,11 +39,6 @@ def read_records(path: str | PathLike[str], required: Sequence[str] = ("lean",))
     return checked(read_raw(Path(path)), required)
 
 
-def count_records(path: Path, required: Sequence[str] = ("lean",)) -> int:
-    """Reads everything once, so that a bad last row stops a job before its long work."""
-    return sum(1 for _ in read_records(path, required))
-
-
 def checked(rows: Iterable[tuple[str, Row]], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
     taken = Seen()
     copies: dict[str, int] = {}

@@ -10,10 +10,15 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import torch
+
 from ..model.encoding import Encoded
 from ..model.packing import branches
 from ..model.scorer import Prediction, Scorer
 from .metrics import Metrics
+
+_MAX_LANES = 2
+"""Forward passes at a time, on a CPU."""
 
 
 class Unavailable(Exception):
@@ -42,7 +47,10 @@ class Batcher:
         self._wake = asyncio.Event()
         self._seconds_per_token = 1e-3
         self._encoding = ThreadPoolExecutor(1, "encode")
-        self._forward = ThreadPoolExecutor(1, "forward")
+        self._cores = torch.get_num_threads()
+        self._lanes = 1 if torch.cuda.is_available() else min(self._cores, _MAX_LANES)
+        self._busy_lanes = 0
+        self._forward = ThreadPoolExecutor(self._lanes, "forward")
         metrics.queued.set_function(lambda: self._accepted)
 
     def require_room(self, texts: int) -> None:
@@ -83,14 +91,27 @@ class Batcher:
     async def work(self) -> None:
         """Runs until cancelled. No request waits for company: a batch is whatever has arrived."""
         try:
-            while True:
-                await self._wake.wait()
-                self._wake.clear()
-                while self._jobs:
-                    await self._answer(self._next_batch())
+            await asyncio.gather(*(self._lane() for _ in range(self._lanes)))
         finally:
             self._encoding.shutdown(wait=False, cancel_futures=True)
             self._forward.shutdown(wait=False, cancel_futures=True)
+
+    async def _lane(self) -> None:
+        while True:
+            await self._wake.wait()
+            self._wake.clear()
+            while self._jobs:
+                batch = self._next_batch()
+                self._busy_lanes += 1
+                await self._answer(batch)
+                self._busy_lanes -= 1
+
+    def _predict(self, batch: list[_Job], is_alone: bool) -> list[Prediction]:
+        """Threads that share one pass wait for each other, so under load each lane keeps to its
+        own cores. A lone batch gets them all."""
+        torch.get_num_threads()  # A thread's first use of torch would undo the next line.
+        torch.set_num_threads(self._cores if is_alone else max(1, self._cores // self._lanes))
+        return self._scorer.predict([job.encoded for job in batch], [job.owner for job in batch])
 
     def _next_batch(self) -> list[_Job]:
         batch: list[_Job] = []
@@ -114,11 +135,11 @@ class Batcher:
             batch[0].answer.set_exception(Unavailable(f"the model failed on this text: {failure}"))
 
     async def _try(self, batch: list[_Job]) -> str | None:
-        inputs, owners = [job.encoded for job in batch], [job.owner for job in batch]
+        is_alone = self._busy_lanes == 1 and not self._jobs
         started = time.monotonic()
         try:
             predictions = await asyncio.get_running_loop().run_in_executor(
-                self._forward, self._scorer.predict, inputs, owners
+                self._forward, self._predict, batch, is_alone
             )
         except Exception as error:
             # Only the name is kept: the traceback holds the tensors that ran out of memory.
@@ -131,7 +152,7 @@ class Batcher:
         self._seconds_per_token += 0.1 * (min(rate, 0.01) - self._seconds_per_token)
         self._metrics.batches.inc()
         self._metrics.texts.inc(len(batch))
-        self._metrics.tokens.inc(sum(len(encoded.ids) for encoded in inputs))
+        self._metrics.tokens.inc(sum(len(job.encoded.ids) for job in batch))
         for job, prediction in zip(batch, predictions, strict=True):
             if not job.answer.done():
                 job.answer.set_result(prediction)

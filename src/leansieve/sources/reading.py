@@ -27,7 +27,7 @@ LABEL_FIELDS = (
 def source_rows(name: str, source: Source, seed: int, dropped: Counter[str]) -> Iterator[Row]:
     """Records whose ids begin with `name`. One without `lean` is a statement to attempt."""
     for row in checked(_unique(source, seed, dropped), required=()):
-        row = row | {"id": f"{name}/{row['id']}", "source": name}
+        row = row | {"id": f"{name}/{row['id']}", "source": row.get("source") or name}
         if row.get("parent") is not None:
             row["parent"] = f"{name}/{row['parent']}"
         changed = False

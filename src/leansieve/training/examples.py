@@ -4,7 +4,7 @@ import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from leansieve.records import Row, problem_of
 from leansieve.targets import class_of, failing_line, label_of, leaves_goals
 
 _MAX_BALANCE = 5.0
+_MIN_KEPT = 100
 
 
 @dataclass
 class Example:
     encoded: Encoded
     problem: str
+    id: str
     source: str
     valid: bool
     target: int
@@ -36,10 +38,8 @@ def examples_of(rows: Iterable[Row], encoder: Encoder, classes: tuple[str, ...])
     for row in rows:
         encoded, valid = encoder.encode(row["lean"]), bool(label_of(row))
         good, fails = (len(encoded.marks), False) if valid else _line_labels(row, encoded)
-        source = str(row.get("source", ""))
-        examples.append(
-            Example(encoded, problem_of(row), source, valid, class_of(row, classes), good, fails)
-        )
+        names = problem_of(row), str(row["id"]), str(row.get("source", ""))
+        examples.append(Example(encoded, *names, valid, class_of(row, classes), good, fails))
     return examples
 
 
@@ -56,12 +56,11 @@ def _line_labels(row: Row, encoded: Encoded) -> tuple[int, bool]:
 def weigh(examples: Sequence[Example], recipe: Recipe) -> None:
     """Source weights and class balance, scaled to a mean of 1."""
     balance = recipe.training.balance
-    totals: Counter[tuple[str, bool]] = Counter()
+    totals: dict[tuple[str, bool], float] = defaultdict(float)
     pools = [example.source if balance == "per_source" else "" for example in examples]
     for example, pool in zip(examples, pools, strict=True):
-        source = recipe.sources.get(example.source)
-        example.weight = source.weight if source else 1.0
-        totals[pool, example.valid] += example.weight  # type: ignore[assignment]
+        example.weight = recipe.source_of(example.id).weight
+        totals[pool, example.valid] += example.weight
     if balance != "none":
         for example, pool in zip(examples, pools, strict=True):
             half = (totals[pool, True] + totals[pool, False]) / 2
@@ -77,9 +76,29 @@ def plan_packs(examples: Sequence[Example], recipe: Recipe) -> list[list[Example
     rng = random.Random(recipe.seed)
     packs: list[list[Example]] = []
     for epoch in range(math.ceil(training.epochs)):
-        own = list(_epoch(examples, recipe, rng))
+        own = list(_epoch(_thinned(examples, training.thin_majority, rng), recipe, rng))
         packs += own[: math.ceil(len(own) * min(1, training.epochs - epoch))]
     return packs + [packs[i % len(packs)] for i in range(-len(packs) % training.packs_per_step)]
+
+
+def _thinned(
+    examples: Sequence[Example], ratio: float | None, rng: random.Random
+) -> Sequence[Example]:
+    """Samples each source's commoner verdict down to `ratio` times the rarer, and weighs the
+    sample up to match. Problems with both verdicts teach the most, and stay whole."""
+    if ratio is None:
+        return examples
+    counts = Counter((example.source, example.valid) for example in examples)
+    verdicts = {(example.problem, example.valid) for example in examples}
+    kept = []
+    for example in examples:
+        rarer = max(counts[example.source, not example.valid], _MIN_KEPT)
+        share = min(1.0, ratio * rarer / counts[example.source, example.valid])
+        if (example.problem, not example.valid) in verdicts:
+            kept.append(example)
+        elif rng.random() < share:
+            kept.append(replace(example, weight=example.weight / share))
+    return kept
 
 
 def _epoch(

@@ -70,10 +70,9 @@ class SplitPlan:
             if row.get("parent") is None:
                 key = statement_key(row.get("statement") or row["lean"])
                 self._groups.join(own, f"statement {key or own}")
-            source = recipe.sources.get(row.get("source", ""))
             held_out = row.get("family") in recipe.dataset.held_out_families
             text = digest([line for _, line in model_lines(row["lean"], recipe.encoding)])[:24]
-            role = "held_out" if held_out else source.role if source else None
+            role = "held_out" if held_out else recipe.source_of(row["id"]).role
             usable.append((str(row["id"]), text, role, label))
         return usable
 
