@@ -1,6 +1,7 @@
 """How much Lean time the sieve needs on recorded runs, and how fast it schedules.
 
 python benchmarks/sieve.py replay FILE     rows with `seconds`; their `p_valid` is the model
+python benchmarks/sieve.py plot FILE PICTURE
 python benchmarks/sieve.py scale
 """
 
@@ -12,7 +13,8 @@ import time
 import numpy as np
 
 from leansieve import read_records
-from leansieve.evaluation.lean_time import quickest_proofs, shortest_first
+from leansieve.evaluation.lean_time import lean_time, quickest_proofs, shortest_first
+from leansieve.evaluation.plots import lean_time_plot
 from leansieve.sieve.candidates import Candidates
 from leansieve.sieve.replay import can_replay, confirmation_times, recorded, replay
 
@@ -75,5 +77,9 @@ if __name__ == "__main__":
         scale()
     elif len(sys.argv) == 3 and sys.argv[1] == "replay":
         on_file(sys.argv[2])
+    elif len(sys.argv) == 4 and sys.argv[1] == "plot":
+        lean_time_plot(lean_time(list(read_records(sys.argv[2], ())), {})).savefig(
+            sys.argv[3], dpi=110
+        )
     else:
         sys.exit(__doc__)

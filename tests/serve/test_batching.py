@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+import torch
 from support import BAD, GOOD
 
 from leansieve.serve.batching import Batcher, Unavailable
@@ -16,7 +17,11 @@ def with_batcher(scorer, scenario):
         finally:
             worker.cancel()
 
-    return asyncio.run(main())
+    cores = torch.get_num_threads()
+    try:
+        return asyncio.run(main())
+    finally:
+        torch.set_num_threads(cores)
 
 
 def test_a_failed_batch_fails_no_innocent_request(scorer, monkeypatch):

@@ -8,6 +8,7 @@ from support import GOOD, ROOT, SHARED, write_text
 from leansieve import LeansieveError
 from leansieve.recipes.schema import Source
 from leansieve.sources.catalog import CORPORA
+from leansieve.sources.corpora import lean_workbook
 from leansieve.sources.reading import source_rows
 from leansieve.sources.statements import migrate_syntax
 
@@ -29,6 +30,24 @@ def test_the_workbook_comes_from_its_json_edition(corpora):
     assert rows[0]["statement"].startswith("import Mathlib\n")
     assert rows[3]["lean"].endswith(":= by\n  have h := x\n  omega\n")
     assert len(load("lean-workbook", corpora / "workbook", limit=1)[0]) == 1
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "have h := by\n  simp\nomega",
+        "have h := by\n    simp\n  omega",
+        "  have h := by\n    simp\n  omega",
+    ],
+)
+def test_workbook_blocks_come_with_or_without_their_margin(block):
+    row = {
+        "formal_statement": "theorem t : 1 = 1 :=  by sorry",
+        "natural_language_statement": "",
+        "proof": [block],
+    }
+    _, attempt = lean_workbook(row, Counter())
+    assert attempt["lean"].endswith(":= by\n  have h := by\n    simp\n  omega\n")
 
 
 def test_generations_give_their_final_proof_under_a_clean_header(corpora):

@@ -1,7 +1,7 @@
 """Theorems confirmed against Lean time, for the sieve and for simpler orders."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from leansieve.sieve.replay import (
 _CURVE_POINTS = 200
 
 
-def lean_time(rows: Sequence[Row], model: Floats, tfidf: Floats) -> dict[str, Any] | None:
+def lean_time(rows: Sequence[Row], scorers: Mapping[str, Floats]) -> dict[str, Any] | None:
     timed = np.array([can_replay(row) for row in rows])
     rows = [row for row in rows if can_replay(row)]
     results = [recorded(row) for row in rows]
@@ -31,8 +31,10 @@ def lean_time(rows: Sequence[Row], model: Floats, tfidf: Floats) -> dict[str, An
     candidates = Candidates.of(rows).scored(None)
     best = quickest_proofs(candidates, results)
     orders = {
-        "sieve with the model": replay(candidates.scored(model[timed]), results),
-        "sieve with TF-IDF": replay(candidates.scored(tfidf[timed]), results),
+        **{
+            f"sieve with {name}": replay(candidates.scored(chances[timed]), results)
+            for name, chances in scorers.items()
+        },
         "sieve alone": replay(candidates, results),
         "shortest first": shortest_first(candidates, results),
         "at random": _in_order(candidates, results, np.argsort(candidates.tie_breaks).tolist()),

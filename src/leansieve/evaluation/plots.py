@@ -7,7 +7,15 @@ from matplotlib.figure import Figure
 
 from leansieve.evaluation.report import Report
 
-COLOURS = {"model": "#0b6bcb", "shorter": "#8a8a8a", "tfidf": "#d9822b"}
+COLOURS = {
+    "model": "#0b6bcb",
+    "shorter": "#8a8a8a",
+    "tfidf": "#d9822b",
+    "sieve alone": "#2e9e5b",
+    "shortest first": "#8a8a8a",
+    "at random": "#c9c9c9",
+    "perfect knowledge": "black",
+}
 
 
 def svg(figure: Figure) -> bytes:
@@ -58,15 +66,8 @@ def lean_time_plot(lean_time: Report) -> Figure:
         "% of the time to check everything",
         f"Theorems, of {lean_time['provable']} provable",
     )
-    colours = (
-        COLOURS["model"],
-        COLOURS["tfidf"],
-        "#2e9e5b",
-        COLOURS["shorter"],
-        "#c9c9c9",
-        "black",
-    )
-    for (name, order), colour in zip(lean_time["orders"].items(), colours, strict=True):
+    for name, order in lean_time["orders"].items():
+        colour = COLOURS[name.removeprefix("sieve with ")]
         shares, confirmed = zip(*order["curve"], strict=True)
         percent = [100 * share for share in shares]
         axes.step(percent, confirmed, where="post", label=name, color=colour, linewidth=1.3)

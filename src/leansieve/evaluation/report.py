@@ -68,7 +68,7 @@ def build_report(scored: Scored, calibration: Calibration, baselines: Baselines)
             name: calibration_bins(labels, scores.chances) for name, scores in scorers.items()
         },
         "error_line": line_accuracy(scored),
-        "lean_time": lean_time(rows, scorers["model"].chances, scorers["tfidf"].chances),
+        "lean_time": lean_time(rows, {name: scorers[name].chances for name in ("model", "tfidf")}),
         "mistakes": _mistakes(rows, labels, scorers["model"].chances, calibration.threshold),
     }
 

@@ -11,10 +11,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from leansieve.errors import LeansieveError
+from leansieve.model.config import ModelError
 from leansieve.pipeline.stages import STAGES, Stage
 from leansieve.pipeline.workspace import SHIP, Workspace
 from leansieve.progress import note
-from leansieve.recipes import Recipe, load_recipe
+from leansieve.recipes import load_recipe
 from leansieve.storage import digest, write_json
 
 _SHOWN = ("statements", "attempts", "outcomes", "kept", "splits", "dropped")
@@ -27,16 +28,12 @@ def run(
     stages: Sequence[str] | None = None,
 ) -> Path:
     """Runs the named stages, or all, in `workdir`. Returns where the shipped folder goes."""
-    return run_recipe(load_recipe(recipe), Path(workdir), stages)
-
-
-def run_recipe(recipe: Recipe, workdir: Path, stages: Sequence[str] | None = None) -> Path:
     if unknown := set(stages or ()) - STAGES.keys():
         raise LeansieveError(f"no stage {min(unknown)!r}; the stages are {', '.join(STAGES)}")
     chosen = [stage for stage in STAGES.values() if not stages or stage.name in stages]
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and chosen != [STAGES["train"]]:
         raise LeansieveError("only the train stage runs under `accelerate launch`")
-    work = Workspace(workdir.resolve(), recipe)
+    work = Workspace(Path(workdir).resolve(), load_recipe(recipe))
     with _only_run_in(work.root):
         for stage in chosen:
             _run_stage(work, stage)
@@ -93,7 +90,10 @@ def _run_stage(work: Workspace, stage: Stage) -> None:
         return
     note(f"[{stage.name}] started")
     started = time.monotonic()
-    report, outputs = stage.run(work)
+    try:
+        report, outputs = stage.run(work)
+    except ModelError as error:
+        raise LeansieveError(str(error)) from None
     if _is_main_process():
         write_json(work / "data" / "recipe.json", work.recipe.model_dump(mode="json"))
         work.write_stamp(stage.name, fields | {"report": report}, outputs)

@@ -21,6 +21,12 @@ _MAX_LANES = 2
 """Forward passes at a time, on a CPU."""
 
 
+def _use_cores(count: int) -> None:
+    """For the calling thread."""
+    torch.get_num_threads()  # A thread's first use of torch would otherwise undo the next line.
+    torch.set_num_threads(count)
+
+
 class Unavailable(Exception):
     """The request was fine, but cannot be answered now."""
 
@@ -47,10 +53,13 @@ class Batcher:
         self._wake = asyncio.Event()
         self._seconds_per_token = 1e-3
         self._encoding = ThreadPoolExecutor(1, "encode")
-        self._cores = torch.get_num_threads()
-        self._lanes = 1 if torch.cuda.is_available() else min(self._cores, _MAX_LANES)
+        # Threads that share one pass wait for each other, so under load each lane keeps to its
+        # own cores. A lone batch gets them all.
+        cores = torch.get_num_threads()
+        self._lanes = 1 if torch.cuda.is_available() else min(cores, _MAX_LANES)
         self._busy_lanes = 0
-        self._forward = ThreadPoolExecutor(self._lanes, "forward")
+        self._alone = ThreadPoolExecutor(1, "forward", _use_cores, (cores,))
+        self._shared = ThreadPoolExecutor(self._lanes, "lane", _use_cores, (cores // self._lanes,))
         metrics.queued.set_function(lambda: self._accepted)
 
     def require_room(self, texts: int) -> None:
@@ -93,8 +102,8 @@ class Batcher:
         try:
             await asyncio.gather(*(self._lane() for _ in range(self._lanes)))
         finally:
-            self._encoding.shutdown(wait=False, cancel_futures=True)
-            self._forward.shutdown(wait=False, cancel_futures=True)
+            for threads in (self._encoding, self._alone, self._shared):
+                threads.shutdown(wait=False, cancel_futures=True)
 
     async def _lane(self) -> None:
         while True:
@@ -105,13 +114,6 @@ class Batcher:
                 self._busy_lanes += 1
                 await self._answer(batch)
                 self._busy_lanes -= 1
-
-    def _predict(self, batch: list[_Job], is_alone: bool) -> list[Prediction]:
-        """Threads that share one pass wait for each other, so under load each lane keeps to its
-        own cores. A lone batch gets them all."""
-        torch.get_num_threads()  # A thread's first use of torch would undo the next line.
-        torch.set_num_threads(self._cores if is_alone else max(1, self._cores // self._lanes))
-        return self._scorer.predict([job.encoded for job in batch], [job.owner for job in batch])
 
     def _next_batch(self) -> list[_Job]:
         batch: list[_Job] = []
@@ -135,11 +137,12 @@ class Batcher:
             batch[0].answer.set_exception(Unavailable(f"the model failed on this text: {failure}"))
 
     async def _try(self, batch: list[_Job]) -> str | None:
-        is_alone = self._busy_lanes == 1 and not self._jobs
+        threads = self._alone if self._busy_lanes == 1 and not self._jobs else self._shared
+        inputs, owners = [job.encoded for job in batch], [job.owner for job in batch]
         started = time.monotonic()
         try:
             predictions = await asyncio.get_running_loop().run_in_executor(
-                self._forward, self._predict, batch, is_alone
+                threads, self._scorer.predict, inputs, owners
             )
         except Exception as error:
             # Only the name is kept: the traceback holds the tensors that ran out of memory.

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..model.config import ModelError, Precision, read_config
@@ -30,8 +31,10 @@ def serve(
     from ..model.scorer import Scorer
     from .app import create_app
 
-    scorer = Scorer.load(folder, precision)
-    scorer.score(["theorem warm_up : True := trivial"])
+    # In a thread that ends: OpenMP slows every pool down once it has more threads than cores.
+    with ThreadPoolExecutor(1) as thread:
+        scorer = thread.submit(Scorer.load, folder, precision).result()
+        thread.submit(scorer.score, ["theorem warm_up : True := trivial"]).result()
     app = create_app(scorer, card, os.environ.get(KEY_VARIABLE), queue_depth)
     listener = _listen(host, port)
     print(

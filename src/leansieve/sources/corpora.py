@@ -34,6 +34,8 @@ def _indented(tactics: str) -> str:
     first, *rest = tactics.strip("\n").rstrip().split("\n")
     margins = [len(line) - len(line.lstrip()) for line in rest if line.strip()]
     opens_block = first.rstrip().endswith(("by", "with", "=>", "calc", ","))
+    # If a later line is shallower than the block's first, that line shows the margin.
+    opens_block = opens_block and margins[:1] == [min(margins, default=0)]
     if first.startswith(" ") or (margins and min(margins) > 0 and not opens_block):
         margin = "" if first.startswith(" ") else " " * min(margins)
         return "\n".join([margin + first, *rest])

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch.optim.lr_scheduler import LambdaLR
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers.integrations.integration_utils import get_available_reporting_integrations
 
 from leansieve.errors import LeansieveError
 from leansieve.evaluation.metrics import auroc, auroc_within
@@ -63,6 +64,8 @@ def finetune(recipe: Recipe, name: str, train: Path, selection: Path, folder: Pa
 
 def _arguments(recipe: Recipe, folder: Path, steps: int) -> TrainingArguments:
     training = recipe.training
+    if missing := set(training.report_to) - set(get_available_reporting_integrations()):
+        raise LeansieveError(f"training.report_to: {min(missing)} is unknown or not installed")
     arguments = TrainingArguments(
         output_dir=str(folder),
         run_name=f"{recipe.name}-{folder.name}",
