@@ -62,11 +62,6 @@ def test_outcomes_and_recorded_checks(options):
     assert "kernel" not in good.checks
 
 
-def test_one_process_stops_at_the_first_error():
-    with closing(open_pool(LeanOptions(backend="process", workers=1))) as pool:
-        assert pool.check(Attempt("example : 1 = 2 := by repeat\n"), 20).outcome == "error"
-
-
 @pytest.mark.slow
 def test_no_tricky_file_gets_past_a_weaker_back_end(options):
     cases = [case for case in read_rows(DATA / "labels.jsonl") if not case["valid"]]

@@ -26,24 +26,16 @@ class PerFileChecker(MessageChecker):
         def collect(line: bytes) -> bool:
             with suppress(ValueError, KeyError, TypeError):
                 messages.extend(messages_of([json.loads(line)]))
-            # Lean carries on after an error, and what it makes of a broken proof can run away.
-            has_failed = bool(messages) and _is_the_files_error(messages[-1], source)
-            return not line or has_failed or len(messages) > _MAX_MESSAGES
+            return not line or len(messages) > _MAX_MESSAGES
 
         command = [str(self._lean), "--json", "Attempt.lean"]
         with closing(self._processes.start(command, {"Attempt.lean": source})) as process:
             if process.read_until(collect, timeout) is None:
                 raise process.timed_out(timeout)
-            has_error = any(message.severity == "error" for message in messages)
-            if not has_error and (status := process.exit_status()) != 0:
-                raise Stopped("crash", f"Lean ended with status {status}")
+            status = process.exit_status()
+        if status != 0 and not any(message.severity == "error" for message in messages):
+            raise Stopped("crash", f"Lean ended with status {status}")
         return messages
 
     def close(self) -> None:
         self._processes.close()
-
-
-def _is_the_files_error(message: Message, source: str) -> bool:
-    """And not one in the `#print axioms` commands that were appended."""
-    line = source.split("\n")[message.line - 1 : message.line]
-    return message.severity == "error" and not "".join(line).startswith("#print axioms")
