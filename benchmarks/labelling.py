@@ -13,9 +13,11 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 import leansieve
@@ -96,19 +98,21 @@ def memory(options):
         return (found.rss - getattr(found, "shared", 0)) / 2**20
 
     for count in (options.attempts, options.attempts * 10):
-        job = threading.Thread(target=labelled, args=(attempts(count),), kwargs={"workers": 1})
+        options_used = {"workers": 1, "timeout": load_recipe().lean.timeout}
+        job = threading.Thread(target=labelled, args=(attempts(count),), kwargs=options_used)
         job.start()
-        peak, workers = 0, set()
+        samples, workers = [], set()
         while job.is_alive():
-            for child in psutil.Process().children():
-                if child.name().startswith("worker"):
-                    peak = max(peak, private_mb(child))
-                    workers.add(child.pid)
+            with suppress(psutil.Error):
+                for child in psutil.Process().children():
+                    if child.name().startswith("worker"):
+                        samples.append(private_mb(child))
+                        workers.add(child.pid)
             job.join(0.2)
-        ours = private_mb(psutil.Process())
-        print(
-            f"{count} attempts: worker peak {peak:.0f} MB in {len(workers)} processes; Python {ours:.0f} MB"
-        )
+        medians = [round(np.median(part)) for part in np.array_split(samples, 10)]
+        print(f"{count} attempts: the worker's median MB in each tenth {medians}")
+        print(f"  peak {max(samples):.0f} MB, {len(workers)} processes in turn")
+        print(f"  Python {private_mb(psutil.Process()):.0f} MB")
 
 
 if __name__ == "__main__":
