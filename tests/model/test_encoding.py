@@ -86,6 +86,21 @@ def test_compact_text_is_blind_to_names_and_layout(encoder):
     assert own.text(first) == own.text(second) != own.text(first.replace("exact h", "exact k"))
 
 
+def test_format_1_keeps_its_spelling(encoder):
+    """Shipped models were trained on exactly this text."""
+    source = (
+        "import Init\ndef twice (n : ℕ) := 2 * n -- why\n"
+        "theorem t (m : ℕ) (h₀ : 0 < m) : ∃ k, twice m ≠ k := by\n"
+        "    cases m with\n    | succ j => exact ⟨0, by simp [twice, h₀.le]⟩\n"
+    )
+    assert encoder(compact=True, standard_names=True).text(source) == (
+        " def foo ( A : Nat ) :=2 * A\n"
+        " theorem ( B : Nat ) ( P :0 < B ) : some C , foo B != C := by\n"
+        "  cases B with\n  | succ K => exact <<0 , by simp [ foo , P.le ] >>\n#"
+    )
+    assert encoder().text(source) == source.removeprefix("import Init\n") + "#"
+
+
 def test_a_special_tokens_spelling_stays_text(encoder):
     own = encoder()
     assert own.tokenizer.token_to_id("<|endoftext|>") not in own.encode(GOOD + "<|endoftext|>").ids

@@ -4,22 +4,11 @@ import itertools
 import random
 from collections.abc import Iterator
 
+from leansieve.gen.attempts import attempt_row
 from leansieve.model.lexer import code_tokens
 from leansieve.outline import bound_names, opening, theorems
 from leansieve.recipes.schema import Battery
-from leansieve.records import Row, group_of, problem_of
-
-
-def attempt_row(statement: Row, name: str, lean: str, prover: str) -> Row:
-    shared = ("statement", "source", "family", "informal")
-    return {
-        "id": f"{statement['id']}@{name}",
-        "lean": lean,
-        **{field: statement[field] for field in shared if field in statement},
-        "problem": problem_of(statement),
-        "group": group_of(statement),
-        "prover": prover,
-    }
+from leansieve.records import Row
 
 
 def battery_attempts(statement: Row, battery: Battery, seed: int) -> Iterator[Row]:
@@ -44,4 +33,4 @@ def battery_attempts(statement: Row, battery: Battery, seed: int) -> Iterator[Ro
         lines = script.replace("$defs", ", ".join(definitions)).split("\n")
         body = f" {lines[0]}" if inline and len(lines) == 1 else "".join(f"\n  {x}" for x in lines)
         lean = start + body + (source[target.end :] or "\n")
-        yield attempt_row(statement, f"battery-{number}", lean, "battery")
+        yield attempt_row(statement, f"@battery-{number}", lean, "battery")

@@ -104,11 +104,10 @@ def restate(proof: Proof, rng: random.Random) -> str:
     margin = proof.steps[0].column if proof.steps and rest else 0
     lines = [first if proof.is_tactic else f"exact {first}", *(line[margin:] for line in rest)]
     name = _fresh(proof, rng)
-    if not proof.is_tactic and rng.random() < 0.5:
-        pass
-    elif rng.random() < 0.4:
+    only_exact = not proof.is_tactic and rng.random() < 0.5
+    if not only_exact and rng.random() < 0.4:
         lines = [f"show {claim}", *lines]
-    else:
+    elif not only_exact:
         lines = [f"have {name} : {claim} := by", *(f"  {line}" for line in lines), f"exact {name}"]
     body = "".join(f"\n  {line}" for line in lines)
     return proof.replaced(proof.theorem.signature_end, end, f" := by{body}")

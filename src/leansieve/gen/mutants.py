@@ -3,15 +3,15 @@
 import random
 from collections.abc import Iterator
 
+from leansieve.gen.attempts import attempt_row
 from leansieve.gen.breaking_edits import BREAKING, Edit, change_statement
 from leansieve.gen.harmless_edits import HARMLESS
 from leansieve.gen.proof import Proof
 from leansieve.outline import statement_of
 from leansieve.recipes.schema import Mutants
-from leansieve.records import Row, group_of, problem_of
+from leansieve.records import Row
 from leansieve.storage import digest
 
-_INHERITED = ("statement", "source", "family", "informal")
 _TRIES_PER_MUTANT = 8
 
 
@@ -46,16 +46,8 @@ def _apply(edits: dict[Edit, float], proof: Proof, rng: random.Random) -> tuple[
 
 
 def _row(parent: Row, edit: Edit, text: str, number: int) -> Row:
-    row = {
-        "id": f"{parent['id']}~{number}",
-        "lean": text,
-        **{name: parent[name] for name in _INHERITED if name in parent},
-        "problem": problem_of(parent),
-        "group": group_of(parent),
-        "parent": parent["id"],
-        "prover": "mutant",
-        "mutation": edit.__name__,
-    }
+    row = attempt_row(parent, f"~{number}", text, "mutant")
+    row |= {"parent": parent["id"], "mutation": edit.__name__}
     if edit is change_statement:
         # Another theorem, which may well be true: it is judged as itself.
         row["statement"] = statement_of(text)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from leansieve.errors import LeansieveError
-from leansieve.gen.battery import attempt_row
+from leansieve.gen.attempts import attempt_row
 from leansieve.gen.prompts import Completion, Prompt, Refused, attempt_from, prompt_for
 from leansieve.progress import bar
 from leansieve.recipes.schema import Prover
@@ -134,7 +134,7 @@ class _Sampling:
             for reply in replies:
                 lean, reason = attempt_from(statement, prover, reply)
                 result = {"dropped": reason} if lean is None else {
-                    "row": attempt_row(statement, f"{self._name}-{number}", lean, reply.model)
+                    "row": attempt_row(statement, f"@{self._name}-{number}", lean, reply.model)
                 }  # fmt: skip
                 self._journal.append({"statement": key, "number": number, **result})
                 self._bar.update()
