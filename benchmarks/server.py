@@ -112,6 +112,16 @@ async def compare(options, rows):
         print(f"{clients} clients: ours is {rates['ours', clients] / rates['plain', clients]:.2f}x")
 
 
+async def exchange(port, method, path, body=b""):
+    """One request on its own connection. A pooling client would take the server's cores."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+    with closing(writer):
+        writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        head, _, reply = (await reader.read()).partition(b"\r\n\r\n")
+    return int(head.split()[1]), json.loads(reply)
+
+
 async def overload(options, rows):
     texts, scorer = [row["lean"] for row in rows[:100]], load_scorer(options.ship)
     alone = [scorer.score([text])[0].p_valid for text in texts]
@@ -121,16 +131,19 @@ async def overload(options, rows):
         await load(http, texts[:32], 32)
         capacity = (await load(http, texts, 32))[1]
 
+        port = http.base_url.port
+
         async def request(index, is_bad):
-            body = rng.choice(BAD_BODIES) if is_bad else json.dumps({"lean": texts[index]})
-            reply = await http.post("/predict", content=body)
-            statuses["bad" if is_bad else "good", reply.status_code] += 1
-            if reply.status_code == 200:
-                gaps.append(abs(reply.json()["p_valid"] - alone[index]))
+            body = rng.choice(BAD_BODIES) if is_bad else json.dumps({"lean": texts[index]}).encode()
+            status, reply = await exchange(port, "POST", "/predict", body)
+            statuses["bad" if is_bad else "good", status] += 1
+            if status == 200:
+                gaps.append(abs(reply["p_valid"] - alone[index]))
 
         async def check_health():
             sent = time.perf_counter()
-            (await http.get("/health")).raise_for_status()
+            status, _ = await exchange(port, "GET", "/health")
+            statuses["health", status] += 1
             health.append(time.perf_counter() - sent)
 
         memory.clear()

@@ -19,6 +19,7 @@ DATA = ROOT / "tests" / "data"
 SHARED = ROOT.parent / "shared" / "data"
 GOOD = "theorem good (n : Nat) : n + 0 = n := by\n  rfl\n"
 BAD = "theorem bad (n : Nat) : n + 1 = n := by\n  omega\n"
+INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COMMAND = [sys.executable, "-m", "leansieve"]
 TINY_RECIPE = """\
 extends = "default"
@@ -140,3 +141,18 @@ def fake_service(answer):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def chat_reply(count=1, text=f"```lean4\n{GOOD}```", finish="stop"):
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish}
+    return 200, {"choices": [choice] * count}
+
+
+def quota_reply(quota, delay):
+    details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": delay}]
+    return 429, [{"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "details": details}}]
+
+
+def real_prover_command(port):
+    serve = ["serve", INSTRUCT, "--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
+    return [sys.executable, "-m", "transformers.cli.transformers", *serve]

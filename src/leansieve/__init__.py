@@ -10,10 +10,14 @@ if TYPE_CHECKING:
     from leansieve.evaluation.jobs import calibrate, evaluate
     from leansieve.lean.labelling import label
     from leansieve.lean.options import LeanOptions
+    from leansieve.pipeline.loop import run_loop
     from leansieve.pipeline.runner import run
+    from leansieve.recipes.searching import SearchOptions
     from leansieve.records import read_records
     from leansieve.reward import make_reward
     from leansieve.scoring import load_scorer, score
+    from leansieve.search.job import prove
+    from leansieve.search.proof import Proof, TacticError
     from leansieve.sieve.job import run_sieve
 
 __version__ = "0.1.0"
@@ -21,14 +25,19 @@ __all__ = [
     "Client",
     "LeanOptions",
     "LeansieveError",
+    "Proof",
+    "SearchOptions",
+    "TacticError",
     "calibrate",
     "decontaminate",
     "evaluate",
     "label",
     "load_scorer",
     "make_reward",
+    "prove",
     "read_records",
     "run",
+    "run_loop",
     "run_sieve",
     "score",
 ]
@@ -38,6 +47,11 @@ _HOMES = {
     "Client": "client",
     "LeanOptions": "lean.options",
     "LeansieveError": "errors",
+    "Proof": "search.proof",
+    "TacticError": "search.proof",
+    "SearchOptions": "recipes.searching",
+    "prove": "search.job",
+    "run_loop": "pipeline.loop",
     "calibrate": "evaluation.jobs",
     "decontaminate": "decontam.filtering",
     "evaluate": "evaluation.jobs",

@@ -14,3 +14,7 @@ def describe(error: ValidationError) -> str:
     cause = "unknown setting" if first["type"] == "extra_forbidden" else first["msg"]
     cause = cause.removeprefix("Value error, ")
     return f"{place}: {cause}" if place else cause
+
+
+def first_line(error: object) -> str:
+    return str(error).strip().partition("\n")[0]

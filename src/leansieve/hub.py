@@ -4,7 +4,7 @@ from pathlib import Path
 
 from huggingface_hub import HfApi, snapshot_download
 
-from leansieve.errors import LeansieveError
+from leansieve.errors import LeansieveError, first_line
 
 
 def model_folder(model: str, revision: str | None, with_weights: bool = True) -> Path:
@@ -17,7 +17,7 @@ def model_folder(model: str, revision: str | None, with_weights: bool = True) ->
         if with_weights and not any(folder.glob("*.safetensors")):
             snapshot_download(model, revision=revision, allow_patterns=["pytorch_model*.bin"])
     except Exception as error:  # The hub's and its HTTP client's errors share no base class.
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise LeansieveError(f"{model}: not a folder, and the hub gives: {cause}") from None
     return folder
 
@@ -31,6 +31,6 @@ def push_folder(folder: Path, repository: str) -> str:
             repo_id=address.repo_id, folder_path=folder, ignore_patterns=["*.pyc", ".venv/*"]
         )
     except Exception as error:  # The hub's and its HTTP client's errors share no base class.
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise LeansieveError(f"{repository}: the upload failed ({cause})") from None
     return str(address)

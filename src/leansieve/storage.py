@@ -1,5 +1,6 @@
 """Writes that a kill cannot leave half done, and the user's cache folder."""
 
+import codecs
 import hashlib
 import json
 import os
@@ -53,6 +54,12 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def encoding_of(start: bytes) -> str:
+    """From a text file's first bytes."""
+    is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return "utf-16" if is_utf16 else "utf-8-sig"
 
 
 def read_json(path: Path) -> Any:

@@ -1,9 +1,17 @@
-import sys
 import time
 from collections import Counter
 
 import pytest
-from support import GOOD, fake_service, free_port, write_rows
+from support import (
+    GOOD,
+    INSTRUCT,
+    chat_reply,
+    fake_service,
+    free_port,
+    quota_reply,
+    real_prover_command,
+    write_rows,
+)
 
 from leansieve import LeansieveError
 from leansieve.gen.prompts import Completion, attempt_from, prompt_for
@@ -11,22 +19,11 @@ from leansieve.gen.prover_server import answers
 from leansieve.gen.sampling import sample
 from leansieve.recipes.schema import Prover
 
-INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STATEMENT = {
     "id": "s",
     "statement": "import Init\n\ndef k := 1\n\ntheorem t : (⟨k, by decide⟩ : Fin 2).1 = 1 := by sorry",
     "informal": "One -/ is {code} one",
 }
-
-
-def chat_reply(count=1, text=f"```lean4\n{GOOD}```", finish="stop"):
-    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish}
-    return 200, {"choices": [choice] * count}
-
-
-def quota_reply(quota, delay):
-    details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": delay}]
-    return 429, [{"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "details": details}}]
 
 
 def sampled(folder, statements=1, **settings):
@@ -134,8 +131,7 @@ def test_a_local_model(tmp_path, style):
 def test_a_real_server_is_started_asked_and_stopped(tmp_path, style):
     port = free_port()
     url = f"http://127.0.0.1:{port}/v1"
-    serve = ["serve", INSTRUCT, "--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
-    start = [sys.executable, "-m", "transformers.cli.transformers", *serve]
+    start = real_prover_command(port)
     settings = {"models": [INSTRUCT], "prompt": style, "samples": 2, "samples_per_request": 2}
     rows, dropped = sampled(tmp_path, url=url, start=start, max_tokens=24, **settings)
     assert len(rows) + dropped.total() == 2 and "refused" not in dropped

@@ -35,7 +35,7 @@ def test_mistakes_are_named(tmp_path, text, cause):
 def test_every_recipe_loads_and_pins_its_base():
     paths = set((ROOT / "training" / "recipes").glob("*.toml"))
     recipes = [load_recipe(path) for path in paths if "common" not in path.name]
-    assert len(recipes) == 4 and all(len(recipe.base.revision) == 40 for recipe in recipes)
+    assert len(recipes) == 5 and all(len(recipe.base.revision) == 40 for recipe in recipes)
 
 
 def test_a_push_makes_a_private_repository(tmp_path, monkeypatch):

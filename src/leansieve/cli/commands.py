@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Exit, Option, Typer
 
 import leansieve
+from leansieve.cli import searching
+from leansieve.cli.arguments import Model, Out, PrecisionFlag, RecipeFile, Rows, Workdir
 from leansieve.cli.lean_options import with_lean_options
-from leansieve.errors import LeansieveError
+from leansieve.errors import LeansieveError, first_line
 from leansieve.lean.options import LeanOptions
-from leansieve.model.config import Precision
 from leansieve.progress import note, say
 from leansieve.serve.limits import DEFAULT_QUEUE_DEPTH
 
@@ -22,15 +23,6 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Rows = Annotated[
-    Path, Argument(metavar="IN", help="JSON Lines, JSON, Parquet, a .lean file or a folder.")
-]
-Out = Annotated[Path, Option(help="The JSON Lines file to write.")]
-Model = Annotated[Path, Option(help="A shipped folder.")]
-RecipeFile = Annotated[str | None, Option(help="A TOML file.  [default: the default recipe]")]
-Workdir = Annotated[Path, Option(help="Where data/, ck/ and ship/ go.")]
-PrecisionFlag = Annotated[Precision | None, Option(help="Overrides the shipped folder's.")]
 
 
 def _counts(counts: Mapping[str, int]) -> str:
@@ -83,7 +75,7 @@ def label(
     summary = leansieve.label(source, out, options, cache=not no_cache, shard=part)
     say(f"Wrote {out}: {_counts(summary.outcomes)}; {summary.reused} were already stored")
     if summary.environment_error:
-        cause = summary.environment_error.partition("\n")[0]
+        cause = first_line(summary.environment_error)
         note(f"Warning: some rows could not be checked ({cause}). Is --project needed?")
 
 
@@ -144,6 +136,10 @@ def sieve(
 ) -> None:
     """Confirm as many theorems as a budget of Lean time allows."""
     say(str(leansieve.run_sieve(source, out, options, model=model, budget=budget, replay=replay)))
+
+
+app.command()(searching.prove)
+app.command()(searching.loop)
 
 
 @app.command()

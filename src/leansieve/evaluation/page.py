@@ -3,10 +3,9 @@
 import base64
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from leansieve.evaluation.plots import auroc_plot, calibration_plot, lean_time_plot, svg
 from leansieve.evaluation.report import Report, headline, shown
+from leansieve.pages import render_page
 from leansieve.storage import write_json, write_text
 
 
@@ -17,15 +16,12 @@ def write_report(report: Report, title: str, folder: Path) -> None:
     }
     if report["lean_time"]:
         figures["Theorems confirmed against Lean time"] = lean_time_plot(report["lean_time"])
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
-    )
-    page = templates.get_template("report.html").render(
+    page = render_page(
+        Path(__file__).with_name("report.html"),
         title=title,
         report=report,
         shown=shown,
         plots={alt: base64.b64encode(svg(figure)).decode() for alt, figure in figures.items()},
     )
-    # JSON allows an id with a lone surrogate, which UTF-8 does not.
-    write_text(folder / "report.html", page.encode("utf-8", "replace").decode("utf-8"))
+    write_text(folder / "report.html", page)
     write_json(folder / "report.json", report)

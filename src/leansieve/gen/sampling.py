@@ -51,7 +51,7 @@ def sample(
         rows = (row for _, row in read_raw(statements) if _key(row) in wanted)
         with (
             running(prover, folder / f"{name}.log"),
-            closing(_sampler(prover, folder / f"{name}-quota.json")) as sampler,
+            closing(new_sampler(prover, folder / f"{name}-quota.json")) as sampler,
         ):
             _Sampling(name, prover, sampler, journal, taken, seed).run(rows, missing)
     for entry in journal:
@@ -62,7 +62,7 @@ def sample(
                 dropped[entry["dropped"]] += 1
 
 
-def _sampler(prover: Prover, ledger: Path) -> Sampler:
+def new_sampler(prover: Prover, ledger: Path) -> Sampler:
     if prover.url:
         from leansieve.gen.endpoint import Endpoint
 

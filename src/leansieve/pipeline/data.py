@@ -6,8 +6,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from leansieve.decontam.filtering import filter_rows
-from leansieve.decontam.index import BenchmarkIndex
 from leansieve.errors import LeansieveError
 from leansieve.gen.battery import battery_attempts
 from leansieve.gen.mutants import mutants_of
@@ -15,6 +13,7 @@ from leansieve.gen.sampling import sample
 from leansieve.lean.labelling import label
 from leansieve.lean.project import prepared_options
 from leansieve.pipeline import workspace as files
+from leansieve.pipeline.look_alikes import without_look_alikes
 from leansieve.pipeline.source_files import source_file
 from leansieve.pipeline.workspace import Workspace
 from leansieve.progress import note, tracked
@@ -32,12 +31,6 @@ _MINIF2F_STATEMENTS = 488
 
 def _rows(path: Path) -> Iterator[Row]:
     return (row for _, row in read_raw(path))
-
-
-def _without_look_alikes(work: Workspace, source: Path, out: Path, report: str) -> dict[str, Any]:
-    index = BenchmarkIndex(_rows(work / files.BENCHMARK), work.recipe.decontam.threshold)
-    summary = filter_rows(lambda: read_raw(source), index, out, work / report)
-    return {"kept": summary.kept, "dropped": dict(summary.dropped), "matches": report}
 
 
 def benchmark_statements(recipe: Recipe) -> list[Row]:
@@ -79,7 +72,7 @@ def download(work: Workspace) -> Result:
         parts.append(part)
     everything, kept = work / "data/sources/.all.jsonl", work / "data/sources/.kept.jsonl"
     write_records(everything, chain.from_iterable(map(_rows, parts)))
-    report = _without_look_alikes(work, everything, kept, "data/source-matches.jsonl")
+    report = without_look_alikes(work, everything, kept, "data/source-matches.jsonl")
     statements = write_records(work / files.STATEMENTS, (r for r in _rows(kept) if "lean" not in r))
     given = write_records(work / files.GIVEN, (row for row in _rows(kept) if "lean" in row))
     everything.unlink()
@@ -157,7 +150,7 @@ def label_attempts(work: Workspace) -> Result:
 def decontaminate(work: Workspace) -> Result:
     """Again, on all rows: a prover or a mutant can change a statement into a look-alike."""
     clean = work / files.CLEAN
-    return _without_look_alikes(work, work / files.LABELLED, clean, "data/matches.jsonl"), [clean]
+    return without_look_alikes(work, work / files.LABELLED, clean, "data/matches.jsonl"), [clean]
 
 
 def build_dataset(work: Workspace) -> Result:

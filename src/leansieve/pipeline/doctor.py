@@ -18,6 +18,7 @@ from leansieve.lean.verdict import Attempt
 from leansieve.model.config import ModelError
 from leansieve.model.lexer import header_end
 from leansieve.pipeline.data import benchmark_statements
+from leansieve.pipeline.searching import statements_to_search
 from leansieve.recipes import Recipe
 from leansieve.recipes.schema import Prover, Source
 from leansieve.sources.reading import source_rows
@@ -105,7 +106,8 @@ class _Doctor:
 
     def source(self, name: str, source: Source) -> str:
         few = source.model_copy(update={"limit": min(source.limit or 20, 20)})
-        rows = list(source_rows(name, few, self._recipe.seed, Counter()))
+        read = statements_to_search if source.kind == "search" else source_rows
+        rows = list(read(name, few, self._recipe.seed, Counter()))
         if not rows:
             raise LeansieveError("its first rows give no statement or attempt")
         for row in rows:

@@ -2,7 +2,7 @@
 
 import gc
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
@@ -10,6 +10,9 @@ from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
 from leansieve.storage import digest, read_json
+
+if TYPE_CHECKING:
+    from leansieve.model.scorer import Scorer
 
 _DATA_STAGES = ("download", "generate", "mutate", "label", "decontam", "dataset")
 
@@ -52,15 +55,20 @@ def train(work: Workspace) -> Result:
     return {"members": members}, outputs
 
 
+def trained_scorer(work: Workspace) -> "Scorer":
+    from leansieve.training.assessment import checkpoint_scorer
+    from leansieve.training.finetune import trains_in_bf16
+
+    return checkpoint_scorer(work.recipe, _adapters(work), trains_in_bf16(work.recipe))
+
+
 def evaluate(work: Workspace) -> Result:
     from leansieve.evaluation.baselines import Baselines
-    from leansieve.training.assessment import assess, checkpoint_scorer
-    from leansieve.training.finetune import trains_in_bf16
+    from leansieve.training.assessment import assess
 
     recipe, splits = work.recipe, work / files.SPLITS
     baselines = Baselines.fit(read_records(splits / "train.jsonl"))
-    scorer = checkpoint_scorer(recipe, _adapters(work), trains_in_bf16(recipe))
-    assessment = assess(recipe, scorer, splits, baselines, work / files.REPORTS)
+    assessment = assess(recipe, trained_scorer(work), splits, baselines, work / files.REPORTS)
     baselines.save(work / files.BASELINES)
     return {"calibration": assessment.calibration.model_dump()}, [work / files.BASELINES]
 

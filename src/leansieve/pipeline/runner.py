@@ -34,9 +34,9 @@ def run(
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and chosen != [STAGES["train"]]:
         raise LeansieveError("only the train stage runs under `accelerate launch`")
     work = Workspace(Path(workdir).resolve(), load_recipe(recipe))
-    with _only_run_in(work.root):
+    with only_run_in(work.root):
         for stage in chosen:
-            _run_stage(work, stage)
+            run_stage(work, stage)
     return work / SHIP
 
 
@@ -45,7 +45,7 @@ def _is_main_process() -> bool:
 
 
 @contextmanager
-def _only_run_in(folder: Path) -> Iterator[None]:
+def only_run_in(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".leansieve.lock", timeout=0)
     try:
@@ -81,7 +81,7 @@ def _require_earlier(work: Workspace, stage: Stage) -> None:
         )
 
 
-def _run_stage(work: Workspace, stage: Stage) -> None:
+def run_stage(work: Workspace, stage: Stage) -> None:
     _require_earlier(work, stage)
     fields = {"inputs": _inputs(work, stage), "outside": digest(stage.outside(work.recipe))}
     stamp = work.stamp(stage.name)

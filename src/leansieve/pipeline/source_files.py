@@ -4,12 +4,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from leansieve.lean.project import project_pins
 from leansieve.model.config import file_digest
+from leansieve.pipeline.searching import searched_rows
 from leansieve.pipeline.workspace import Workspace
 from leansieve.progress import tracked
-from leansieve.recipes.schema import Source
+from leansieve.recipes.schema import Recipe, Source
 from leansieve.records import write_records
 from leansieve.records.files import data_files
+from leansieve.search.job import search_identity
 from leansieve.sources.builtin import BENCHMARK_FILE, FAMILIES
 from leansieve.sources.reading import source_rows
 from leansieve.storage import digest
@@ -19,7 +22,7 @@ NOT_ABOUT_CONTENT = {"path", "weight", "role", "mutate"}
 
 def local_content(source: Source) -> list[str]:
     """Hashes of the local files that a source reads."""
-    if source.kind.startswith("builtin"):
+    if source.kind.startswith("builtin") or (source.kind == "search" and source.path is None):
         return [file_digest(file) for file in (BENCHMARK_FILE, *sorted(FAMILIES.glob("*.txt")))]
     if source.path is None or not source.path.exists():
         return []
@@ -27,15 +30,27 @@ def local_content(source: Source) -> list[str]:
     return [file_digest(path) for path in paths]
 
 
+def search_settings(recipe: Recipe, source: Source) -> list[Any]:
+    """What a search source's rows depend on besides its statements."""
+    if source.kind != "search":
+        return []
+    lean = recipe.lean.model_dump(exclude={"project", "workers"})
+    return [search_identity(recipe.search), lean, project_pins(recipe.lean.project)]
+
+
 def source_file(work: Workspace, name: str, source: Source) -> tuple[Path, dict[str, Any]]:
     path, stage = work / f"data/sources/{name}.jsonl", f"source-{name}"
-    content = local_content(source)
+    content = local_content(source) + search_settings(work.recipe, source)
     inputs = digest(source.model_dump(exclude=NOT_ABOUT_CONTENT), work.recipe.seed, content)
     stamp = work.stamp(stage)
     if stamp and stamp["inputs"] == inputs and work.is_intact(stamp):
         return path, stamp["report"]
     dropped: Counter[str] = Counter()
-    rows = write_records(path, tracked(source_rows(name, source, work.recipe.seed, dropped), name))
+    if source.kind == "search":
+        found = searched_rows(work, name, source, dropped)
+    else:
+        found = source_rows(name, source, work.recipe.seed, dropped)
+    rows = write_records(path, tracked(found, name))
     report = {"rows": rows, "dropped": dict(dropped), "sha256": file_digest(path)}
     work.write_stamp(stage, {"inputs": inputs, "report": report}, [path])
     return path, report

@@ -7,7 +7,7 @@ from typing import Any
 from leansieve.gen.sampling import sampling_settings
 from leansieve.lean.project import project_pins
 from leansieve.pipeline import data, model
-from leansieve.pipeline.source_files import local_content
+from leansieve.pipeline.source_files import local_content, search_settings
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
 
@@ -37,7 +37,7 @@ def _download_settings(recipe: Recipe) -> Any:
 
 def _local_sources(recipe: Recipe) -> Any:
     sources = (*recipe.enabled_sources().values(), *recipe.decontam.against.values())
-    return [local_content(source) for source in sources]
+    return [local_content(source) + search_settings(recipe, source) for source in sources]
 
 
 def _generate_settings(recipe: Recipe) -> Any:

@@ -1,6 +1,5 @@
 """Reads a recipe file and the ones that it extends."""
 
-import codecs
 import tomllib
 from os import PathLike
 from pathlib import Path
@@ -10,9 +9,10 @@ from pydantic import ValidationError
 
 from leansieve.errors import LeansieveError, describe
 from leansieve.recipes.schema import RECIPE_FORMAT, Recipe
+from leansieve.storage import encoding_of
 
 _PACKAGED = Path(__file__).parent
-_PATH_SETTINGS = ("path", "project", "repl")
+_PATH_SETTINGS = ("path", "project", "repl", "value")
 
 
 def load_recipe(recipe: str | PathLike[str] | None = None) -> Recipe:
@@ -36,14 +36,15 @@ def _settings(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in children:
         raise LeansieveError(f"{path}: extends itself")
     data = path.read_bytes()
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        settings = tomllib.loads(data.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        settings = tomllib.loads(data.decode(encoding_of(data)))
     except ValueError as error:
         raise LeansieveError(f"{path}: not valid TOML: {error}") from None
     if settings.get("format", RECIPE_FORMAT) != RECIPE_FORMAT:
         raise LeansieveError(f"{path}: format {settings['format']} needs a newer leansieve")
     _anchor_paths(settings, path.resolve().parent)
+    if isinstance(search := settings.get("search"), dict) and isinstance(search.get("model"), str):
+        search["model"] = (path.parent / search["model"]).resolve()  # Never a hub's name.
     if (parent := settings.pop("extends", None)) is None:
         return settings
     inherited = _settings(_locate(str(parent), path.parent), (*children, path.resolve()))
@@ -64,7 +65,7 @@ def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
             settings[key] = (folder / Path(value).expanduser()).resolve()
         elif key == "model":
             settings[key] = model(value)
-        elif key == "models" and isinstance(value, list):
+        elif key in ("models", "policy") and isinstance(value, list):
             settings[key] = [model(name) for name in value]
 
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 
 from leansieve.lean.options import PinnedLean
 from leansieve.model.config import EncodingConfig, Precision
+from leansieve.recipes.searching import SearchSettings
 
 RECIPE_FORMAT = 1
 
@@ -17,6 +18,7 @@ SourceKind = Literal[
     "builtin",
     "builtin-benchmark",
     "records",
+    "search",
     "goedel-results",
     "lean-workbook",
     "goedel-pset",
@@ -50,11 +52,15 @@ class Source(Section):
     relabel: bool = False
     mutate: bool | None = None
     instances: int = Field(4, ge=1)
+    # Out of dumps until it is used, so that the hashes in older work folders still hold.
+    gives: Literal["attempts", "goals"] | None = Field(None, exclude_if=lambda own: own is None)
 
     @model_validator(mode="after")
     def _local_kinds_have_a_path(self) -> Self:
         if self.enabled and self.kind in ("records", "goedel-results") and self.path is None:
             raise ValueError(f"a {self.kind} source needs a `path`")
+        if self.gives and self.kind != "search":
+            raise ValueError("only a search source has `gives`")
         return self
 
 
@@ -174,6 +180,7 @@ class Recipe(Section):
     battery: Battery = Battery()
     provers: dict[Name, Prover] = {}
     mutants: Mutants = Mutants()
+    search: SearchSettings = SearchSettings()
     lean: PinnedLean = PinnedLean()
     decontam: Decontam = Decontam()
     dataset: Dataset = Dataset()

@@ -1,6 +1,5 @@
 """Reads rows from files as people save them, and writes JSON Lines."""
 
-import codecs
 import gzip
 import io
 import json
@@ -14,7 +13,7 @@ from typing import IO, Any, cast
 import ijson
 
 from leansieve.errors import LeansieveError
-from leansieve.storage import atomic_file
+from leansieve.storage import atomic_file, encoding_of
 
 Row = dict[str, Any]
 
@@ -78,10 +77,10 @@ def _open_text(path: Path) -> Iterator[IO[str]]:
         raw.seek(0)
         if is_gzip:
             raw = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=raw)))
-        is_utf16 = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding = encoding_of(raw.read(2))
         raw.seek(0)
         # Bad bytes are kept for now, so that the error can name their line.
-        yield io.TextIOWrapper(raw, "utf-16" if is_utf16 else "utf-8-sig", "surrogateescape")
+        yield io.TextIOWrapper(raw, encoding, "surrogateescape")
 
 
 def _utf8(text: str, place: str) -> str:

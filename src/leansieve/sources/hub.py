@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
+from leansieve.errors import LeansieveError, first_line
 from leansieve.recipes.schema import Source
 from leansieve.records import Row, read_raw
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS, Corpus
@@ -44,7 +44,7 @@ def _raw_rows(source: Source, corpus: Corpus) -> Iterator[tuple[str, Row]]:
     except LeansieveError:
         raise
     except Exception as error:  # The hub's, Arrow's and the HTTP client's errors share no base.
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise LeansieveError(f"{origin}: cannot be loaded ({cause}); `path` names a copy") from None
 
 

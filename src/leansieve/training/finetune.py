@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch.optim.lr_scheduler import LambdaLR
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.integrations.integration_utils import get_available_reporting_integrations
 
 from leansieve.errors import LeansieveError
-from leansieve.evaluation.metrics import auroc, auroc_within
 from leansieve.model.config import InferenceConfig
 from leansieve.model.hardware import best_device, has_fast_bf16, keep_freed_memory
 from leansieve.model.member import Member
@@ -26,6 +24,7 @@ from leansieve.storage import atomic_folder, read_json, write_json
 from leansieve.training.bases import BaseModel, load_adapter, save_adapter
 from leansieve.training.examples import Example, examples_of, plan_packs, weigh
 from leansieve.training.loss import summed_loss
+from leansieve.training.merit import merit_of
 from leansieve.training.optimizer import Orthogonalised
 
 ADAPTER = "adapter"
@@ -161,12 +160,7 @@ class _Run(TrainerCallback):
     def _select(self, step: int) -> None:
         config, base = self._scoring
         scorer = Scorer(config, base.encoder, [self._member.eval()])
-        predictions = scorer.predict([example.encoded for example in self._selection])
-        scores = np.array([prediction.log_odds for prediction in predictions])
-        labels = np.array([example.valid for example in self._selection])
-        pooled = auroc(labels, scores) or 0.0
-        within = auroc_within(labels, scores, [example.problem for example in self._selection])
-        merit = pooled if within is None else (pooled + within) / 2
+        merit, pooled, within = merit_of(scorer, self._selection)
         shown = "none" if within is None else f"{within:.3f}"
         note(f"step {step}: selection AUROC {pooled:.3f} pooled, {shown} within a problem")
         best = self._folder / ADAPTER / SELECTION_FILE

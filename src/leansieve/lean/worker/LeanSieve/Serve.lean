@@ -1,4 +1,5 @@
 import LeanSieve.Audit
+import LeanSieve.Tactics
 
 /-! The request loop: one JSON object a line in, one marked line out. -/
 
@@ -12,8 +13,8 @@ def demandsOf (request : Json) : IO Demands :=
   return { allowNative := ← field Bool request "allowNative"
            meaning := ← field (Option String) request "meaning" }
 
-unsafe def answer (opened : IO.Ref (Option Session)) (request : Json) (cancel : IO.CancelToken) :
-    CheckM Json := do
+unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Option OpenTheorem))
+    (request : Json) (cancel : IO.CancelToken) : CheckM Json := do
   let operation ← field String request "op"
   if operation == "open" then
     opened.set (← Session.open (← field String request "text") (← field Bool request "isolated"))
@@ -34,12 +35,17 @@ unsafe def answer (opened : IO.Ref (Option Session)) (request : Json) (cancel : 
     let progress ← session.elaborate (← field String request "text") cancel
     let some claim := progress.claims.back? | reject "no_theorem" "it holds no theorem"
     return toJson (← meaning claim.env claim.name)
+  | "theorem" => openTheorem theoremRef session (← field String request "text") cancel
+  | "tactic" =>
+    step theoremRef (← field Nat request "state") (← field String request "text")
+      (← field Bool request "apart") (← field Bool request "allowNative") cancel
   | _ => reject "crash" s!"unknown operation {operation}"
 
 /-- The main thread only reads, so a cancellation or a dead parent is noticed during a check. -/
 unsafe def serve : IO Unit := do
   let (stdin, stdout) := (← IO.getStdin, ← IO.getStdout)
   let opened ← IO.mkRef none
+  let theoremRef ← IO.mkRef none
   let mut cancel ← IO.CancelToken.new
   repeat
     let .ok request := Json.parse (← stdin.getLine) | IO.Process.forceExit 0
@@ -51,7 +57,7 @@ unsafe def serve : IO Unit := do
     -- The mark is new for each request and unknown to the file, so printed text is never a reply.
     let mark ← field String request "mark"
     discard <| IO.asTask do
-      let reply ← match ← (answer opened request token).run.toBaseIO with
+      let reply ← match ← (answer opened theoremRef request token).run.toBaseIO with
         | .ok (.ok value) => pure (Json.mkObj [("outcome", "valid"), ("value", value)])
         | .ok (.error rejection) => pure (toJson rejection)
         | .error failure => pure (toJson { outcome := "crash", error := toString failure : Rejection })

@@ -1,0 +1,145 @@
+"""Tactic states in a worker. They outlive it: a new worker replays the steps that led to them."""
+
+import re
+from dataclasses import dataclass
+
+from leansieve.errors import LeansieveError
+from leansieve.lean.client import Reply, WorkerLauncher, ask
+from leansieve.lean.goals import DECLARATIONS, GOALS, Declared, Goal
+from leansieve.lean.options import LeanOptions
+from leansieve.lean.process import LeanProcess, Stopped
+from leansieve.lean.toolchain import Toolchain
+from leansieve.lean.warm import WarmProcesses
+from leansieve.model.lexer import without_comments
+
+_SUGGESTION = re.compile(r"Try this:\s*(?:\[apply\] )?(.+)", re.DOTALL)
+
+
+class BadStatement(LeansieveError):
+    """Lean does not accept the statement, even with `sorry` for a proof."""
+
+
+@dataclass(frozen=True)
+class _Origin:
+    parent: "State"
+    tactic: str
+    apart: bool
+    part: int
+
+
+@dataclass(eq=False)
+class State:
+    goals: tuple[Goal, ...]
+    rename: str | None
+    """The `rename_i` that was run to give every local a name."""
+    origin: _Origin | None
+    process: LeanProcess
+    number: int
+
+
+@dataclass(frozen=True)
+class Step:
+    tactic: str
+    """As the proof should spell it: `exact?` becomes what it found."""
+    states: tuple[State, ...] = ()
+    error: str | None = None
+
+
+class TacticSession:
+    """One open theorem at a time."""
+
+    declarations: tuple[Declared, ...] = ()
+    stubs: tuple[str, ...] = ()
+    """The definitions under the statement whose body holds a `sorry`."""
+
+    def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
+        self._options = options
+        self._launcher = WorkerLauncher(toolchain, options.memory_mb)
+        self._warm = WarmProcesses(self._launcher.start, options.memory_mb)
+        self._isolated: LeanProcess | None = None
+        self._statement = ""
+
+    def load_imports(self, statement: str) -> None:
+        """`open` does this too; apart, it can be left out of a time budget."""
+        try:
+            self._warm.for_file(statement)
+        except Stopped as stopped:
+            raise BadStatement(f"{stopped} (is --project needed?)") from None
+
+    def open(self, statement: str) -> State:
+        """`statement` ends in its last theorem's `by sorry`."""
+        self.load_imports(statement)
+        self._statement = statement
+        try:
+            value = self._open()
+        except Stopped as stopped:
+            raise BadStatement(str(stopped)) from None
+        self.declarations = DECLARATIONS.validate_python(value["declarations"])
+        self.stubs = tuple(value["stubs"])
+        return self._state(value["state"], None)
+
+    def _open(self) -> Reply:
+        if self._isolated:
+            self._isolated.close()
+        request = {"op": "theorem", "text": self._statement}
+        self._process = self._warm.for_file(self._statement)
+        reply = ask(self._process, self._options.timeout, **request)
+        if reply["outcome"] == "isolate":
+            self._process = self._isolated = self._launcher.start(self._statement, isolated=True)
+            reply = ask(self._process, self._options.timeout, **request)
+        if reply["outcome"] != "valid":
+            place = f"line {reply['line']}: " if reply.get("line") else ""
+            raise Stopped(reply["outcome"], place + reply["error"])
+        value: Reply = reply["value"]
+        return value
+
+    def run(self, state: State, tactic: str, seconds: float, *, apart: bool = False) -> Step:
+        """With `apart`, each goal that can be proved alone gets a state, and its locals names."""
+        if not without_comments(tactic).strip():
+            return Step(tactic, error="the step holds no tactic")
+        try:
+            self._recover(state)
+            value = self._ask(state, tactic, seconds, apart)
+        except Stopped as stopped:
+            return Step(tactic, error=str(stopped))
+        for message in value["messages"] if tactic in ("exact?", "apply?", "rw?") else ():
+            if found := _SUGGESTION.match(message):
+                spelled = self.run(state, found[1].replace("\n  ", "\n"), seconds, apart=apart)
+                if spelled.error is None:
+                    return spelled
+        states = (
+            self._state(own, _Origin(state, tactic, apart, part))
+            for part, own in enumerate(value["states"])
+        )
+        return Step(tactic, tuple(states))
+
+    def _ask(self, state: State, tactic: str, seconds: float, apart: bool) -> Reply:
+        reply = ask(
+            self._process, seconds, op="tactic", state=state.number, text=tactic, apart=apart,
+            allowNative=self._options.allow_native,
+        )  # fmt: skip
+        if reply["outcome"] == "crash":
+            self._process.close()
+        if reply["outcome"] != "valid":
+            raise Stopped(reply["outcome"], reply["error"])
+        value: Reply = reply["value"]
+        return value
+
+    def _state(self, value: Reply, origin: _Origin | None) -> State:
+        goals = GOALS.validate_python(value["goals"])
+        return State(goals, value["rename"], origin, self._process, value["number"])
+
+    def _recover(self, state: State) -> None:
+        if not self._process.is_alive():
+            self._open()
+        lost = []
+        while state.process is not self._process and state.origin:
+            lost.append((state, state.origin))
+            state = state.origin.parent
+        state.process = self._process  # The root is state 0 in every worker.
+        for own, origin in reversed(lost):
+            again = self._ask(origin.parent, origin.tactic, self._options.timeout, origin.apart)
+            own.process, own.number = self._process, again["states"][origin.part]["number"]
+
+    def close(self) -> None:
+        self._launcher.close()

@@ -1,0 +1,157 @@
+import LeanSieve.Goals
+
+/-! Tactic states: opens a theorem, and runs a tactic on any state that came of it. -/
+
+namespace LeanSieve
+open Lean Meta Elab
+
+structure TacticState where
+  core : Core.State
+  mctx : MetavarContext
+  goals : List MVarId
+
+structure OpenTheorem where
+  context : Core.Context
+  name : Option Name
+  levels : List Name
+  states : Array TacticState
+
+/-- A failed `grind` attaches diagnostics that take longer to print than it took to fail. -/
+partial def withoutTraces : MessageData → MessageData
+  | .trace .. => .nil
+  | .compose first second => .compose (withoutTraces first) (withoutTraces second)
+  | .withContext context inner => .withContext context (withoutTraces inner)
+  | .withNamingContext context inner => .withNamingContext context (withoutTraces inner)
+  | .nest depth inner => .nest depth (withoutTraces inner)
+  | .group inner => .group (withoutTraces inner)
+  | .tagged tag inner => .tagged tag (withoutTraces inner)
+  | other => other
+
+def OpenTheorem.run (opened : OpenTheorem) (state : TacticState) (cancel : IO.CancelToken)
+    (action : Tactic.TacticM α) : CheckM (α × TacticState) := do
+  let context := { opened.context with cancelTk? := cancel, initHeartbeats := ← IO.getNumHeartbeats }
+  let term := (action { elaborator := .anonymous, recover := false }).run { goals := state.goals }
+  let inMeta := term.run' { declName? := opened.name, errToSorry := false } { levelNames := opened.levels }
+  let core := (inMeta.run {} { mctx := state.mctx }).run context { state.core with messages := {} }
+  let (_, result) ← IO.FS.withIsolatedStreams (m := BaseIO) core.toBaseIO
+  if ← cancel.isSet then reject "timeout" "stopped at the time limit"
+  match result with
+  | .error exception => reject "error" (← (withoutTraces exception.toMessageData).toString)
+  | .ok (((value, tactic), metaState), core) =>
+    if let some message := firstError core.messages then reject "error" (← message.data.toString)
+    return (value, { core, mctx := metaState.mctx, goals := tactic.goals })
+
+/-- The file's own constants that `expr` rests on, through those that `follow` allows. -/
+partial def restsOn (env : Environment) (follow : ConstantInfo → Bool) (expr : Expr)
+    (found : NameSet := {}) : NameSet :=
+  expr.foldConsts found fun name found =>
+    if found.contains name || (env.getModuleIdxFor? name).isSome then found else
+    match (env.find? name).filter follow with
+    | none => found
+    | some info =>
+      let parts := match info with
+        | .inductInfo type => type.ctors.map mkConst
+        | _ => (info.value? (allowOpaque := true)).toList
+      (info.type :: parts).foldl (fun found part => restsOn env follow part found) (found.insert name)
+
+def stubsUnder (env : Environment) (follow : ConstantInfo → Bool) (expr : Expr) : List Name :=
+  (restsOn env follow expr).toList.filter fun name =>
+    ((env.find? name).bind (·.value? (allowOpaque := true))).any (·.hasSorry)
+
+/-- Also looks under binders, where a half-built proof is held back from its goal. -/
+partial def leavesSorry (goal : MVarId) : MetaM Bool := do
+  let proof ← instantiateMVars (.mvar goal)
+  if proof.hasSorry || !(stubsUnder (← getEnv) (· matches .thmInfo _) proof).isEmpty then return true
+  (proof.collectMVars {}).result.anyM fun hole => do
+    let some delayed ← getDelayedMVarAssignment? hole | return false
+    leavesSorry delayed.mvarIdPending
+
+def isNative : Syntax → Bool
+  | .atom _ keyword => keyword == "native_decide" || keyword == "bv_decide"
+  | stx => stx.getId == `native
+
+/-- As the body of a `by`, which is how the finished proof will hold it. -/
+def runText (text : String) (allowNative := false) : Tactic.TacticM Unit := do
+  let source := "by\n  " ++ text.replace "\n" "\n  "
+  let block ← ofExcept (Parser.runParserCategory (← getEnv) `term source "tactic")
+  unless block.isOfKind ``Parser.Term.byTactic do throwError "not a tactic"
+  if (block.find? fun part => runsCodeHere part && !(allowNative && isNative part)).isSome then
+    throwError "a step may not run its own code; native_decide needs --allow-native"
+  withTheReader Core.Context ({ · with fileMap := source.toFileMap }) do
+    Tactic.evalTactic block[1]
+    Term.synthesizeSyntheticMVarsNoPostponing
+  Tactic.pruneSolvedGoals
+
+/-- Goals that share no metavariable are proved apart; otherwise all stay together. -/
+def independentParts (goals : List MVarId) : MetaM (List (List MVarId)) := do
+  let entangled ← goals.anyM fun goal => goal.withContext do
+    let types := (← visibleLocals).map (·.type) |>.push (← goal.getType)
+    return !(← isProp (← goal.getType)) || (← types.mapM instantiateMVars).any (·.hasExprMVar)
+  return if entangled then [goals] else goals.map ([·])
+
+def keep (theoremRef : IO.Ref (Option OpenTheorem)) (opened : OpenTheorem) (state : TacticState)
+    (cancel : IO.CancelToken) (named : Bool) : CheckM Json := do
+  let ((rename, goals), state) ← opened.run state cancel do
+    let rename ← if named then (← Tactic.getGoals).head?.bindM (naming ·) else pure none
+    rename.forM runText
+    return (rename, ← (← Tactic.getGoals).mapM (describe ·))
+  let number ← theoremRef.modifyGet fun
+    | some own => (own.states.size, some { own with states := own.states.push state })
+    | none => (0, none)
+  return json% { number: $number, rename: $rename, goals: $goals }
+
+def step (theoremRef : IO.Ref (Option OpenTheorem)) (number : Nat) (tactic : String)
+    (apart allowNative : Bool) (cancel : IO.CancelToken) : CheckM Json := do
+  let some opened ← theoremRef.get | reject "crash" "no theorem is open"
+  let some before := opened.states[number]? | reject "crash" "no such state"
+  let ((admitted, parts), after) ← opened.run before cancel do
+    runText tactic allowNative
+    let goals ← Tactic.getGoals
+    let parts ← if apart then independentParts goals else pure [goals]
+    return (← before.goals.anyM (leavesSorry ·), parts)
+  if admitted then reject "sorry" "the step leaves a `sorry`"
+  let states ← parts.mapM fun goals => keep theoremRef opened { after with goals } cancel apart
+  let messages ← after.core.messages.toList.mapM (·.data.toString)
+  return json% { states: $states, messages: $messages }
+
+/-- `text` ends in its last theorem's `by sorry`. -/
+def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (text : String)
+    (cancel : IO.CancelToken) : CheckM Json := do
+  theoremRef.set none
+  discard <| session.elaborate text cancel
+  let commands ← session.previous.get
+  let some (command, _) := commands.back? | reject "no_theorem" "it holds no theorem"
+  let before := (commands.pop.back?.map (·.2.state)).getD (Command.mkState session.base)
+  let input := inputOf text
+  let after ← elabOne input cancel command before (keepTrees := true)
+  let found := after.infoState.substituteLazy.get.trees.foldl (init := none) fun found tree =>
+    tree.foldInfo (init := found) fun context info found =>
+      match info with
+      | .ofTacticInfo tactic =>
+        let isLast := tactic.stx.getTailPos? == command.getTailPos?
+        if isLast && tactic.stx.isOfKind ``Parser.Tactic.tacticSorry && found.isNone then
+          some (context, tactic)
+        else found
+      | _ => found
+  let some (context, tactic) := found | reject "no_theorem" "it does not end in a theorem"
+  let opened : OpenTheorem := {
+    name := context.parentDecl?, levels := before.scopes.head!.levelNames, states := #[]
+    context := {
+      fileName := input.fileName, fileMap := input.fileMap, options := context.options
+      currNamespace := context.currNamespace, openDecls := context.openDecls
+      maxRecDepth := maxRecDepth.get context.options } }
+  let root : TacticState := {
+    mctx := tactic.mctxBefore, goals := tactic.goalsBefore
+    core := { env := context.env, ngen := context.ngen.mkChild.1, infoState := { enabled := false }
+              auxDeclNGen := { namePrefix := context.parentDecl?.getD `goal } } }
+  theoremRef.set opened
+  let ((declared, stubs), _) ← opened.run root cancel <| Tactic.withMainContext do
+    let types := (← visibleLocals).map (·.type) |>.push (← Tactic.getMainTarget)
+    let claim := mkAppN (mkConst ``True) (← types.mapM instantiateMVars)
+    let env ← getEnv
+    return (← declarations (restsOn env (fun _ => true) claim),
+      (stubsUnder env (fun _ => true) claim).map privateToUserName)
+  let state ← keep theoremRef opened root cancel (named := false)
+  return json% { state: $state, declarations: $declared, stubs: $stubs }
+
+end LeanSieve

@@ -1,0 +1,48 @@
+"""Search as a source of training rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from leansieve.lean.project import prepared_options
+from leansieve.pipeline.look_alikes import without_look_alikes
+from leansieve.pipeline.workspace import Workspace
+from leansieve.recipes.schema import Source
+from leansieve.records import Row, read_records, write_records
+from leansieve.search.job import prove
+from leansieve.search.theorems import problem_rows
+from leansieve.sources.reading import source_rows
+from leansieve.sources.statements import informal_text
+
+
+def searched_rows(
+    work: Workspace, name: str, source: Source, dropped: Counter[str]
+) -> Iterator[Row]:
+    """The rows of a `search` source. Look-alikes go first, so that no search is spent on them."""
+    folder = f"data/sources/{name}.search"
+    statements, found = work / f"{folder}/statements.jsonl", work / f"{folder}/found.jsonl"
+    write_records(statements, statements_to_search(name, source, work.recipe.seed, dropped))
+    report = without_look_alikes(work, statements, statements, f"{folder}/matches.jsonl")
+    dropped.update(report["dropped"])
+    prove(
+        statements,
+        work / f"{folder}/proofs.jsonl",
+        prepared_options(work.recipe.lean),
+        search=work.recipe.search,
+        goals=found if source.gives == "goals" else None,
+        attempts=None if source.gives == "goals" else found,
+    )
+    return read_records(found)
+
+
+def statements_to_search(
+    name: str, source: Source, seed: int, dropped: Counter[str]
+) -> Iterable[Row]:
+    if source.path is None:
+        rows = source_rows(name, source.model_copy(update={"kind": "builtin"}), seed, dropped)
+        return (row for row in rows if "lean" not in row)
+    return (
+        row | {"id": f"{name}/{row['id']}", "source": row.get("source") or name}
+        | {"informal": informal_text(row, row["statement"])}
+        for row in islice(problem_rows(source.path), source.limit)
+    )  # fmt: skip

@@ -1,0 +1,1 @@
+"""Proof search over Lean's tactic states."""

@@ -1,0 +1,101 @@
+"""A goal's parts, as the rules ask for them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from leansieve.lean.goals import Declared, Goal, Named, Subterm
+from leansieve.model.lexer import code_tokens
+
+Offer = tuple[float, str]
+"""A weight and a tactic. A weight of 1 is for a tactic that is worth trying on any goal."""
+
+NUMBERS = ("Nat", "Int")
+ORDERS = ("LE.le", "LT.lt", "GE.ge", "GT.gt")
+
+
+def ranked(weight: float, tactics: Iterable[str], limit: int = 12) -> Iterator[Offer]:
+    """The first gets `weight`, and later ones less and less."""
+    for rank, tactic in enumerate(islice(dict.fromkeys(tactics), limit)):
+        yield weight / (1 + rank / 2), tactic
+
+
+def words_of(text: str) -> set[str]:
+    return {word.text.partition(".")[0] for word in code_tokens(text)}
+
+
+def bracketed(term: str) -> str:
+    return f"({term})" if " " in term or term.startswith("-") else term
+
+
+def listed(tactic: str, lemmas: Sequence[str]) -> str:
+    return f"{tactic} [{', '.join(lemmas)}]" if lemmas else tactic
+
+
+@dataclass(frozen=True)
+class View:
+    goal: Goal
+    declarations: Sequence[Declared]
+    history: Sequence[str]
+
+    @cached_property
+    def facts(self) -> list[Named]:
+        """Hypotheses, the newest first."""
+        return [own for own in self.goal.locals[::-1] if own.type.is_prop and own.name != "_"]
+
+    @cached_property
+    def variables(self) -> list[Named]:
+        """Locals that are values or functions, and not types."""
+        return [
+            own
+            for own in self.goal.locals
+            if not own.type.is_prop and own.name != "_" and not re.match(_UNIVERSE, own.type.text)
+        ]
+
+    @cached_property
+    def numbers(self) -> list[Named]:
+        return [own for own in self.variables if own.type.sort in NUMBERS]
+
+    @cached_property
+    def claims(self) -> str:
+        """The target and the hypotheses, a line each."""
+        return "\n".join([self.goal.target.text, *(fact.type.text for fact in self.facts)])
+
+    def declared(self, kind: str) -> list[Declared]:
+        return [own for own in self.declarations if own.kind == kind]
+
+    @cached_property
+    def definitions(self) -> list[str]:
+        """The file's, if the goal mentions any: one may unfold to another."""
+        return self._if_mentioned([own.name for own in self.declared("definition")])
+
+    @cached_property
+    def predicates(self) -> list[str]:
+        inductive = self.declared("inductive")
+        return self._if_mentioned([own.name for own in inductive if own.type.result == "Prop"])
+
+    def _if_mentioned(self, names: list[str]) -> list[str]:
+        used = {part for word in code_tokens(self.claims) for part in word.text.split(".")}
+        return names if any(name.rpartition(".")[2] in used for name in names) else []
+
+    @cached_property
+    def calls(self) -> list[Subterm]:
+        return [term for term in self.goal.terms if term.head in self.definitions]
+
+    @cached_property
+    def grind(self) -> str:
+        return listed("grind", [*self.definitions, *self.predicates])
+
+    def fresh(self, base: str) -> str:
+        taken = {own.name for own in self.goal.locals}
+        names = (f"{base}{number or ''}" for number in range(len(taken) + 1))
+        return next(name for name in names if name not in taken)
+
+    def damping(self, *words: str) -> float:
+        """A kind of step is less promising each time that it has already been taken."""
+        return 0.4 ** sum(any(word in tactic for word in words) for tactic in self.history)
+
+
+_UNIVERSE = r"(Type|Sort)\b"

@@ -1,0 +1,44 @@
+"""Witnesses for an existential goal: solved from its equation, or guessed."""
+
+import re
+from collections.abc import Iterator
+
+from leansieve.search.builtin.terms import choices
+from leansieve.search.builtin.view import NUMBERS, Offer, View, bracketed, ranked, words_of
+
+
+def offers(view: View) -> Iterator[Offer]:
+    if not view.goal.witnesses:
+        return
+    # An exact quotient is likelier than one that needs rounding, and a positive than a negative.
+    solved = sorted(_solved(view), key=lambda own: sum(2 * ("0 -" in t) + ("/" in t) for t in own))
+    guessed = choices(view, [own.type.sort for own in view.goal.witnesses], 40)
+    guessing = 0.15 if solved or view.goal.target.sort == "Dvd.dvd" else 0.8
+    for found, weight, limit in ((solved, 1.5, 16), (guessed, guessing, 40)):
+        tuples = [", ".join(own) for own in found]
+        yield from ranked(weight, (f"exact ⟨{own}, by {view.grind}⟩" for own in tuples), limit)
+        if view.calls or not solved:
+            yield from ranked(weight / 8, (f"refine ⟨{own}, ?_⟩" for own in tuples), 6)
+
+
+def _solved(view: View) -> Iterator[tuple[str, ...]]:
+    """Guesses all witnesses but one, and solves for that one."""
+    from leansieve.search.builtin.algebra import solve  # sympy is slow to import.
+
+    wanted, claim = view.goal.witnesses, view.goal.claim
+    if claim.count(" = ") != 1 or any(own.type.sort not in NUMBERS for own in wanted):
+        return
+    facts = [fact.type.text for fact in view.facts if fact.type.sort == "Eq"]
+    sorts = [own.type.sort for own in wanted]
+    for guesses in choices(view, sorts[1:], 10):
+        for place, unknown in enumerate(wanted):
+            known = dict(
+                zip((own.name for own in wanted if own is not unknown), guesses, strict=True)
+            )
+            equation = claim
+            for name, term in known.items():
+                equation = bracketed(term).join(re.split(rf"\b{re.escape(name)}\b", equation))
+            if unknown.name in words_of(equation) and (
+                root := solve(equation, unknown.name, facts)
+            ):
+                yield (*guesses[:place], root, *guesses[place:])

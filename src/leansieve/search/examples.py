@@ -1,0 +1,73 @@
+"""Training rows from a finished search: attempts for a verifier, and goals for a value model."""
+
+import random
+from collections.abc import Iterator
+
+from leansieve.gen.attempts import attempt_row
+from leansieve.records import Row
+from leansieve.search.guidance import goal_opening, goal_text, indented
+from leansieve.search.prover import Workbench
+from leansieve.search.theorems import Problem
+from leansieve.search.tree import Node, Tree, script
+
+_ATTEMPTS_OF_A_KIND = 6
+_GOALS_OF_A_KIND = 40
+_TRIES_TO_GIVE_UP = 3
+"""A goal that got fewer tactics than this says nothing by staying unproved."""
+
+
+def _sample(items: list[Node], count: int, rng: random.Random) -> list[Node]:
+    return rng.sample(items, min(count, len(items)))
+
+
+def attempt_rows(
+    row: Row, problem: Problem, tree: Tree, bench: Workbench, seconds: float
+) -> Iterator[Row]:
+    """Proofs, unfinished steps and failed steps, each as a file with the strict verdict on it.
+
+    A goal below the root becomes a theorem of its own, whose `parent` is an attempt on the root.
+    """
+    rng, root = random.Random(tree.root.text), tree.root
+    below = [n for n in tree.nodes.values() if n is not root and len(n.state.goals) == 1]
+    proved = _sample([node for node in below if node.proof], _ATTEMPTS_OF_A_KIND // 2, rng)
+    failed = _sample([n for n in below if n.failures and not n.proof], 2, rng)
+    origin = row | {"statement": problem.statement}
+    parent: Row = {}
+    for place, node in enumerate([root, *proved, *failed]):
+        for number, lines in enumerate(_tries(node, 2 if place else _ATTEMPTS_OF_A_KIND, rng)):
+            opening = goal_opening(problem.context, node) if place else problem.opening
+            lean = opening + indented("\n".join(lines)) if place else problem.file(lines)
+            statement = f"{opening} sorry\n"
+            verdict = bench.check(lean, statement, seconds)
+            if place and not verdict.valid and bench.check(statement, None).outcome != "sorry":
+                break  # Lean cannot always read back the goals that it prints.
+            own = attempt_row(origin, f"@search-{place}-{number}", lean, "search")
+            if place:
+                own |= {"statement": statement, "problem": f"{own['problem']}@{place}", **parent}
+            parent = parent or {"parent": own["id"]}
+            yield own | verdict.fields()
+
+
+def _tries(node: Node, count: int, rng: random.Random) -> Iterator[list[str]]:
+    if node.proof:
+        yield [line for line, _ in script(node)]
+    failed = [failure.tactic for failure in node.failures]
+    unfinished = [edge.tactic for edge in node.edges if edge.children]
+    for tactics, share in ((failed, count), (unfinished, count // 2)):
+        yield from (own.split("\n") for own in rng.sample(tactics, min(share, len(tactics))))
+
+
+def goal_rows(row: Row, problem: Problem, tree: Tree) -> Iterator[Row]:
+    """`valid` says whether the search proved the goal. It is the search's label, not Lean's."""
+    rng, nodes = random.Random(tree.root.text), list(tree.nodes.values())
+    proved = [node for node in nodes if node.proof]
+    given_up = [
+        node
+        for node in nodes
+        if not node.proof and len(node.edges) + len(node.failures) >= _TRIES_TO_GIVE_UP
+    ]
+    chosen = _sample(proved, _GOALS_OF_A_KIND, rng) + _sample(given_up, _GOALS_OF_A_KIND, rng)
+    origin = row | {"statement": problem.statement}
+    for number, node in enumerate(chosen):
+        own = attempt_row(origin, f"@goal-{number}", goal_text(node), "search")
+        yield own | {"valid": node.proof is not None, "backend": "search"}

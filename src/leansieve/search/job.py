@@ -1,0 +1,187 @@
+"""`prove`: searches every statement of a file, several at a time, and resumes after a kill."""
+
+import queue
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from leansieve.errors import LeansieveError, first_line
+from leansieve.lean.client import worker_revision
+from leansieve.lean.options import LeanOptions
+from leansieve.lean.project import project_pins
+from leansieve.lean.tactics import BadStatement
+from leansieve.model.config import read_config
+from leansieve.outline import theorems
+from leansieve.progress import bar, note
+from leansieve.recipes.searching import SearchOptions
+from leansieve.records import Journal, Row, write_records
+from leansieve.search.examples import attempt_rows, goal_rows
+from leansieve.search.guidance import Guidance
+from leansieve.search.page import write_page
+from leansieve.search.policy import open_policy
+from leansieve.search.prover import Result, Workbench, search_for
+from leansieve.search.searcher import Searcher
+from leansieve.search.theorems import Problem, problem_rows
+from leansieve.storage import beside, digest
+
+FileName = str | PathLike[str]
+
+_CARRIED = ("problem", "group", "source")
+
+
+@dataclass
+class ProveSummary:
+    theorems: int = 0
+    proved: int = 0
+    lean_calls: int = 0
+    errors: int = 0
+    """Statements that Lean could not open, or whose proofs the strict check refused."""
+
+
+def prove(
+    source: FileName,
+    out: FileName,
+    options: LeanOptions | None = None,
+    *,
+    search: SearchOptions | None = None,
+    attempts: FileName | None = None,
+    goals: FileName | None = None,
+    trees: FileName | None = None,
+) -> ProveSummary:
+    """Writes a row for each statement to `out`.
+
+    `attempts` and `goals` are files for training rows, and `trees` a folder for pages.
+    """
+    options, search, source = options or LeanOptions(), search or SearchOptions(), Path(source)
+    extras = {name: Path(own) for name, own in (("attempts", attempts), ("goals", goals)) if own}
+    _require_writable(source, [Path(out), *extras.values()])
+    total = sum(1 for _ in problem_rows(source))
+    if not total:
+        raise LeansieveError(f"{source}: holds no statement, and no theorem with a `sorry`")
+    guidance = Guidance(search)
+    job = digest(
+        search_identity(search), sorted(extras), str(trees), worker_revision(),
+        options.model_dump(exclude={"workers", "project"}), project_pins(options.project),
+    )  # fmt: skip
+    journal = Journal(beside(Path(out), ".journal"), job)
+    done = {entry["key"] for entry in journal}
+    pending = [row for row in problem_rows(source) if digest(row) not in done]
+
+    def handle(row: Row, bench: Workbench, searcher: Searcher) -> Row:
+        return _entry(row, bench, searcher, set(extras), Path(trees) if trees else None)
+
+    with (
+        ExitStack() as stack,
+        bar("prove", total, "theorem", initial=total - len(pending)) as shown,
+    ):
+        policy = stack.enter_context(open_policy(search))
+        count = min(options.worker_count(), len(pending))
+        benches = [stack.enter_context(closing(Workbench(options))) for _ in range(count)]
+        workers = [(own, Searcher(own.session, policy, guidance, search)) for own in benches]
+        for entry in _in_parallel(pending, workers, handle):
+            journal.append(entry)
+            shown.update()
+    summary = _write(source, Path(out), extras, journal)
+    journal.remove()
+    return summary
+
+
+def search_identity(search: SearchOptions) -> str:
+    """All that decides a search's result, with models by their content and not their place."""
+    models = [own and read_config(own).model_dump() for own in (search.model, search.value)]
+    return digest(search.model_dump(exclude={"model", "value", "statements"}), models)
+
+
+def _require_writable(source: Path, outputs: list[Path]) -> None:
+    """Now, and not after hours of search."""
+    if len({path.resolve() for path in (source, *outputs)}) <= len(outputs):
+        raise LeansieveError("the input and each output need a file of their own")
+    for path in outputs:
+        if path.is_dir() or path.suffix in (".lean", ".parquet"):
+            raise LeansieveError(f"{path}: output is JSON Lines; name a .jsonl or .jsonl.gz file")
+
+
+def _in_parallel(
+    rows: list[Row],
+    workers: list[tuple[Workbench, Searcher]],
+    handle: Callable[[Row, Workbench, Searcher], Row],
+) -> Iterator[Row]:
+    """Only the caller stores results, so one that a stopped worker spoiled is never kept."""
+    waiting, stopped = rows[::-1], threading.Event()
+    results: queue.Queue[Row | Exception] = queue.Queue()
+    lock = threading.Lock()
+
+    def work(bench: Workbench, searcher: Searcher) -> None:
+        while not stopped.is_set():
+            with lock:
+                if not waiting:
+                    return
+                row = waiting.pop()
+            try:
+                results.put(handle(row, bench, searcher))
+            except Exception as error:
+                results.put(error)
+                return
+
+    for worker in workers:
+        threading.Thread(target=work, args=worker, daemon=True).start()
+    try:
+        for _ in rows:
+            while results.empty():
+                stopped.wait(0.02)  # Windows does not let Ctrl-C end a wait without a limit.
+            if isinstance(result := results.get(), Exception):
+                raise result
+            yield result
+    finally:
+        stopped.set()
+
+
+def _entry(
+    row: Row, bench: Workbench, searcher: Searcher, extras: set[str], trees: Path | None
+) -> Row:
+    entry: Row = {"key": digest(row), "attempts": [], "goals": []}
+    name, result = str(row["id"]), Result(error="it holds no theorem, lemma or example")
+    if theorems(statement := row["statement"]):
+        problem = Problem.of(statement)
+        statement = problem.statement + problem.closing
+        try:
+            result = search_for(problem, name, bench, searcher)
+        except BadStatement as error:
+            result = Result(error=f"the statement fails: {error}")
+    if result.tree and "attempts" in extras:
+        seconds = 5 * searcher.options.tactic_seconds
+        entry["attempts"] = list(attempt_rows(row, problem, result.tree, bench, seconds))
+    if result.tree and "goals" in extras:
+        entry["goals"] = list(goal_rows(row, problem, result.tree))
+    if result.tree and trees:
+        plain = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:80]
+        write_page(result.tree, name, trees / f"{plain}-{digest(name)[:6]}.html")
+    return entry | {"row": {
+        "id": row["id"],
+        "proved": result.lean is not None,
+        "lean": result.lean,
+        "lean_calls": result.lean_calls,
+        "search_seconds": round(result.seconds, 3),
+        "error": result.error,
+        "statement": statement,
+        **{field: row[field] for field in _CARRIED if field in row},
+    }}  # fmt: skip
+
+
+def _write(source: Path, out: Path, extras: dict[str, Path], journal: Journal) -> ProveSummary:
+    found = {entry["key"]: entry["row"] for entry in journal}
+    rows = {key: found[key] for key in map(digest, problem_rows(source))}
+    for name, path in extras.items():
+        write_records(path, (own for e in journal if e["key"] in rows for own in e[name]))
+    write_records(out, rows.values())
+    failed = [row for row in rows.values() if row["error"]]
+    if failed:
+        first = f"{failed[0]['id']}: {first_line(failed[0]['error'])}"
+        note(f"Warning: {len(failed)} of the rows have an `error`, such as {first}")
+    proved = sum(row["proved"] for row in rows.values())
+    calls = sum(row["lean_calls"] for row in rows.values())
+    return ProveSummary(len(rows), proved, calls, len(failed))

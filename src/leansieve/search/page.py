@@ -1,0 +1,25 @@
+"""A search's tree as one self-contained page."""
+
+from pathlib import Path
+
+from leansieve.pages import render_page
+from leansieve.search.tree import Edge, Node, Tree
+from leansieve.storage import write_text
+
+
+def write_page(tree: Tree, title: str, path: Path) -> None:
+    numbers = {node: number for number, node in enumerate(tree.nodes.values())}
+    drawn: set[Node] = set()
+
+    def is_new(node: Node) -> bool:
+        """A merged goal is drawn once, and linked to from its other places."""
+        new = node not in drawn
+        drawn.add(node)
+        return new
+
+    def in_order(node: Node) -> list[Edge]:
+        return sorted(node.edges, key=lambda edge: (edge is not node.proof, -edge.visits))
+
+    template = Path(__file__).with_name("tree.html")
+    helpers = {"is_new": is_new, "in_order": in_order, "numbers": numbers}
+    write_text(path, render_page(template, title=title, tree=tree, **helpers))

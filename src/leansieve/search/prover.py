@@ -1,0 +1,79 @@
+"""Takes one statement from Lean's first goal to a strictly checked file."""
+
+import time
+from dataclasses import dataclass
+
+from leansieve.errors import LeansieveError
+from leansieve.lean.options import LeanOptions
+from leansieve.lean.strict import StrictChecker
+from leansieve.lean.tactics import State, TacticSession
+from leansieve.lean.toolchain import find_toolchain
+from leansieve.lean.verdict import Attempt, Verdict
+from leansieve.progress import note
+from leansieve.search.searcher import Refusal, Search, Searcher
+from leansieve.search.theorems import Problem
+from leansieve.search.tree import Tree
+
+
+class Workbench:
+    """A worker for tactic states, and a second one, which no tactic has touched, for verdicts."""
+
+    def __init__(self, options: LeanOptions) -> None:
+        if options.backend != "worker" or options.ray:
+            raise LeansieveError("search needs tactic states, which only the local worker gives")
+        toolchain, self._timeout = find_toolchain(options.project), options.timeout
+        self.session = TacticSession(options, toolchain)
+        self._checker = StrictChecker(options, toolchain)
+
+    def open(self, problem: Problem, name: str) -> State:
+        root = self.session.open(problem.statement)
+        if stubs := ", ".join(self.session.stubs):
+            note(f"Warning: {name} rests on {stubs}, stubbed with sorry; no proof will count.")
+        return root
+
+    def check(self, lean: str, statement: str | None, seconds: float | None = None) -> Verdict:
+        return self._checker.check(Attempt(lean, statement), seconds or self._timeout)
+
+    def close(self) -> None:
+        self.session.close()
+        self._checker.close()
+
+
+@dataclass(frozen=True)
+class Result:
+    lean: str | None = None
+    lean_calls: int = 0
+    seconds: float = 0.0
+    error: str | None = None
+    tree: Tree | None = None
+
+
+class _SpoiledFile(Exception):
+    """The file fails whatever the proof."""
+
+
+def search_for(problem: Problem, name: str, bench: Workbench, searcher: Searcher) -> Result:
+    bench.session.load_imports(problem.statement)
+    started = time.monotonic()
+    root = bench.open(problem, name)
+    if stubs := ", ".join(bench.session.stubs):
+        return Result(error=f"the statement rests on {stubs}, stubbed with sorry")
+    search, first_line = Search(searcher, root, problem.context), problem.opening.count("\n") + 2
+    error = None
+
+    def confirm(lines: list[str]) -> Refusal | None:
+        nonlocal error
+        verdict = bench.check(problem.file(lines), problem.statement)
+        if verdict.valid:
+            return None
+        error = f"the strict check refused a proof ({verdict.outcome}): {verdict.error}"
+        if (verdict.error_line or first_line) <= problem.context.count("\n"):
+            raise _SpoiledFile
+        return verdict.error_line and verdict.error_line - first_line, str(verdict.error)
+
+    try:
+        lines = search.run(confirm, searcher.options.seconds - (time.monotonic() - started))
+    except _SpoiledFile:
+        lines = None
+    lean, error = (problem.file(lines), None) if lines else (None, error)
+    return Result(lean, search.lean_calls, time.monotonic() - started, error, search.tree)

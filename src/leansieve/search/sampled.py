@@ -1,0 +1,103 @@
+"""A language model as the policy, local or behind an OpenAI-compatible endpoint."""
+
+import queue
+import re
+import textwrap
+import threading
+from collections import Counter
+
+from leansieve.errors import LeansieveError
+from leansieve.gen.prompts import Completion, Prompt, Refused
+from leansieve.gen.sampling import new_sampler
+from leansieve.model.lexer import without_comments
+from leansieve.outline import THEOREM_WORDS
+from leansieve.recipes.schema import Prover
+from leansieve.recipes.searching import SearchOptions
+from leansieve.replies import FENCE, last_fence
+from leansieve.search.guidance import goal_opening
+from leansieve.search.policy import Setting
+from leansieve.search.tree import Candidate, Node
+from leansieve.storage import cache_folder, digest
+
+_FAILURES_SHOWN = 6
+_ERROR_CHARACTERS = 300
+
+
+class SampledPolicy:
+    rounds = 16
+
+    def __init__(self, options: SearchOptions) -> None:
+        self._options, self._answered = options, False
+        prover = Prover(
+            models=options.policy,
+            url=options.policy_url,
+            key_variable=options.policy_key_variable,
+            prompt=options.policy_prompt,
+            max_tokens=options.policy_max_tokens,
+            timeout=max(options.seconds, 60),
+        )
+        ledger = cache_folder() / f"quota-{digest(prover.url, prover.key_variable)[:10]}.json"
+        self._sampler = new_sampler(prover, ledger)
+
+    def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
+        prompt = prompt_for(node, setting, chat=self._options.policy_prompt == "chat")
+        replies = self._within(seconds, prompt, int(digest(node.text, node.rounds)[:8], 16))
+        votes = Counter(step for reply in replies for step in steps_in(reply.text))
+        return [Candidate(step, count / votes.total()) for step, count in votes.items()]
+
+    def _within(self, seconds: float, prompt: Prompt, seed: int) -> list[Completion]:
+        """A slow reply, or a wait for a rate limit, must not outlast the theorem's time."""
+        result: queue.Queue[list[Completion] | Exception] = queue.Queue()
+
+        def sample() -> None:
+            try:
+                result.put(self._sampler.complete(prompt, self._options.policy_samples, seed))
+            except Exception as error:
+                result.put(error)
+
+        # torch aborts a process that ends while a daemon thread is inside it.
+        threading.Thread(target=sample, daemon=bool(self._options.policy_url)).start()
+        try:
+            replies = result.get(timeout=max(seconds, 0))
+        except queue.Empty:
+            return []
+        if isinstance(replies, Refused):
+            if self._answered:
+                return []
+            raise LeansieveError(f"the policy refuses its prompt: {replies}")
+        if isinstance(replies, Exception):
+            raise replies
+        self._answered = True
+        return replies
+
+    def close(self) -> None:
+        self._sampler.close()
+
+
+def prompt_for(node: Node, setting: Setting, chat: bool) -> Prompt:
+    failures = "".join(
+        f"`{' '.join(tactic.split())}` failed: {' '.join(error.split())[:_ERROR_CHARACTERS]}\n"
+        for tactic, error in node.failures[-_FAILURES_SHOWN:]
+    )
+    opening = goal_opening(setting.context, node)
+    if not chat:
+        remarks = "".join(f"\n  -- {line}" for line in failures.splitlines())
+        return f"Complete this Lean 4 code:\n\n{FENCE}lean4\n{opening}{remarks}\n"
+    request = (
+        f"{FENCE}lean4\n{opening}\n  sorry\n{FENCE}\n\n{failures}\n"
+        "Give the next Lean 4 tactics, to stand in place of `sorry`, in one code fence."
+    )
+    return [{"role": "user", "content": request}]
+
+
+def steps_in(reply: str) -> list[str]:
+    """The whole block, and its first tactic alone: a wrong proof often starts well."""
+    text = last_fence(reply) or reply.rpartition("</think>")[2].partition(FENCE)[0]
+    text = without_comments(re.sub(r"\A\s*`(.*)`\s*\Z", r"\1", text))
+    head, found, proof = text.partition(":= by")
+    text = proof if found and THEOREM_WORDS & set(head.split()) else re.sub(r"\A\s*by\b", "", text)
+    lines = textwrap.dedent(text).split("\n")
+    if not (lines := [line.rstrip() for line in lines if line.strip()]):
+        return []
+    later = (n for n, line in enumerate(lines) if n and not line.startswith((" ", "|", "<;>")))
+    return list(dict.fromkeys(["\n".join(lines), "\n".join(lines[: next(later, None)])]))

@@ -1,0 +1,90 @@
+"""The search for one proof, within its budgets."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from leansieve.lean.tactics import State, TacticSession
+from leansieve.recipes.searching import SearchOptions
+from leansieve.search.guidance import Guidance
+from leansieve.search.methods import BestFirst, Mcts
+from leansieve.search.policy import Policy, Setting
+from leansieve.search.tree import Edge, Failure, Node, Tree, script
+
+_MAX_DEPTH = 40
+
+Refusal = tuple[int | None, str]
+Confirm = Callable[[list[str]], Refusal | None]
+"""Checks a finished proof. If it fails: which of its lines, from 0, and why."""
+
+
+@dataclass(frozen=True)
+class Searcher:
+    session: TacticSession
+    policy: Policy
+    guidance: Guidance
+    options: SearchOptions
+
+
+class Search:
+    def __init__(self, searcher: Searcher, root: State, context: str) -> None:
+        self._searcher, self.tree, self.lean_calls = searcher, Tree(root), 0
+        self._setting = Setting(context, searcher.session.declarations)
+        self._deadline = 0.0
+
+    def run(self, confirm: Confirm, seconds: float) -> list[str] | None:
+        """The lines of a proof that `confirm` accepted."""
+        options, root = self._searcher.options, self.tree.root
+        self._deadline = time.monotonic() + seconds
+        (root.value,) = self._searcher.guidance.values([root])
+        method = (Mcts if options.method == "mcts" else BestFirst)(root, self._expand)
+        while not root.dead and self.lean_calls != options.lean_calls:
+            if root.proof:
+                steps = list(script(root))
+                lines = [line for line, _ in steps]
+                self.lean_calls += 1
+                if (refusal := confirm(lines)) is None:
+                    return lines
+                line, error = refusal
+                self.tree.refuse(steps[min(max(line or 0, 0), len(steps) - 1)][1], error)
+            elif self._left() > 0:
+                method.advance()
+            else:
+                break
+        return None
+
+    def _left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def _expand(self, node: Node) -> Edge | None:
+        if not node.waiting:
+            self._ask_policy(node)
+        self._searcher.guidance.screen(node, self._setting.context)
+        edge = self._try_best(node) if node.waiting and self._left() > 0 else None
+        self.tree.settle(node)
+        return edge
+
+    def _ask_policy(self, node: Node) -> None:
+        policy = self._searcher.policy
+        tried = {edge.tactic for edge in node.edges} | {own.tactic for own in node.failures}
+        offered = policy.propose(node, self._setting, self._left())
+        fresh = (own for own in reversed(offered) if own.tactic not in tried)
+        node.waiting = sorted(fresh, key=lambda own: own.prior)
+        node.rounds += 1
+        node.spent = node.rounds >= policy.rounds
+
+    def _try_best(self, node: Node) -> Edge | None:
+        searcher, candidate = self._searcher, node.waiting.pop()
+        seconds = min(searcher.options.tactic_seconds * candidate.patience, self._left())
+        self.lean_calls += 1
+        step = searcher.session.run(node.state, candidate.tactic, seconds, apart=True)
+        edge = None
+        if step.error is None and not (step.states and len(node.history) >= _MAX_DEPTH):
+            edge = self.tree.add(node, step.tactic, candidate.prior, step.states)
+        if edge is None:
+            node.failures.append(Failure(candidate.tactic, step.error or "it made no progress"))
+            return None
+        fresh = [child for child in edge.children if not child.value]
+        for child, value in zip(fresh, searcher.guidance.values(fresh), strict=True):
+            child.value = max(value, 1e-6)
+        return edge

@@ -1,0 +1,32 @@
+"""The one figure by which checkpoints, and the loop's models, are compared."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from leansieve.evaluation.metrics import auroc, auroc_within
+from leansieve.model.scorer import Scorer
+from leansieve.records import read_records
+from leansieve.targets import BINARY_CLASSES
+from leansieve.training.examples import Example, examples_of
+
+
+class Merit(NamedTuple):
+    merit: float
+    auroc: float
+    auroc_within: float | None
+
+
+def merit_of(scorer: Scorer, examples: Sequence[Example]) -> Merit:
+    predictions = scorer.predict([example.encoded for example in examples])
+    scores = np.array([prediction.log_odds for prediction in predictions])
+    labels = np.array([example.valid for example in examples])
+    pooled = auroc(labels, scores) or 0.0
+    within = auroc_within(labels, scores, [example.problem for example in examples])
+    return Merit(pooled if within is None else (pooled + within) / 2, pooled, within)
+
+
+def merit_on(scorer: Scorer, split: Path) -> float:
+    return merit_of(scorer, examples_of(read_records(split), scorer.encoder, BINARY_CLASSES)).merit
