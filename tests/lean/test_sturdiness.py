@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -53,6 +54,22 @@ def test_dead_and_grown_workers_are_replaced(pool, monkeypatch):
     (second,) = workers()
     assert pool.check(Attempt(GOOD), 60).valid
     assert is_gone(second) and len(workers()) == 1
+
+
+def test_a_worker_is_replaced_for_leaks_but_not_for_caches():
+    def start(_):
+        process = SimpleNamespace(size=100, is_alive=lambda: True, close=lambda: None)
+        process.memory_mb = lambda: process.size
+        return process
+
+    processes = warm.WarmProcesses(start, 4096)
+    first = processes.for_file(GOOD)
+    first.size += 300
+    for _ in range(2):
+        assert processes.for_file(GOOD) is first
+        first.size += 30
+        processes.count_leak(GOOD)
+    assert processes.for_file(GOOD) is not first
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")

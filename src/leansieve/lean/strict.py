@@ -55,6 +55,8 @@ class StrictChecker:
         }
         request: dict[str, Any] = {"op": "check", "text": attempt.lean, **demands}
         reply = self._ask(self._warm.for_file(attempt.lean), timeout, **request)
+        if reply["outcome"] == "timeout":
+            self._warm.count_leak(attempt.lean)
         if reply["outcome"] == "isolate":
             self._spent = 0.0
             with self._isolated(attempt.lean) as process:
