@@ -30,6 +30,11 @@ def test_any_earlier_state_takes_another_tactic(session):
     assert session.run(state, "exact ⟨h.2, h.1⟩", 5, apart=True).states == ()
 
 
+def test_a_library_search_is_spelled_out(session):
+    root = session.open("example (a b : Nat) : a.gcd b = b.gcd a := by sorry")
+    assert session.run(root, "exact?", 120).tactic == "exact Nat.gcd_comm a b"
+
+
 def test_goals_that_share_a_hole_stay_together(session):
     root = session.open("example : ∃ n : Nat, n > 1 ∧ n < 3 := by sorry")
     assert [len(s.goals) for s in session.run(root, "constructor", 5, apart=True).states] == [2]

@@ -12,7 +12,7 @@ from leansieve.records import Row, read_records, write_records
 from leansieve.search.job import prove
 from leansieve.search.theorems import problem_rows
 from leansieve.sources.reading import source_rows
-from leansieve.sources.statements import informal_text
+from leansieve.sources.statements import informal_text, migrate_syntax
 
 
 def searched_rows(
@@ -41,8 +41,14 @@ def statements_to_search(
     if source.path is None:
         rows = source_rows(name, source.model_copy(update={"kind": "builtin"}), seed, dropped)
         return (row for row in rows if "lean" not in row)
-    return (
-        row | {"id": f"{name}/{row['id']}", "source": row.get("source") or name}
-        | {"informal": informal_text(row, row["statement"])}
-        for row in islice(problem_rows(source.path), source.limit)
-    )  # fmt: skip
+    return (_named(row, name, source) for row in islice(problem_rows(source.path), source.limit))
+
+
+def _named(row: Row, name: str, source: Source) -> Row:
+    text = migrate_syntax(row["statement"]) if source.migrate_syntax else row["statement"]
+    return row | {
+        "id": f"{name}/{row['id']}",
+        "statement": text,
+        "source": row.get("source") or name,
+        "informal": informal_text(row, text),
+    }

@@ -26,11 +26,12 @@ from leansieve.search.policy import open_policy
 from leansieve.search.prover import Result, Workbench, search_for
 from leansieve.search.searcher import Searcher
 from leansieve.search.theorems import Problem, problem_rows
+from leansieve.sources.reading import LABEL_FIELDS
 from leansieve.storage import beside, digest
 
 FileName = str | PathLike[str]
 
-_CARRIED = ("problem", "group", "source")
+_ABOUT_OTHER_TEXT = (*LABEL_FIELDS, "p_valid", "predicted", "truncated", "predicted_error_line")
 
 
 @dataclass
@@ -160,15 +161,14 @@ def _entry(
     if result.tree and trees:
         plain = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:80]
         write_page(result.tree, name, trees / f"{plain}-{digest(name)[:6]}.html")
-    return entry | {"row": {
-        "id": row["id"],
+    passed_on = {field: value for field, value in row.items() if field not in _ABOUT_OTHER_TEXT}
+    return entry | {"row": passed_on | {
         "proved": result.lean is not None,
         "lean": result.lean,
         "lean_calls": result.lean_calls,
         "search_seconds": round(result.seconds, 3),
         "error": result.error,
         "statement": statement,
-        **{field: row[field] for field in _CARRIED if field in row},
     }}  # fmt: skip
 
 

@@ -75,5 +75,7 @@ def search_for(problem: Problem, name: str, bench: Workbench, searcher: Searcher
         lines = search.run(confirm, searcher.options.seconds - (time.monotonic() - started))
     except _SpoiledFile:
         lines = None
+    if not search.lean_calls and searcher.options.policy:
+        error = "the policy gave no tactic in time"
     lean, error = (problem.file(lines), None) if lines else (None, error)
     return Result(lean, search.lean_calls, time.monotonic() - started, error, search.tree)

@@ -1,6 +1,5 @@
 """A language model as the policy, local or behind an OpenAI-compatible endpoint."""
 
-import queue
 import re
 import textwrap
 import threading
@@ -28,6 +27,7 @@ class SampledPolicy:
 
     def __init__(self, options: SearchOptions) -> None:
         self._options, self._answered = options, False
+        self._failure: Exception | None = None
         prover = Prover(
             models=options.policy,
             url=options.policy_url,
@@ -47,28 +47,25 @@ class SampledPolicy:
 
     def _within(self, seconds: float, prompt: Prompt, seed: int) -> list[Completion]:
         """A slow reply, or a wait for a rate limit, must not outlast the theorem's time."""
-        result: queue.Queue[list[Completion] | Exception] = queue.Queue()
+        replies: list[Completion] = []
 
         def sample() -> None:
             try:
-                result.put(self._sampler.complete(prompt, self._options.policy_samples, seed))
+                replies.extend(self._sampler.complete(prompt, self._options.policy_samples, seed))
+                self._answered = True
+            except Refused as refusal:
+                if not self._answered:  # Later, it is only this goal that is too long.
+                    self._failure = LeansieveError(f"the policy refuses its prompt: {refusal}")
             except Exception as error:
-                result.put(error)
+                self._failure = error
 
         # torch aborts a process that ends while a daemon thread is inside it.
-        threading.Thread(target=sample, daemon=bool(self._options.policy_url)).start()
-        try:
-            replies = result.get(timeout=max(seconds, 0))
-        except queue.Empty:
-            return []
-        if isinstance(replies, Refused):
-            if self._answered:
-                return []
-            raise LeansieveError(f"the policy refuses its prompt: {replies}")
-        if isinstance(replies, Exception):
-            raise replies
-        self._answered = True
-        return replies
+        thread = threading.Thread(target=sample, daemon=bool(self._options.policy_url))
+        thread.start()
+        thread.join(max(seconds, 0))
+        if self._failure:  # Perhaps of an earlier request, which nobody was waiting for.
+            raise self._failure
+        return list(replies)
 
     def close(self) -> None:
         self._sampler.close()

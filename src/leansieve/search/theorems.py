@@ -1,11 +1,12 @@
 """What there is to prove in a file of rows, or in a Lean file."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from leansieve.errors import LeansieveError
-from leansieve.model.lexer import code_tokens, tokens
+from leansieve.model.lexer import Token, tokens
 from leansieve.outline import Theorem, mentions_sorry, theorems
 from leansieve.records import Row, read_raw
 from leansieve.records.schema import checked
@@ -18,85 +19,84 @@ _MODIFIERS = frozenset({"private", "protected", "noncomputable", "nonrec"})
 class Problem:
     """A file with a gap where one theorem's tactics go."""
 
+    context: str
+    """Imports, definitions and lemmas."""
     opening: str
-    """Through `:= by`."""
+    """The context and the theorem, through `:= by`."""
     closing: str
     """The `end` lines after the theorem."""
-    theorem_start: int
+    indent: str
 
     @classmethod
     def of(cls, source: str) -> "Problem":
         """The last theorem. Earlier ones that rest on `sorry` would spoil its file, and go."""
         source = source.replace("\r\n", "\n")
-        found = theorems(source)
-        if not found:
+        if not (found := theorems(source)):
             raise LeansieveError("it holds no theorem, lemma or example")
-        last = found[-1]
-        lead = _without_unproved(source[: last.start], found[:-1])
-        closing = [line for line in source[last.end :].split("\n") if line.split()[:1] == ["end"]]
-        opening = f"{lead}{source[last.start : last.signature_end]} := by"
-        return cls(opening, "".join(f"\n{line}\n" for line in closing), len(lead))
+        words = [
+            word
+            for word in tokens(source)
+            if word.kind != "space" and (word.kind != "comment" or word.text.startswith("/--"))
+        ]
+        starts = [_decorated_start(source, words, theorem) for theorem in found]
+        last, context = found[-1], _without_unproved(source[: starts[-1]], found, starts)
+        ends = [line for line in source[last.end :].split("\n") if line.split()[:1] == ["end"]]
+        line = source[source.rfind("\n", 0, last.start) + 1 : last.start]
+        return cls(
+            context,
+            f"{context}{source[starts[-1] : last.signature_end]} := by",
+            "".join(f"\n{end}\n" for end in ends),
+            " " * (len(line) - len(line.lstrip(" ")) + 2),
+        )
 
     @property
     def statement(self) -> str:
         return f"{self.opening} sorry\n"
 
-    @property
-    def context(self) -> str:
-        """Imports, definitions and lemmas."""
-        return self.opening[: _decorated_start(self.opening, self.theorem_start)]
-
     def file(self, lines: list[str]) -> str:
-        line = self.opening[self.opening.rfind("\n", 0, self.theorem_start) + 1 :]
-        indent = " " * (len(line) - len(line.lstrip(" ")) + 2)
-        return "".join([self.opening, "\n", *(f"{indent}{own}\n" for own in lines), self.closing])
+        proof = "".join(f"{self.indent}{line}\n" for line in lines)
+        return f"{self.opening}\n{proof}{self.closing}"
 
 
-def _without_unproved(source: str, found: list[Theorem]) -> str:
+def _without_unproved(context: str, found: list[Theorem], starts: list[int]) -> str:
     gone: set[str] = set()
     kept, position = [], 0
-    for theorem in found:
-        text = source[theorem.start : theorem.end]
+    for theorem, start, following in zip(found, starts, starts[1:], strict=False):
         words = {part for word in theorem.proof for part in word.text.split(".")}
-        if mentions_sorry(text) or words & gone:
+        if words & {"sorry", "admit", *gone}:
             gone.add((theorem.name or "example").rpartition(".")[2])
-            kept.append(source[position : max(position, _decorated_start(source, theorem.start))])
-            position = len(source) - len(source[_bare_end(source, theorem) :].lstrip("\n"))
-    return "".join([*kept, source[position:]])
+            kept.append(context[position:start])
+            # An indented `@[simp]` or `open … in` before the next one reads as part of this proof.
+            position = min(theorem.end, following)
+            while context.startswith("\n", position):
+                position += 1
+    return "".join([*kept, context[position:]])
 
 
-def _bare_end(source: str, theorem: Theorem) -> int:
-    """An indented `@[simp]` before the next declaration is not this one's."""
-    marks = (word.start for word in theorem.proof if source.startswith("@[", word.start))
-    return next(marks, theorem.end)
-
-
-def _decorated_start(source: str, start: int) -> int:
-    """Where a declaration begins, with its modifiers, attributes, docstring and `… in` lines."""
-    while True:
-        words = [
-            word
-            for word in tokens(source[:start])
-            if word.kind != "space" and (word.kind != "comment" or word.text.startswith("/--"))
-        ]
-        last = words[-1] if words else None
-        if last and (last.text in _MODIFIERS or last.kind == "comment"):
+def _decorated_start(source: str, words: list[Token], theorem: Theorem) -> int:
+    """Where a theorem begins, with its modifiers, attributes, docstring and `… in` lines."""
+    start = theorem.start
+    while before := bisect_left(words, start, key=lambda word: word.start):
+        last = words[before - 1]
+        if last.text in _MODIFIERS or last.kind == "comment":
             start = last.start
-        elif last and last.text == "in":
+        elif last.text == "in":
             start = source.rfind("\n", 0, last.start) + 1
-        elif last and last.text == "]" and _is_attribute(source[:start]):
-            start = source.rindex("@[", 0, start)
+        elif last.text == "]" and source.startswith("@[", at := _opener(words, before - 1) - 1):
+            start = at
         else:
-            return start
+            break
+    return start
 
 
-def _is_attribute(text: str) -> bool:
+def _opener(words: list[Token], closer: int) -> int:
+    """Where the `[` stands that the word at `closer` closes."""
     depth = 0
-    for word in reversed(list(code_tokens(text))):
-        depth += (word.text == "]") - (word.text == "[")
+    for index in range(closer, -1, -1):
+        depth += (words[index].text == "]") - (words[index].text == "[")
         if depth == 0:
-            return text[word.start - 1 : word.start] == "@"
-    return False
+            return words[index].start
+    return 0
 
 
 def problem_rows(path: Path) -> Iterator[Row]:
