@@ -75,6 +75,15 @@ def test_a_good_verifier_is_exploited_and_a_poor_one_ignored():
     assert max(times["reversed"], times["random"]) < 1.2 * times["none"]
 
 
+def test_a_verifiers_confidence_buys_no_more_than_its_order():
+    rows = simulated(0, 100)
+    candidates, results = Candidates.of(rows), [recorded(row) for row in rows]
+    valid = np.array([row["outcome"] == "valid" for row in rows])
+    scores = 0.3 * valid + 0.6 * np.random.default_rng(0).random(len(rows))
+    mild, sure = (list(replay(candidates.scored(own), results)) for own in (scores, scores**9))
+    assert mild == sure != list(replay(candidates, results))
+
+
 def test_a_replay_needs_times(tmp_path):
     with pytest.raises(LeansieveError, match="a verdict and `seconds`"):
         played(tmp_path, [{"lean": "x", "valid": True}])

@@ -2,7 +2,8 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import expit
+from scipy.stats import rankdata
 
 from leansieve.sieve.candidates import Candidates, Floats
 
@@ -21,8 +22,8 @@ _PRIORS = {
     "log failures": (-1.2, 0.25),
 }
 _SCORES = slice(3, 5)
-# In standard deviations. Below them a verifier is ignored, so that noise costs no Lean time.
-_EVIDENCE_FOR, _EVIDENCE_AGAINST = 2.0, 3.0
+# In standard deviations. Below it a verifier is ignored, so that noise costs no Lean time.
+_EVIDENCE = 3.0
 
 
 class Chances:
@@ -32,7 +33,8 @@ class Chances:
         length -= length.mean()
         score = np.zeros_like(length)
         if candidates.scores is not None:
-            score = logit(np.clip(candidates.scores, 1e-4, 1 - 1e-4))
+            # Ranks, so that a verifier that is sure and wrong cannot bury a theorem.
+            score = rankdata(candidates.scores)
             score = (score - score.mean()) / max(score.std(), 1e-6)
         self._fixed = np.stack(
             [
@@ -93,7 +95,7 @@ class Chances:
         spreads, score = chances * (1 - chances) + 1e-9, dense[:, _SCORES.start]
         score = score - np.average(score, weights=spreads)
         evidence = (valid - chances) @ score / np.sqrt(spreads @ score**2 + 1e-9)
-        return bool(evidence > _EVIDENCE_FOR or evidence < -_EVIDENCE_AGAINST)
+        return bool(abs(evidence) > _EVIDENCE)
 
     def log_odds(self) -> Floats:
         """Of every attempt, were it its theorem's first."""
