@@ -121,6 +121,11 @@ def test_steps_in_a_reply(reply, steps):
     assert steps_in(reply) == steps
 
 
+def test_an_indented_theorem_keeps_its_column():
+    problem = Problem.of("section\n  theorem a : p := sorry\n  theorem b : q := sorry\n")
+    assert problem.file(["rfl"]) == "section\n  theorem b : q := by\n    rfl\n"
+
+
 def test_earlier_unproved_theorems_leave_the_file():
     problem = Problem.of(
         "namespace N\r\ndef k := [1]\r\n"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _BATCH = 12
 _PRUNE_BELOW = 0.01
+_LEAST_VALUE = 1e-6
 _DOUBT = 0.25
 """The share of its prior that a step keeps, however little the verifier thinks of it."""
 
@@ -52,7 +53,8 @@ class Guidance:
     def values(self, nodes: Sequence[Node]) -> list[float]:
         if self._value is None or not nodes:
             return [heuristic_value(node) for node in nodes]
-        return [own.p_valid for own in self._score(self._value, list(map(goal_text, nodes)))]
+        predictions = self._score(self._value, list(map(goal_text, nodes)))
+        return [max(own.p_valid, _LEAST_VALUE) for own in predictions]
 
     def screen(self, node: Node, context: str) -> None:
         """Has the verifier read the next waiting steps; most never come up, and cost nothing."""

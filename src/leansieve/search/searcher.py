@@ -86,5 +86,5 @@ class Search:
             return None
         fresh = [child for child in edge.children if not child.value]
         for child, value in zip(fresh, searcher.guidance.values(fresh), strict=True):
-            child.value = max(value, 1e-6)
+            child.value = value
         return edge

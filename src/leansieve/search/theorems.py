@@ -41,7 +41,7 @@ class Problem:
         starts = [_decorated_start(source, words, theorem) for theorem in found]
         last, context = found[-1], _without_unproved(source[: starts[-1]], found, starts)
         ends = [line for line in source[last.end :].split("\n") if line.split()[:1] == ["end"]]
-        line = source[source.rfind("\n", 0, last.start) + 1 : last.start]
+        line = (context + source[starts[-1] : last.start]).rpartition("\n")[2]
         return cls(
             context,
             f"{context}{source[starts[-1] : last.signature_end]} := by",
@@ -65,7 +65,7 @@ def _without_unproved(context: str, found: list[Theorem], starts: list[int]) -> 
         words = {part for word in theorem.proof for part in word.text.split(".")}
         if words & {"sorry", "admit", *gone}:
             gone.add((theorem.name or "example").rpartition(".")[2])
-            kept.append(context[position:start])
+            kept.append(context[position:start].rstrip(" "))
             # An indented `@[simp]` or `open … in` before the next one reads as part of this proof.
             position = min(theorem.end, following)
             while context.startswith("\n", position):
