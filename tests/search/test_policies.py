@@ -53,7 +53,7 @@ def test_a_silent_endpoint_cannot_outlast_the_budget(tmp_path):
     with fake_service(lambda *_: over.wait(120) and chat_reply()) as url:
         row = searched(tmp_path, policy=["a"], policy_url=url, seconds=1)
         over.set()
-    assert not row["proved"] and row["lean_calls"] == 0 and "no tactic in time" in row["error"]
+    assert not row["proved"] and row["lean_calls"] == 0 and "none in time" in row["error"]
 
 
 @pytest.mark.parametrize("status", [400, 401])

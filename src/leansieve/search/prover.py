@@ -76,6 +76,6 @@ def search_for(problem: Problem, name: str, bench: Workbench, searcher: Searcher
     except _SpoiledFile:
         lines = None
     if not search.lean_calls and searcher.options.policy:
-        error = "the policy gave no tactic in time"
+        error = "the policy gave no tactic, or none in time"
     lean, error = (problem.file(lines), None) if lines else (None, error)
     return Result(lean, search.lean_calls, time.monotonic() - started, error, search.tree)

@@ -76,10 +76,12 @@ def prompt_for(node: Node, setting: Setting, chat: bool) -> Prompt:
         f"`{' '.join(tactic.split())}` failed: {' '.join(error.split())[:_ERROR_CHARACTERS]}\n"
         for tactic, error in node.failures[-_FAILURES_SHOWN:]
     )
-    opening = goal_opening(setting.context, node)
     if not chat:
-        remarks = "".join(f"\n  -- {line}" for line in failures.splitlines())
-        return f"Complete this Lean 4 code:\n\n{FENCE}lean4\n{opening}{remarks}\n"
+        # It ends at `by`: after a bare line break, a model takes the proof to be over.
+        remarks = "".join(f"-- {line}\n" for line in failures.splitlines())
+        opening = goal_opening(setting.context + remarks, node)
+        return f"Complete this Lean 4 code:\n\n{FENCE}lean4\n{opening}"
+    opening = goal_opening(setting.context, node)
     request = (
         f"{FENCE}lean4\n{opening}\n  sorry\n{FENCE}\n\n{failures}\n"
         "Give the next Lean 4 tactics, to stand in place of `sorry`, in one code fence."
