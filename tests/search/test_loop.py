@@ -26,7 +26,7 @@ def test_a_recipe_lists_search_as_a_source(tmp_path, gives):
     assert {row["id"].split("@")[0] for row in clean} == {"found/true", "found/false"}
     assert {row["valid"] for row in clean} == {True, False}
     assert all((":= by" in row["lean"]) == (gives == "attempts") for row in clean)
-    leansieve.run(write_text(recipe, f"{text}2"), tmp_path, stages=["download"])
+    leansieve.run(write_text(recipe, f"{text}19"), tmp_path, stages=["download"])
     assert read_json(stamp)["inputs"] != before["inputs"]
 
 
