@@ -85,9 +85,9 @@ def speed(options):
 
 def agreement(options):
     rows = attempts(options.attempts)
-    # Plain `lean` goes on after a syntax error, and can then need far more than the default cap.
-    limits = {"workers": options.workers, "memory_mb": 14_000}
-    fast, fresh = (labelled(rows, backend=name, **limits)[0] for name in ("worker", "process"))
+    fast, fresh = (
+        labelled(rows, backend=name, workers=options.workers)[0] for name in ("worker", "process")
+    )
     differing = [(row["id"], a, b) for row, a, b in zip(rows, fast, fresh, strict=True) if a != b]
     print(f"{len(rows)} attempts {dict(Counter(fast))}; outcomes that differ: {differing}")
 
