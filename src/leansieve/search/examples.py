@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from typing import TypeVar
 
 from leansieve.gen.attempts import attempt_row
 from leansieve.records import Row
@@ -10,13 +11,15 @@ from leansieve.search.prover import Workbench
 from leansieve.search.theorems import Problem
 from leansieve.search.tree import Node, Tree, script
 
+Item = TypeVar("Item")
+
 _ATTEMPTS_OF_A_KIND = 6
 _GOALS_OF_A_KIND = 40
 _TRIES_TO_GIVE_UP = 3
 """A goal that got fewer tactics than this says nothing by staying unproved."""
 
 
-def _sample(items: list[Node], count: int, rng: random.Random) -> list[Node]:
+def _sample(items: list[Item], count: int, rng: random.Random) -> list[Item]:
     return rng.sample(items, min(count, len(items)))
 
 
@@ -54,7 +57,7 @@ def _tries(node: Node, count: int, rng: random.Random) -> Iterator[list[str]]:
     failed = [failure.tactic for failure in node.failures]
     unfinished = [edge.tactic for edge in node.edges if edge.children]
     for tactics, share in ((failed, count), (unfinished, count // 2)):
-        yield from (own.split("\n") for own in rng.sample(tactics, min(share, len(tactics))))
+        yield from (own.split("\n") for own in _sample(tactics, share, rng))
 
 
 def goal_rows(row: Row, problem: Problem, tree: Tree) -> Iterator[Row]:
