@@ -110,3 +110,10 @@ def test_closing_the_goals_is_not_enough():
         with pytest.raises(TacticError, match="axiom"):
             proof.run("exact cheat.elim")
         assert not proof.proved and proof.steps == []
+
+
+def test_a_hint_outlasts_a_slow_start(monkeypatch):
+    monkeypatch.setattr("leansieve.search.proof._HINT_SECONDS", 0)
+    with Proof(SWAP) as proof:
+        start = proof.goals
+        assert proof.run(proof.hint()[0]) != start

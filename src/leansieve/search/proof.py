@@ -1,5 +1,6 @@
 """A proof in progress, for a person or an agent."""
 
+import time
 from contextlib import ExitStack, closing
 from functools import cached_property
 from os import PathLike
@@ -92,8 +93,13 @@ class Proof:
         """Steps that Lean accepts on the first goal, the most promising first. Takes none."""
         first, _ = self._first_goal()
         search = self._new_search(first)
-        search.run(lambda _: None, min(_HINT_SECONDS, self._search.seconds))
-        root = search.tree.root
+        root, soonest = search.tree.root, time.monotonic() + _HINT_SECONDS
+
+        def enough() -> bool:
+            # A cold Lean or a slow policy can spend all of `_HINT_SECONDS` on its first step.
+            return time.monotonic() >= soonest and any(not edge.dead for edge in root.edges)
+
+        search.run(lambda _: None, self._search.seconds, enough)
         live = (edge for edge in root.edges if not edge.dead)
         best = sorted(live, key=lambda edge: (edge is not root.proof, -edge.visits))[:_HINTS]
         return ["\n".join(filter(None, [first.rename, edge.tactic])) for edge in best]

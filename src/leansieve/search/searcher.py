@@ -32,8 +32,10 @@ class Search:
         self._setting = Setting(context, searcher.session.declarations)
         self._deadline = 0.0
 
-    def run(self, confirm: Confirm, seconds: float) -> list[str] | None:
-        """The lines of a proof that `confirm` accepted."""
+    def run(
+        self, confirm: Confirm, seconds: float, enough: Callable[[], bool] = lambda: False
+    ) -> list[str] | None:
+        """The lines of a proof that `confirm` accepted. `enough` can end the search early."""
         options, root = self._searcher.options, self.tree.root
         self._deadline = time.monotonic() + seconds
         (root.value,) = self._searcher.guidance.values([root])
@@ -47,7 +49,7 @@ class Search:
                     return lines
                 line, error = refusal
                 self.tree.refuse(steps[min(max(line or 0, 0), len(steps) - 1)][1], error)
-            elif self._left() > 0:
+            elif self._left() > 0 and not enough():
                 method.advance()
             else:
                 break
