@@ -31,13 +31,15 @@ curl localhost:8000/predict -H 'content-type: application/json' \\
 LoRA on `{base}`, merged. It keeps that model's licence. It was trained on {rows} rows, labelled by
 {toolchains}; `data_manifest.json` has their sources, and `architecture.json` the layers and heads.
 
-It reads at most {max_tokens} tokens, and drops the middle of longer files. `valid` is
+It reads at most {max_tokens} tokens, and drops the middle of longer files.{lexicon} `valid` is
 `p_valid >= {threshold:.3f}`. Probabilities and threshold do not carry over to another prover:
 `leansieve calibrate` refits them.
 
 ## Measured on these weights
 
 {figures}"""
+_LEXICON = """ A lexicon of the training
+rows' names and phrases, which reads line by line, gives {:.0%} of the log-odds."""
 
 
 def write_card(folder: Path, config: InferenceConfig, info: dict[str, Any]) -> None:
@@ -54,6 +56,7 @@ def write_card(folder: Path, config: InferenceConfig, info: dict[str, Any]) -> N
         rows=info["training_rows"],
         toolchains=", ".join(info["toolchains"]) or "their sources' own Lean runs",
         max_tokens=config.encoding.max_tokens,
+        lexicon=_LEXICON.format(config.lexicon_share) if config.lexicon_share else "",
         threshold=config.calibration.threshold,
         figures="\n".join(tables) or "The recipe set no test rows aside.\n",
     )

@@ -61,6 +61,8 @@ class InferenceConfig(_Strict):
     name: str
     encoding: EncodingConfig
     members: tuple[MemberConfig, ...] = Field(min_length=1)
+    lexicon_share: float = Field(0.0, ge=0, le=1, exclude_if=lambda share: not share)
+    """How much of the log-odds comes from the lexicon, and not from the members."""
     calibration: Calibration = Calibration()
     precision: Precision = "auto"
     checksums: dict[str, str] = {}

@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 
 from .config import EncodingConfig, ModelError
 from .spelling import model_lines
+from .traits import Traits, traits_of
 
 Ints = NDArray[np.int32]
 
@@ -23,10 +24,14 @@ class Encoded:
     lines: Ints
     """Each mark's line in the source, from 1. The last mark repeats the last line."""
     truncated: bool
+    traits: Traits | None = None
+    """For a model with a lexicon."""
 
 
 class Encoder:
-    def __init__(self, tokenizer_file: Path, config: EncodingConfig) -> None:
+    def __init__(
+        self, tokenizer_file: Path, config: EncodingConfig, with_traits: bool = False
+    ) -> None:
         # Not AutoTokenizer: it rebuilds DeepSeek's tokenizer into one that drops spaces and `ℕ`.
         try:
             self.tokenizer = Tokenizer.from_file(str(tokenizer_file))
@@ -35,7 +40,7 @@ class Encoder:
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
         self.tokenizer.encode_special_tokens = True
-        self.config = config
+        self.config, self._with_traits = config, with_traits
         decoded = self.tokenizer.decode(self.tokenizer.encode(_ROUND_TRIP).ids)
         if decoded.strip() != _ROUND_TRIP:
             raise ModelError(f"{tokenizer_file}: loses Lean text; it gives back {decoded!r}")
@@ -69,4 +74,5 @@ class Encoder:
             ids = np.concatenate([ids[:head], ids[head + excess :]])
             kept = (marks < head) | (marks >= head + excess)
             marks, numbers = np.where(marks < head, marks, marks - excess)[kept], numbers[kept]
-        return Encoded(ids, marks.astype(np.int32), numbers.astype(np.int32), excess > 0)
+        traits = traits_of(source) if self._with_traits else None
+        return Encoded(ids, marks.astype(np.int32), numbers.astype(np.int32), excess > 0, traits)

@@ -8,11 +8,13 @@ from typing import Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.nn.functional import logsigmoid
 
 from .config import InferenceConfig, ModelError, Precision, read_config, verify_files
-from .encoding import Encoded, Encoder
+from .encoding import Encoded, Encoder, Ints
 from .hardware import best_device, has_fast_bf16, keep_freed_memory
+from .lexicon import LEXICON_FILE, Lexicon
 from .member import Member, load_member, quiet_transformers
 from .packing import branches, pack
 
@@ -27,7 +29,7 @@ class Prediction:
     p_valid: float
     truncated: bool
     error_line: int | None
-    """The likeliest first failing line, if the model has a line head and expects a failure."""
+    """The likeliest first failing line, if the model scores lines and expects a failure."""
     p_partial: float | None
     """That no line fails, whether or not the proof is finished. Needs a line head."""
     log_odds: float
@@ -40,9 +42,14 @@ class Scorer:
     """A shipped model in memory. Use `Scorer.load`."""
 
     def __init__(
-        self, config: InferenceConfig, encoder: Encoder, members: Sequence[Member]
+        self,
+        config: InferenceConfig,
+        encoder: Encoder,
+        members: Sequence[Member],
+        lexicon: Lexicon | None = None,
     ) -> None:
         self.config, self.encoder, self._members = config, encoder, members
+        self._lexicon = lexicon
         self._device = members[0].head.weight.device
         self.batch_tokens = _BATCH_TOKENS.get(self._device.type, 4096)
         self.precision = "bf16" if members[0].in_bf16 else "fp32"
@@ -63,8 +70,10 @@ class Scorer:
         members = [
             load_member(folder / member.path, member, in_bf16, device) for member in config.members
         ]
-        encoder = Encoder(folder / config.members[0].path / "tokenizer.json", config.encoding)
-        return cls(config, encoder, members)
+        lexicon = Lexicon.load(folder / LEXICON_FILE) if config.lexicon_share else None
+        tokenizer = folder / config.members[0].path / "tokenizer.json"
+        encoder = Encoder(tokenizer, config.encoding, with_traits=lexicon is not None)
+        return cls(config, encoder, members, lexicon)
 
     def score(self, texts: Sequence[str]) -> list[Prediction]:
         """One prediction for each Lean file. Attempts on one theorem are faster together."""
@@ -122,17 +131,31 @@ class Scorer:
     def _prediction(
         self, encoded: Encoded, log_odds: float, failures: Sequence[torch.Tensor]
     ) -> Prediction:
-        calibration = self.config.calibration
+        calibration, share = self.config.calibration, self.config.lexicon_share
+        blame: list[tuple[Ints, NDArray[np.float64]]] = []
+        line = p_partial = None
+        if failures:
+            hazard = torch.stack(list(failures)).sigmoid().mean(0)
+            first, p_partial = _first_failure(hazard)
+            blame.append((encoded.lines, first))
+        if self._lexicon and encoded.traits and len(encoded.traits.lines):
+            own, by_line = self._lexicon(encoded.traits)
+            log_odds += share * (own - log_odds)
+            blame.append((encoded.traits.lines, _first_failure(by_line.sigmoid())[0]))
+        if blame:
+            lines, chances = map(np.concatenate, zip(*blame, strict=True))
+            line = max(1, int(np.bincount(lines, chances).argmax()))
         p_valid = float(
             np.exp(-np.logaddexp(0, -(calibration.slope * log_odds + calibration.intercept)))
         )
         valid = p_valid >= calibration.threshold
-        line = p_partial = None
-        if failures:
-            hazard = torch.stack(list(failures)).sigmoid().mean(0).double().cpu().numpy()
-            reached = np.concatenate([[1.0], np.cumprod(1 - hazard)[:-1]])
-            line = max(1, int(np.bincount(encoded.lines, reached * hazard).argmax()))
-            p_partial = float(reached[-1])
         return Prediction(
             valid, p_valid, encoded.truncated, None if valid else line, p_partial, log_odds, line
         )
+
+
+def _first_failure(hazard: torch.Tensor) -> tuple[NDArray[np.float64], float]:
+    """The chance that each place is the first to fail, and that the last is reached."""
+    chances = hazard.double().cpu().numpy()
+    reached = np.concatenate([[1.0], np.cumprod(1 - chances)[:-1]])
+    return reached * chances, float(reached[-1])

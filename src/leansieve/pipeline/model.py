@@ -9,10 +9,11 @@ from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
-from leansieve.storage import digest, read_json
+from leansieve.storage import atomic_file, digest, read_json
 
 if TYPE_CHECKING:
     from leansieve.model.scorer import Scorer
+    from leansieve.training.assessment import Trained
 
 _DATA_STAGES = ("download", "generate", "mutate", "label", "decontam", "dataset")
 
@@ -34,10 +35,26 @@ def _member_folder(work: Workspace, name: str) -> Path:
     return work / "ck" / f"{name}-{job[:10]}"
 
 
-def _adapters(work: Workspace) -> dict[str, Path]:
-    """As the train stage recorded them."""
-    members = (work.stamp("train") or {})["report"]["members"]
-    return {name: work / own["adapter"] for name, own in members.items()}
+def _trained(work: Workspace) -> "Trained":
+    from leansieve.training.assessment import Trained
+
+    report = (work.stamp("train") or {})["report"]
+    adapters = {name: work / own["adapter"] for name, own in report["members"].items()}
+    return Trained(adapters, work / report["lexicon"] if "lexicon" in report else None)
+
+
+def _fitted_lexicon(work: Workspace) -> Path:
+    from leansieve.training.judges import fit_lexicon
+
+    recipe = work.recipe
+    weights = {name: source.weight for name, source in recipe.enabled_sources().items()}
+    job = digest(recipe.seed, weights, work.content("dataset"))
+    path = work / "ck" / f"lexicon-{job[:10]}.safetensors"
+    if not path.is_file():
+        lexicon = fit_lexicon(read_records(work / files.SPLITS / "train.jsonl"), recipe)
+        with atomic_file(path) as draft:
+            lexicon.save(draft)
+    return path
 
 
 def train(work: Workspace) -> Result:
@@ -52,14 +69,18 @@ def train(work: Workspace) -> Result:
         members[name] = read_json(adapter / SELECTION_FILE)
         members[name]["adapter"] = adapter.relative_to(work.root).as_posix()
         outputs += sorted(adapter.iterdir())
-    return {"members": members}, outputs
+    if not (work.recipe.lexicon.share and files.is_main_process()):
+        return {"members": members}, outputs
+    lexicon = _fitted_lexicon(work)
+    report = {"members": members, "lexicon": lexicon.relative_to(work.root).as_posix()}
+    return report, [*outputs, lexicon]
 
 
 def trained_scorer(work: Workspace) -> "Scorer":
     from leansieve.training.assessment import checkpoint_scorer
     from leansieve.training.finetune import trains_in_bf16
 
-    return checkpoint_scorer(work.recipe, _adapters(work), trains_in_bf16(work.recipe))
+    return checkpoint_scorer(work.recipe, _trained(work), trains_in_bf16(work.recipe))
 
 
 def evaluate(work: Workspace) -> Result:
@@ -87,7 +108,5 @@ def ship(work: Workspace) -> Result:
     from leansieve.training import shipping
 
     out, baselines = work / files.SHIP, Baselines.load(work / files.BASELINES)
-    shipping.ship(
-        work.recipe, _adapters(work), work / files.SPLITS, baselines, _manifest(work), out
-    )
+    shipping.ship(work.recipe, _trained(work), work / files.SPLITS, baselines, _manifest(work), out)
     return {}, sorted(path for path in out.rglob("*") if path.is_file())

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from leansieve.errors import LeansieveError
 from leansieve.model.config import ModelError
 from leansieve.pipeline.stages import STAGES, Stage
-from leansieve.pipeline.workspace import SHIP, Workspace
+from leansieve.pipeline.workspace import SHIP, Workspace, is_main_process
 from leansieve.progress import note
 from leansieve.recipes import load_recipe
 from leansieve.storage import digest, write_json
@@ -40,16 +40,12 @@ def run(
     return work / SHIP
 
 
-def _is_main_process() -> bool:
-    return int(os.environ.get("WORLD_SIZE", "1")) == 1 or os.environ.get("RANK", "0") == "0"
-
-
 @contextmanager
 def only_run_in(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".leansieve.lock", timeout=0)
     try:
-        if _is_main_process():
+        if is_main_process():
             lock.acquire()
     except Timeout:
         raise LeansieveError(f"{folder}: another run is working here") from None
@@ -94,7 +90,7 @@ def run_stage(work: Workspace, stage: Stage) -> None:
         report, outputs = stage.run(work)
     except ModelError as error:
         raise LeansieveError(str(error)) from None
-    if _is_main_process():
+    if is_main_process():
         write_json(work / "data" / "recipe.json", work.recipe.model_dump(mode="json"))
         work.write_stamp(stage.name, fields | {"report": report}, outputs)
         counts = {key: report[key] for key in _SHOWN if report.get(key)}

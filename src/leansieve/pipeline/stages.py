@@ -63,11 +63,19 @@ def _dataset_settings(recipe: Recipe) -> Any:
 
 def _train_settings(recipe: Recipe) -> Any:
     members = {name: member.model_dump() for name, member in recipe.members.items()}
-    return model.training_settings(recipe), members
+    lexicon = ["lexicon"] if recipe.lexicon.share else []
+    return model.training_settings(recipe), members, *lexicon
+
+
+def _blend_settings(recipe: Recipe) -> Any:
+    """What changes the scores though no trained file changes. None keeps older stamps good."""
+    weights = {name: own.weight for name, own in recipe.members.items() if own.weight != 1}
+    return (weights, recipe.lexicon.share) if weights or recipe.lexicon.share else None
 
 
 def _ship_settings(recipe: Recipe) -> Any:
-    return recipe.name, recipe.description, recipe.ship.model_dump()
+    blend = filter(None, [_blend_settings(recipe)])
+    return recipe.name, recipe.description, recipe.ship.model_dump(), *blend
 
 
 STAGES = {
@@ -87,7 +95,7 @@ STAGES = {
         Stage("decontam", "train", data.decontaminate, ("download", "label"), lambda _: None),
         Stage("dataset", "train", data.build_dataset, ("decontam",), _dataset_settings),
         Stage("train", "train", model.train, ("dataset",), _train_settings),
-        Stage("evaluate", "train", model.evaluate, ("dataset", "train"), lambda _: None),
+        Stage("evaluate", "train", model.evaluate, ("dataset", "train"), _blend_settings),
         Stage("ship", "ship", model.ship, ("dataset", "train", "evaluate"), _ship_settings),
     )
 }

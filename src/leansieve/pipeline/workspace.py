@@ -1,5 +1,6 @@
 """Where a run keeps its files. Stamps name no absolute path, so the folder can move."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,10 @@ SHIP = "ship"
 
 Stamp = dict[str, Any]
 """What a finished stage read, wrote and counted."""
+
+
+def is_main_process() -> bool:
+    return int(os.environ.get("WORLD_SIZE", "1")) == 1 or os.environ.get("RANK", "0") == "0"
 
 
 @dataclass(frozen=True)

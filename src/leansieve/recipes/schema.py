@@ -135,6 +135,10 @@ class Member(Section):
         return self
 
 
+class LexiconSettings(Section):
+    share: Share = 0.0
+
+
 class Training(Section):
     epochs: float = Field(1.0, gt=0)
     max_minutes: float | None = Field(None, gt=0)
@@ -186,6 +190,7 @@ class Recipe(Section):
     dataset: Dataset = Dataset()
     encoding: EncodingConfig = EncodingConfig()
     members: Annotated[dict[Name, Member], AfterValidator(_needs_an_entry)] = {"main": Member()}
+    lexicon: LexiconSettings = Field(LexiconSettings(), exclude_if=lambda own: not own.share)
     training: Training = Training()
     ship: Ship = Ship()
 

@@ -10,12 +10,22 @@ from leansieve.evaluation.page import write_report
 from leansieve.evaluation.report import Report, build_report, headline, summary_table
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration, InferenceConfig
+from leansieve.model.encoding import Encoder
 from leansieve.model.hardware import best_device
+from leansieve.model.lexicon import Lexicon
 from leansieve.model.scorer import Scorer
 from leansieve.progress import say
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
 from leansieve.training.bases import BaseModel, load_adapter
+
+
+@dataclass(frozen=True)
+class Trained:
+    """Where the train stage left its weights."""
+
+    adapters: dict[str, Path]
+    lexicon: Path | None
 
 
 @dataclass(frozen=True)
@@ -26,17 +36,24 @@ class Assessment:
 
 def inference_config(recipe: Recipe, base: BaseModel) -> InferenceConfig:
     members = tuple(map(base.member_config, recipe.members))
-    return InferenceConfig(name=recipe.name, encoding=recipe.encoding, members=members)
+    return InferenceConfig(
+        name=recipe.name,
+        encoding=recipe.encoding,
+        members=members,
+        lexicon_share=recipe.lexicon.share,
+    )
 
 
-def checkpoint_scorer(recipe: Recipe, adapters: dict[str, Path], in_bf16: bool) -> Scorer:
+def checkpoint_scorer(recipe: Recipe, trained: Trained, in_bf16: bool) -> Scorer:
     """The base with its adapters unmerged, as they were trained."""
     base, members = BaseModel(recipe), []
     for name in recipe.members:
         member = base.new_member(name, in_bf16)
-        load_adapter(member, adapters[name])
+        load_adapter(member, trained.adapters[name])
         members.append(member.eval().to(best_device()))
-    return Scorer(inference_config(recipe, base), base.encoder, members)
+    lexicon = Lexicon.load(trained.lexicon) if trained.lexicon else None
+    encoder = Encoder(base.folder / "tokenizer.json", recipe.encoding, lexicon is not None)
+    return Scorer(inference_config(recipe, base), encoder, members, lexicon)
 
 
 def assess(

@@ -8,6 +8,7 @@ from torch.nn.functional import cross_entropy, softplus
 from leansieve.model.member import Logits, Member
 from leansieve.recipes.schema import Training
 from leansieve.training.examples import Example
+from leansieve.training.tallies import Lesson
 
 
 def summed_loss(
@@ -22,7 +23,7 @@ def summed_loss(
         by_line = [_line_loss(*pair) for pair in zip(logits.failures, examples, strict=True)]
         losses = losses + training.line_loss * torch.stack(by_line)
     if training.pair_loss:
-        losses = losses + training.pair_loss * _pair_loss(member.log_odds(logits), examples)
+        losses = losses + training.pair_loss * pair_loss(member.log_odds(logits), examples)
     return (weights * losses).sum()
 
 
@@ -35,7 +36,7 @@ def _line_loss(failures: torch.Tensor, example: Example) -> torch.Tensor:
     )
 
 
-def _pair_loss(log_odds: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:
+def pair_loss(log_odds: torch.Tensor, examples: Sequence[Example | Lesson]) -> torch.Tensor:
     """For each example, its mean loss in being ranked against rivals on the same problem."""
     rivals = torch.tensor(
         [[a.problem == b.problem and a.valid != b.valid for b in examples] for a in examples],

@@ -2,6 +2,7 @@
 
 import gc
 import random
+import shutil
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -13,12 +14,13 @@ from leansieve.evaluation.card import write_card
 from leansieve.evaluation.jobs import require_replaceable
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import CONFIG_NAME, InferenceConfig, Precision, file_digest
+from leansieve.model.lexicon import LEXICON_FILE
 from leansieve.model.scorer import Scorer
 from leansieve.progress import note, say
 from leansieve.recipes import Recipe
 from leansieve.records import Row, read_records
 from leansieve.storage import atomic_folder, read_json, write_json
-from leansieve.training.assessment import assess, checkpoint_scorer, inference_config
+from leansieve.training.assessment import Trained, assess, checkpoint_scorer, inference_config
 from leansieve.training.bases import BaseModel
 from leansieve.training.bundle import write_serving_code
 from leansieve.training.finetune import trains_in_bf16
@@ -33,7 +35,7 @@ _EXAMPLES = (
 
 def ship(
     recipe: Recipe,
-    adapters: dict[str, Path],
+    trained: Trained,
     splits: Path,
     baselines: Baselines,
     manifest: dict[str, Any],
@@ -45,15 +47,17 @@ def ship(
     with atomic_folder(out) as draft:
         for name, member in zip(recipe.members, config.members, strict=True):
             note(f"Merging {name}")
-            base.merge(name, adapters[name], draft / member.path)
+            base.merge(name, trained.adapters[name], draft / member.path)
+        if trained.lexicon:
+            shutil.copyfile(trained.lexicon, draft / LEXICON_FILE)
         write_json(draft / CONFIG_NAME, config.model_dump())
-        scorer, precision, agreement = _faithful_scorer(recipe, adapters, splits, draft)
+        scorer, precision, agreement = _faithful_scorer(recipe, trained, splits, draft)
         assessment = assess(recipe, scorer, splits, baselines, draft / "reports")
         baselines.save(draft / BASELINES_FILE)
         write_serving_code(draft)
         checksums = {
             file.relative_to(draft).as_posix(): file_digest(file)
-            for file in sorted((draft / "members").rglob("*"))
+            for file in [*sorted((draft / "members").rglob("*")), draft / LEXICON_FILE]
             if file.is_file()
         }
         config = config.model_copy(
@@ -87,12 +91,12 @@ def ship(
 
 
 def _faithful_scorer(
-    recipe: Recipe, adapters: dict[str, Path], splits: Path, draft: Path
+    recipe: Recipe, trained: Trained, splits: Path, draft: Path
 ) -> tuple[Scorer, Precision, dict[str, Any]]:
     """The merged model at the fastest allowed precision that scores as the checkpoint does."""
     rows = _parity_rows(splits)
     is_exact = recipe.ship.weights == "fp32"
-    checkpoint = checkpoint_scorer(recipe, adapters, not is_exact and trains_in_bf16(recipe))
+    checkpoint = checkpoint_scorer(recipe, trained, not is_exact and trains_in_bf16(recipe))
     reference = Scored.of(checkpoint, rows, "checkpoint")
     del checkpoint
     gc.collect()
@@ -142,6 +146,7 @@ def _architecture(recipe: Recipe, config: InferenceConfig, folder: Path) -> dict
         "base_revision": recipe.base.revision,
         "training": recipe.training.model_dump(),
         "encoding": config.encoding.model_dump(),
+        "lexicon_share": config.lexicon_share,
         "members": [
             member.model_dump()
             | {key: read_json(folder / member.path / "config.json").get(key) for key in sizes}

@@ -1,0 +1,134 @@
+"""How each phrase fared in training, and small networks that judge a file's lines by that.
+
+A small language model cannot tell a lemma that exists from one that a prover made up. A count can.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import nn
+from torch.nn.functional import gelu
+
+from .config import ModelError
+from .traits import FAMILIES, MEASURES, Traits
+
+LEXICON_FILE = "lexicon.safetensors"
+_FORMAT = 1
+_SUMMARIES = 7
+FEATURES = MEASURES + len(FAMILIES) * _SUMMARIES
+_WIDTH = 64
+_PRIOR_FAILURES = 0.2
+_PRIOR_EXPECTED = 0.03
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Tally:
+    phrases: NDArray[np.uint32]
+    """Sorted."""
+    counts: Floats
+    """For each: the groups in which it passed, its failures, and the failures to be expected
+    from its lines' sources and from lines at large."""
+
+    def of(self, phrases: NDArray[np.uint32]) -> Floats:
+        if not len(self.phrases):
+            return np.zeros((len(phrases), self.counts.shape[1]), np.float32)
+        places = np.minimum(np.searchsorted(self.phrases, phrases), len(self.phrases) - 1)
+        found: Floats = self.counts[places] * (self.phrases[places] == phrases)[:, None]
+        return found
+
+
+def features_of(traits: Traits, counts: Floats) -> Floats:
+    """A row for each line: its measures, and each family's counts summed up."""
+    passed, failed, by_source, at_large = counts.T
+    excess = np.log((failed + _PRIOR_FAILURES) / (by_source + _PRIOR_FAILURES))
+    risk = np.log((failed + _PRIOR_FAILURES) / (at_large + _PRIOR_FAILURES))
+    company = np.log((by_source + _PRIOR_EXPECTED) / (at_large + _PRIOR_EXPECTED))
+    starts = np.flatnonzero(np.diff(traits.slots, prepend=-1))
+    sizes = np.diff(starts, append=len(traits.slots))
+    summaries = np.zeros((len(traits.lines) * len(FAMILIES), _SUMMARIES), np.float32)
+    summaries[traits.slots[starts]] = np.stack([
+        np.maximum.reduceat(excess, starts),
+        np.add.reduceat(excess, starts) / sizes,
+        np.maximum.reduceat(risk, starts),
+        np.log1p(np.minimum.reduceat(passed, starts)),
+        np.log1p(np.add.reduceat(1 / (1 + passed), starts)),
+        np.log1p(np.add.reduceat((passed == 0) * 1.0, starts)),
+        np.add.reduceat(company, starts) / sizes,
+    ], 1)  # fmt: skip
+    return np.hstack([traits.measures, summaries.reshape(-1, FEATURES - MEASURES)])
+
+
+class Judge(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.centre = nn.Parameter(torch.zeros(FEATURES), requires_grad=False)
+        self.spread = nn.Parameter(torch.ones(FEATURES), requires_grad=False)
+        self.first = nn.Linear(FEATURES, _WIDTH)
+        self.from_line = nn.Linear(_WIDTH, _WIDTH)
+        self.from_file = nn.Linear(_WIDTH, _WIDTH, bias=False)
+        self.line_head = nn.Linear(_WIDTH, 1)
+        self.file_head = nn.Linear(_WIDTH, 1)
+        self.peak_weight = nn.Parameter(torch.tensor(1.0))
+        nn.init.constant_(self.line_head.bias, -4)
+
+    def forward(
+        self, features: torch.Tensor, sizes: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The log-odds that each file is valid, and that each line fails if Lean gets there."""
+        files = torch.repeat_interleave(sizes)
+
+        def total(values: torch.Tensor) -> torch.Tensor:
+            return values.new_zeros(len(sizes), values.shape[1]).index_add(0, files, values)
+
+        states = gelu(self.first((features - self.centre) / self.spread))
+        around = self.from_file(total(states) / sizes[:, None])
+        states = gelu(self.from_line(states) + around[files])
+        failures = self.line_head(states)
+        # Squared odds, so that one doubtful line outweighs many sound ones.
+        peak = (total((2 * failures.clamp(max=5)).exp()) + 1e-12).log() / 2
+        log_odds = self.file_head(total(states) / sizes[:, None]) - self.peak_weight * peak
+        return log_odds[:, 0], failures[:, 0]
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    tally: Tally
+    judges: nn.ModuleList
+
+    @torch.inference_mode()
+    def __call__(self, traits: Traits) -> tuple[float, torch.Tensor]:
+        """As `Judge`, for one file that has a line."""
+        features = torch.from_numpy(features_of(traits, self.tally.of(traits.phrases)))
+        found = [judge(features, torch.tensor([len(features)])) for judge in self.judges]
+        log_odds, failures = (torch.stack(own).mean(0) for own in zip(*found, strict=True))
+        return float(log_odds), failures
+
+    def save(self, path: Path) -> None:
+        save_file({
+            "format": torch.tensor(_FORMAT),
+            "judges": torch.tensor(len(self.judges)),
+            "phrases": torch.from_numpy(self.tally.phrases.astype(np.int64)),
+            "counts": torch.from_numpy(self.tally.counts),
+            **self.judges.state_dict(),
+        }, path)  # fmt: skip
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            saved = load_file(path)
+        except (OSError, SafetensorError) as error:
+            raise ModelError(f"{path}: cannot be loaded ({error})") from None
+        if int(saved.pop("format", 0)) != _FORMAT:
+            raise ModelError(f"{path}: needs a newer leansieve")
+        phrases, counts = saved.pop("phrases").numpy(), saved.pop("counts").numpy()
+        judges = nn.ModuleList(Judge() for _ in range(int(saved.pop("judges"))))
+        judges.load_state_dict(saved)
+        return cls(Tally(phrases.astype(np.uint32), counts.copy()), judges)

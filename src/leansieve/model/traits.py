@@ -1,0 +1,147 @@
+"""What the lexicon notes about each line: phrases to look up, and measures of its shape.
+
+Shipped lexicons rest on all of it, `steps` included: a change needs a new lexicon format.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .steps import Step, Words, Zone, steps_of
+
+FAMILIES = ("name", "word", "pair", "argument", "goal", "line", "use", "fit", "order", "ending")
+_ZONES = get_args(Zone)
+_ENDINGS = ("file", "chain", "closes", "opens", "same")
+_RELATIONS = ("∀", "∃", "↔", "→", "∨", "∧", "¬", "≠", "<", ">", "≤", "≥", "∈", "∣", "=")
+_PUNCTUATION = frozenset("()[],:") | {":=", "by"}
+MEASURES = 14 + len(_ZONES) + len(_ENDINGS)
+_MAX_LINES = 400
+
+
+@dataclass(frozen=True)
+class Traits:
+    lines: NDArray[np.int32]
+    """Each line's number in the source."""
+    measures: NDArray[np.float32]
+    phrases: NDArray[np.uint32]
+    """Hashed, in the order of `slots`."""
+    slots: NDArray[np.int32]
+    """For each phrase, its line's place times the number of families, plus its family."""
+    cut: bool
+    """Whether the file has more lines than these."""
+
+
+def traits_of(source: str) -> Traits:
+    found = steps_of(source)
+    steps = list(islice(found, _MAX_LINES))
+    measures, phrases, slots = [], [], []
+    names_so_far: set[str] = set()
+    lines_so_far: set[str] = set()
+    for place, step in enumerate(steps):
+        spelled = _spelled(step)
+        names = {
+            word for word in spelled if len(word) > 1 and (word[0].isalpha() or word[0] == ".")
+        }
+        line = " ".join(spelled)
+        overlap, rewrites = _overlap(step), _rewrites(step)
+        fit = f"{min(step.moves, 2)} {overlap // 0.25} {rewrites}"
+        for family, own in enumerate(_phrases(step, spelled, names - names_so_far, fit)):
+            hashes = {zlib.crc32(text.encode(errors="replace"), family) for text in own}
+            phrases += sorted(hashes)
+            slots += [place * len(FAMILIES) + family] * len(hashes)
+        counts = (
+            place, len(steps), len(steps) - place, len(spelled), len(names - names_so_far),
+            step.depth, step.moves, len(step.goal), len(step.facts), len(_strangers(step)),
+        )  # fmt: skip
+        measures.append([
+            *np.log1p(counts), line in lines_so_far, overlap, rewrites, bool(step.tactic),
+            *(step.zone == zone for zone in _ZONES), *(step.ending == own for own in _ENDINGS),
+        ])  # fmt: skip
+        if step.zone != "guarded":
+            names_so_far |= names
+            lines_so_far.add(line)
+    return Traits(
+        np.array([step.line for step in steps], np.int32),
+        np.array(measures, np.float32).reshape(-1, MEASURES),
+        np.array(phrases, np.uint32),
+        np.array(slots, np.int32),
+        next(found, None) is not None,
+    )
+
+
+def _phrases(
+    step: Step, spelled: list[str], new_names: set[str], fit: str
+) -> Sequence[Iterable[str]]:
+    """One collection for each of `FAMILIES`."""
+    tactic, zone = step.tactic, step.zone
+    if zone == "guarded":
+        return ()
+    signs = {own for own in step.goal if len(own) > 3 or not own[0].isalnum() or own in "ℕℤℚℝℂ"}
+    uses = [f"{before} {word}" for before, word in zip(["", *spelled], _typed(step), strict=False)]
+    fits = fit, bool(_strangers(step)), f"{_relation(step.goal)} {step.moves}"
+    return (
+        new_names,
+        (f"{zone == 'statement'} {word}" for word in spelled),
+        map(" ".join, pairwise(["", *spelled, ""])),
+        (f"{tactic} {word}" for word in spelled),
+        (f"{tactic} {sign}" for sign in signs - _PUNCTUATION if tactic),
+        [" ".join(spelled)],
+        (f"{tactic} {use}" for use, is_own in zip(uses, step.own, strict=True) if is_own),
+        (f"{tactic} {own}" for own in fits),
+        [f"{step.previous} {tactic} {zone}", f"{step.previous} {tactic} {step.ending}"],
+        [f"{zone} {tactic} {step.ending}", f"{step.parent} {tactic}"],
+    )
+
+
+def _spelled(step: Step) -> list[str]:
+    """Without the file's own names and numbers, which mean nothing in another file."""
+    return [
+        "".join(word.partition(".")[1:]) or "_" if is_own else "0" if word[0].isdigit() else word
+        for word, is_own in zip(step.words, step.own, strict=True)
+    ]
+
+
+def _typed(step: Step) -> list[str]:
+    """Each word as the kind of fact that it names."""
+    parts = (word.partition(".") for word in step.words)
+    return [
+        (_relation(step.facts[head]) if head in step.facts else "?") + dot + rest
+        for head, dot, rest in parts
+    ]
+
+
+def _relation(claim: Words) -> str:
+    return next((own for own in _RELATIONS if own in claim), "value" if claim else "")
+
+
+def _strangers(step: Step) -> set[str]:
+    """Own names that are bound here, or else out of scope."""
+    heads = {word.partition(".")[0] for word, own in zip(step.words, step.own, strict=True) if own}
+    return heads - step.facts.keys()
+
+
+def _overlap(step: Step) -> float:
+    """How nearly the best fact that the line cites is its goal."""
+    goal = set(pairwise(["", *_bare(step.goal)]))
+    cited = (set(pairwise(["", *_bare(claim)])) for claim in step.facts.values() if claim)
+    return max((len(goal & own) / max(len(goal | own), 1) for own in cited), default=0.0)
+
+
+def _rewrites(step: Step) -> int:
+    """1 if the goal holds the left side of each equation cited, -1 if not, 0 without one."""
+    goal = " ".join(["", *_bare(step.goal), ""])
+    found = [
+        " ".join(["", *_bare(claim[: claim.index("=")]), ""]) in goal
+        for claim in step.facts.values()
+        if _relation(claim) == "="
+    ]
+    return 2 * all(found) - 1 if found else 0
+
+
+def _bare(claim: Words) -> list[str]:
+    return [word for word in claim if word not in "()"]

@@ -1,0 +1,126 @@
+import hashlib
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+
+from leansieve.model.config import ModelError
+from leansieve.model.lexicon import FEATURES, Lexicon, features_of
+from leansieve.model.steps import steps_of
+from leansieve.model.traits import FAMILIES, traits_of
+from leansieve.recipes import load_recipe
+from leansieve.training.judges import fit_lexicon
+from leansieve.training.tallies import lessons_of, tallied
+
+PROOF = """\
+import Mathlib
+
+theorem t (a b : ℕ)
+    (h : a = b) : b + 1 = a + 1 := by
+  have k : a + 0 = b := by
+    -- A comment.
+    rw [h]
+      <;> simp
+  try
+    exact Nat.nothing k
+  constructor
+  · intro x
+    exact x
+  · exact x.symm
+"""
+PIECES = [*PROOF.split(), "\n", "\n  ", "\r\n", '"', "/-", "⟨", "|", "\ud800", "«"]
+LEMMAS = [f"Nat.lemma_{letter}" for letter in "abcdefgh"]
+
+
+def attempt(lemmas):
+    return "theorem t (n : Nat) : n = n := by\n" + "".join(f"  rw [{own}]\n" for own in lemmas)
+
+
+def rows(with_lines=True):
+    """Each failure cites a name that no other row does, so no word's weight can give it away."""
+    rng = random.Random(0)
+    for number in range(200):
+        lemmas, place = rng.sample(LEMMAS, 4), rng.randrange(4)
+        row = {"id": f"builtin/{number}", "problem": str(number // 2), "valid": number % 2 == 0}
+        if not row["valid"]:
+            lemmas[place] = f"Nat.made_up_{number}"
+            row["error_line"] = place + 2 if with_lines else None
+        yield row | {"lean": attempt(lemmas)}
+
+
+@pytest.fixture(scope="module")
+def lexicon():
+    return fit_lexicon(rows(), load_recipe(None))
+
+
+def test_steps_know_their_zone_goal_and_scope():
+    steps = {step.line: step for step in steps_of(PROOF)}
+    zones = [steps[line].zone for line in (3, 7, 8, 10)]
+    assert zones == ["statement", "plain", "chained", "guarded"] and 6 not in steps
+    assert (steps[7].tactic, steps[7].parent, steps[7].ending) == ("rw", "have", "chain")
+    assert " ".join(steps[7].goal) == "a + 0 = b" and steps[7].facts == {"h": ("a", "=", "b")}
+    assert " ".join(steps[11].goal) == "b + 1 = a + 1"
+    assert "x" in steps[13].facts and "x" not in steps[14].facts
+
+
+def test_traits_are_those_that_shipped_lexicons_were_fitted_on():
+    traits = traits_of(PROOF)
+    parts = traits.phrases, traits.slots, (traits.measures * 100).astype(int)
+    text = repr([own.tolist() for own in parts])
+    assert hashlib.sha256(text.encode()).hexdigest()[:16] == "72bd260696a82983"
+
+
+def test_own_names_comments_and_line_ends_change_nothing():
+    other = PROOF.replace("(h :", "(hyp :").replace("[h]", "[hyp]").replace("A comment", "More")
+    before, after = traits_of(PROOF), traits_of(other.replace("\n", "\r\n"))
+    assert all(map(np.array_equal, vars(before).values(), vars(after).values()))
+
+
+@given(pieces=st.lists(st.sampled_from(PIECES), max_size=60))
+def test_any_text_has_finite_features_for_each_line(lexicon, pieces):
+    text = " ".join(pieces)
+    traits = traits_of(text)
+    assert (np.diff(traits.lines) > 0).all() and (traits.lines <= text.count("\n") + 1).all()
+    assert (traits.slots < len(traits.lines) * len(FAMILIES)).all()
+    features = features_of(traits, lexicon.tally.of(traits.phrases))
+    assert features.shape == (len(traits.lines), FEATURES) and np.isfinite(features).all()
+
+
+def test_a_row_is_described_as_if_its_group_were_new():
+    lessons = lessons_of(rows())
+    others, _ = tallied(lessons[2:])
+    _, features = tallied(lessons)
+    for lesson, found in zip(lessons[:2], features, strict=False):
+        expected = features_of(lesson.traits, others.of(lesson.traits.phrases))
+        assert found == pytest.approx(expected, abs=0.05)
+
+
+def test_lines_past_the_limit_teach_no_failure():
+    row = {"id": "a", "lean": attempt(LEMMAS * 60), "valid": False, "error_line": 450}
+    (lesson,) = lessons_of([row])
+    assert lesson.reached.all() and len(lesson.reached) == 400 and not lesson.failed.any()
+
+
+def test_it_doubts_a_name_that_it_never_saw_pass(lexicon):
+    known, _ = lexicon(traits_of(attempt(LEMMAS[:4])))
+    unknown, by_line = lexicon(traits_of(attempt([*LEMMAS[:2], "Nat.never_seen", LEMMAS[3]])))
+    assert known > 0 > unknown and by_line.argmax() == 3
+
+
+def test_it_learns_from_verdicts_without_lines():
+    lexicon = fit_lexicon(rows(with_lines=False), load_recipe(None))
+    known, unknown = (attempt([*LEMMAS[:3], last]) for last in (LEMMAS[3], "Nat.never_seen"))
+    assert lexicon(traits_of(known))[0] > 0 > lexicon(traits_of(unknown))[0]
+
+
+def test_it_is_saved_whole_and_a_newer_format_is_refused(lexicon, tmp_path):
+    path, traits = tmp_path / "lexicon.safetensors", traits_of(PROOF)
+    lexicon.save(path)
+    assert Lexicon.load(path)(traits)[0] == lexicon(traits)[0]
+    saved = load_file(path)
+    save_file(saved | {"format": saved["format"] + 1}, tmp_path / "newer")
+    with pytest.raises(ModelError, match="newer leansieve"):
+        Lexicon.load(tmp_path / "newer")

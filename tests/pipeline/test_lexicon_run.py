@@ -1,0 +1,60 @@
+"""A lexicon added to a finished run, through to the shipped folder's own server."""
+
+import shutil
+import sys
+
+import httpx
+import pytest
+from support import GOOD, TINY_RECIPE, read_json, read_rows, serving, write_text
+
+import leansieve
+from leansieve import LeansieveError
+from leansieve.model.lexicon import Lexicon
+from leansieve.model.traits import traits_of
+
+
+def recipe(work, share, more=""):
+    return write_text(work / "with.toml", f"{TINY_RECIPE}[lexicon]\nshare = {share}\n{more}")
+
+
+@pytest.fixture(scope="module")
+def work(tiny_run, tmp_path_factory):
+    folder = shutil.copytree(tiny_run, tmp_path_factory.mktemp("lexicon") / "work")
+    leansieve.run(recipe(folder, 0.5), folder)
+    return folder
+
+
+def test_the_members_are_kept_and_blended_with_the_lexicon(work, shipped, scorer):
+    before, after = (read_json(own / "inference_config.json") for own in (shipped, work / "ship"))
+    assert "lexicon_share" not in before and after["lexicon_share"] == 0.5
+    assert after["checksums"].items() > before["checksums"].items()
+    own, _ = Lexicon.load(work / "ship" / "lexicon.safetensors")(traits_of(GOOD))
+    (alone,) = scorer.score([GOOD])
+    (blended,) = leansieve.load_scorer(work / "ship", "fp32").score([GOOD])
+    assert blended.log_odds == pytest.approx((own + alone.log_odds) / 2, abs=1e-4) != own
+    assert blended.p_partial == pytest.approx(alone.p_partial)
+
+
+def test_the_shipped_server_scores_as_the_library_does(work):
+    rows = read_rows(work / "data" / "splits" / "test.jsonl")[:8]
+    texts = [*(row["lean"] for row in rows), "-- No code.", GOOD + "  skip\n" * 500]
+    expected = leansieve.load_scorer(work / "ship", "fp32").score(texts)
+    with serving([sys.executable, work / "ship" / "server.py", "--precision", "fp32"]) as (url, _):
+        replies = [httpx.post(f"{url}/predict", json={"lean": text}).json() for text in texts]
+    for reply, own in zip(replies, expected, strict=True):
+        assert reply["p_valid"] == pytest.approx(own.p_valid, abs=1e-3)
+        assert reply["error_line"] == own.error_line
+
+
+def test_a_damaged_lexicon_is_refused(work, tmp_path):
+    copy = shutil.copytree(work / "ship", tmp_path / "ship")
+    write_text(copy / "lexicon.safetensors", "half copied")
+    with pytest.raises(LeansieveError, match=r"lexicon\.safetensors: damaged"):
+        leansieve.load_scorer(copy)
+
+
+@pytest.mark.parametrize("change", [(0.6, ""), (0.5, "[members.main]\nweight = 2\n")])
+def test_another_blend_must_be_evaluated_again(work, change):
+    leansieve.run(recipe(work, *change), work, stages=["train"])
+    with pytest.raises(LeansieveError, match="evaluate stage, which ran with another recipe"):
+        leansieve.run(recipe(work, *change), work, stages=["ship"])
