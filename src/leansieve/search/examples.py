@@ -37,12 +37,13 @@ def attempt_rows(
     origin = row | {"statement": problem.statement}
     parent: Row = {}
     for place, node in enumerate([root, *proved, *failed]):
+        opening = goal_opening(problem.context, node) if place else problem.opening
+        statement, readable = f"{opening} sorry\n", not place
         for number, lines in enumerate(_tries(node, 2 if place else _ATTEMPTS_OF_A_KIND, rng)):
-            opening = goal_opening(problem.context, node) if place else problem.opening
             lean = opening + indented("\n".join(lines)) if place else problem.file(lines)
-            statement = f"{opening} sorry\n"
             verdict = bench.check(lean, statement, seconds)
-            if place and not verdict.valid and bench.check(statement, None).outcome != "sorry":
+            readable = readable or verdict.valid or bench.check(statement, None).outcome == "sorry"
+            if not readable:
                 break  # Lean cannot always read back the goals that it prints.
             own = attempt_row(origin, f"@search-{place}-{number}", lean, "search")
             if place:
