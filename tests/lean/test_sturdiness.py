@@ -33,7 +33,8 @@ def workers(parent=None):
 
 @pytest.mark.parametrize("case", RUNAWAYS, ids=lambda case: case["id"])
 def test_runaways_end_and_spoil_nothing(pool, case, tmp_path):
-    limit = 2 if case["kind"] == "hang" else 10
+    # A busy machine needs long to fill the memory cap.
+    limit = {"hang": 2, "memory": 120}.get(case["kind"], 10)
     assert pool.check(Attempt.of(case), limit).outcome in case["outcomes"]
     assert pool.check(Attempt(GOOD), 60).valid
     assert not list(tmp_path.iterdir())

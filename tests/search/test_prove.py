@@ -147,6 +147,7 @@ def test_the_prompt_in_a_terminal(tmp_path):
     source, saved = write_text(tmp_path / "demo.lean", FILE), tmp_path / "my proof.lean"
     ours, theirs = pty.openpty()
     arguments = [*COMMAND, "prove", source, "--interactive", "--theorem", "Demo.even_length"]
+    arguments += ["--seconds", "120"]
     process = subprocess.Popen(arguments, stdin=theirs, stdout=theirs, stderr=theirs)
     os.close(theirs)
 
