@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 from support import cli, kill_when, read_rows, write_rows
 
 from leansieve import LeanOptions, LeansieveError, run_sieve
 from leansieve.sieve.candidates import Candidates
 from leansieve.sieve.replay import confirmation_times, recorded, replay
+from leansieve.sieve.trust import is_telling
 
 
 def simulated(seed, theorems=12):
@@ -73,6 +75,38 @@ def test_a_good_verifier_is_exploited_and_a_poor_one_ignored():
             times[name] += confirmation_times(checks, int(0.95 * len(provable(rows))))[-1]
     assert times["good"] < 0.6 * times["none"]
     assert max(times["reversed"], times["random"]) < 1.2 * times["none"]
+
+
+def test_a_verifier_that_only_spots_easy_theorems_buries_no_hard_one():
+    times = np.zeros(2)
+    for seed in range(4):
+        rows, rng = simulated(seed, 500), np.random.default_rng(seed)
+        candidates, results = Candidates.of(rows), [recorded(row) for row in rows]
+        proofs = np.bincount(candidates.theorems, [row["outcome"] == "valid" for row in rows])
+        liking = 2.0 * (proofs > 3) - np.isin(proofs, (1, 2, 3)) + rng.normal(size=len(proofs))
+        scores = expit(liking[candidates.theorems] + 0.4 * rng.normal(size=len(rows)))
+        times += [
+            confirmation_times(replay(own, results), int(0.95 * len(provable(rows))))[-1]
+            for own in (candidates, candidates.scored(scores))
+        ]
+    assert times[1] < 1.05 * times[0]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(
+    ("on_first_tries", "on_retries", "between_rivals", "trusted"),
+    [(0, 0, 0, False), (0.6, 0, 0, False), (3, 0, 0, True), (0.4, 1, 0, True), (0.6, 0, 1, True)],
+)
+def test_what_earns_a_verifier_trust(
+    direction, on_first_tries, on_retries, between_rivals, trusted
+):
+    rng = np.random.default_rng(0)
+    theorems, rivals = rng.normal(size=(2, 2000)) * [[1], [0.3]]
+    retried = rng.random(2000) < 0.15
+    odds = np.where(retried, on_retries, on_first_tries) * theorems + between_rivals * rivals
+    valid = rng.random(2000) < expit(odds - 1)
+    scores = direction * np.column_stack([theorems + rivals, theorems])
+    assert is_telling(scores, np.full(2000, valid.mean()), valid, retried) == trusted
 
 
 def test_a_verifiers_confidence_buys_no_more_than_its_order():

@@ -6,6 +6,7 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 from leansieve.sieve.candidates import Candidates, Floats
+from leansieve.sieve.trust import is_telling
 
 _RECENT = 20_000
 _HOPELESS = -12.0
@@ -22,8 +23,6 @@ _PRIORS = {
     "log failures": (-1.2, 0.25),
 }
 _SCORES = slice(3, 5)
-# In standard deviations. Below it a verifier is ignored, so that noise costs no Lean time.
-_EVIDENCE = 3.0
 
 
 class Chances:
@@ -66,7 +65,10 @@ class Chances:
         attempts, failures, valid = np.array(self._seen).T
         dense = np.column_stack([self._fixed[attempts], failures, np.log1p(failures)])
         words = self._candidates.words[attempts]
-        if not self._score_is_telling(dense, words @ self._word_weights, valid):
+        unscored = self._weights.copy()
+        unscored[_SCORES] = 0
+        chances = expit(dense @ unscored + words @ self._word_weights)
+        if not is_telling(dense[:, _SCORES], chances, valid, failures > 0):
             dense[:, _SCORES] = self._weights[_SCORES] = 0
         used = np.unique(words.indices)
         words = words[:, used]
@@ -86,16 +88,6 @@ class Chances:
         found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 30})
         weights = means + found.x * spread
         self._weights, self._word_weights[used] = weights[:split], weights[split:]
-
-    def _score_is_telling(self, dense: Floats, from_words: Floats, valid: Floats) -> bool:
-        """A score test: does the verifier explain what the other features get wrong?"""
-        weights = self._weights.copy()
-        weights[_SCORES] = 0
-        chances = expit(dense @ weights + from_words)
-        spreads, score = chances * (1 - chances) + 1e-9, dense[:, _SCORES.start]
-        score = score - np.average(score, weights=spreads)
-        evidence = (valid - chances) @ score / np.sqrt(spreads @ score**2 + 1e-9)
-        return bool(abs(evidence) > _EVIDENCE)
 
     def log_odds(self) -> Floats:
         """Of every attempt, were it its theorem's first."""
