@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +80,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     draft.mkdir(parents=True)
     try:
         yield draft
+        _share_files(draft)
         if not path.exists():
             draft.rename(path)
         elif not _exchange(draft, path):
@@ -89,6 +90,14 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
         if path.exists():
             shutil.rmtree(old, ignore_errors=True)
+
+
+def _share_files(folder: Path) -> None:
+    """safetensors ignores the umask, so a server under another account could not read weights."""
+    readers = folder.stat().st_mode & 0o044
+    for file in filter(Path.is_file, folder.rglob("*")):
+        with suppress(OSError):  # Some network drives have no modes.
+            file.chmod(file.stat().st_mode | readers)
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -52,6 +52,11 @@ def test_splits_share_no_problem_and_keep_mutants_with_their_parents(tiny_run):
     assert {home for home in homes.values() if isinstance(home, str)} == set(SPLITS)
 
 
+def test_whoever_may_read_the_config_may_read_the_weights(shipped):
+    modes = {file.stat().st_mode for file in shipped.rglob("*.safetensors")}
+    assert modes == {(shipped / "inference_config.json").stat().st_mode}
+
+
 def test_what_is_reported_is_what_is_served(tiny_run, shipped, tmp_path):
     report = leansieve.evaluate(tiny_run / "data" / "splits" / "test.jsonl", shipped, tmp_path)
     card = read_json(shipped / "model_card.json")["figures"]["test"]
