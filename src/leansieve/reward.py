@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any
 
-from leansieve.outline import theorems
 from leansieve.replies import FENCE, last_fence
 from leansieve.scoring import scorer_at
+from leansieve.syntax.outline import theorems
 
 
 def make_reward(model: str | PathLike[str]) -> Callable[..., list[float]]:

@@ -1,7 +1,7 @@
 """What a labelled row teaches: its class, and where it first fails."""
 
-from leansieve.model.lexer import without_comments
 from leansieve.records import Row
+from leansieve.syntax.lexer import without_comments
 
 BINARY_CLASSES = ("invalid", "valid")
 OUTCOME_CLASSES = ("error", "valid", "sorry", "cheat", "no_theorem", "limit")

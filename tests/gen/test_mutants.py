@@ -10,9 +10,9 @@ import leansieve
 from leansieve.gen import breaking_edits as edits
 from leansieve.gen.harmless_edits import HARMLESS
 from leansieve.gen.mutants import mutants_of
-from leansieve.gen.proof import Proof
 from leansieve.recipes.schema import Mutants
 from leansieve.sources.builtin import builtin_rows, templates
+from leansieve.syntax.proof import Proof
 
 COMMENT = "/- omega, and then\n  exact h 3 -/"
 SOURCE = f"""theorem t (p q : Prop) (h : p ∧ q) : q ∧ p := by

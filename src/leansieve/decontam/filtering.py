@@ -10,10 +10,10 @@ from pathlib import Path
 from leansieve.decontam.clauses import clauses_of
 from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex, Match
 from leansieve.errors import LeansieveError
-from leansieve.outline import theorems
 from leansieve.progress import tracked
 from leansieve.records import Row, read_raw, write_records
 from leansieve.sources.statements import formal_text, informal_text, name_of, statement_rows
+from leansieve.syntax.outline import theorems
 
 
 @dataclass

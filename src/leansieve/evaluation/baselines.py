@@ -14,9 +14,9 @@ from leansieve.errors import LeansieveError
 from leansieve.evaluation.calibration import fit_calibration
 from leansieve.evaluation.metrics import Flags, Floats
 from leansieve.model.config import Calibration
-from leansieve.model.lexer import bare_code
 from leansieve.records import Row
 from leansieve.storage import read_json, write_json
+from leansieve.syntax.lexer import bare_code
 from leansieve.targets import label_of
 
 BASELINES_FILE = "baselines.json"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from leansieve.evaluation.scored import Scored
-from leansieve.model.lexer import header_end, without_comments
-from leansieve.outline import theorems
+from leansieve.syntax.lexer import header_end, without_comments
+from leansieve.syntax.outline import theorems
 from leansieve.targets import failing_line
 
 

@@ -15,9 +15,9 @@ from leansieve.evaluation.lean_time import lean_time
 from leansieve.evaluation.metrics import Flags, Floats, calibration_bins
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration
-from leansieve.model.lexer import bare_code
-from leansieve.outline import mentions_sorry
 from leansieve.records import Row, problem_of
+from leansieve.syntax.lexer import bare_code
+from leansieve.syntax.outline import mentions_sorry
 
 Report = dict[str, Any]
 

@@ -4,8 +4,8 @@ import itertools
 import random
 from collections.abc import Callable, Sequence
 
-from leansieve.gen.proof import Proof
-from leansieve.model.lexer import Token
+from leansieve.syntax.lexer import Token
+from leansieve.syntax.proof import Proof
 
 Edit = Callable[[Proof, random.Random], str]
 """Raises IndexError, by choosing from nothing, where it does not apply."""

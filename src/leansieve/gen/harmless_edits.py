@@ -4,9 +4,9 @@ import random
 import re
 
 from leansieve.gen.breaking_edits import Edit
-from leansieve.gen.proof import Proof
-from leansieve.model.lexer import code_tokens
-from leansieve.outline import bound_names, renamed
+from leansieve.syntax.lexer import code_tokens
+from leansieve.syntax.outline import bound_names, renamed
+from leansieve.syntax.proof import Proof
 
 _FRESH = ("h", "h0", "h5", "hz", "hw", "w", "u", "aux", "key", "fact", "h₄", "H", "hc", "e", "j")
 _ASIDES = ("have {} : True := trivial", "have {} : 0 < 1 := by decide", "have {} : 2 = 2 := rfl")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from leansieve.gen.attempts import attempt_row
 from leansieve.gen.breaking_edits import BREAKING, Edit, change_statement
 from leansieve.gen.harmless_edits import HARMLESS
-from leansieve.gen.proof import Proof
-from leansieve.outline import statement_of
 from leansieve.recipes.schema import Mutants
 from leansieve.records import Row
 from leansieve.storage import digest
+from leansieve.syntax.outline import statement_of
+from leansieve.syntax.proof import Proof
 
 _TRIES_PER_MUTANT = 8
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from leansieve.model.lexer import bare_code, header_end, imports_end
-from leansieve.outline import opening, theorems
 from leansieve.recipes.schema import Prover
 from leansieve.records import Row
 from leansieve.replies import FENCE, last_fence
+from leansieve.syntax.lexer import bare_code, header_end, imports_end
+from leansieve.syntax.outline import opening, theorems
 
 _TEMPLATES = {
     "completion": "Complete this Lean 4 code, with a comment before each step:\n\n```lean4\n{code}",

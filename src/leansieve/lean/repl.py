@@ -11,7 +11,7 @@ from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
-from leansieve.model.lexer import blank, imports_end
+from leansieve.syntax.lexer import blank, imports_end
 
 _MAX_REPLY_BYTES = 64_000_000
 

@@ -10,7 +10,7 @@ from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import LeanProcess, Stopped
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
-from leansieve.model.lexer import without_comments
+from leansieve.syntax.lexer import without_comments
 
 _SUGGESTION = re.compile(r"Try this:\s*(?:\[apply\] )?(.+)", re.DOTALL)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from leansieve.lean.process import LeanProcess, Stopped
-from leansieve.model.lexer import code_tokens, imports_end
+from leansieve.syntax.lexer import code_tokens, imports_end
 
 _KEPT = 3
 _MAX_GROWTH_MB = 1024

@@ -6,7 +6,7 @@ The model then need not learn that `h`, `hyp` and `h₁` are alike, and each cos
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from .lexer import Token
+from ..syntax.lexer import Token
 
 _SPELLINGS = {
     "value": ["A", "B", "C", "D", "E", "F", "G"],

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from ..syntax.lexer import Token, blank, code_tokens, header_end, without_comments
 from .config import EncodingConfig
-from .lexer import Token, blank, code_tokens, header_end, without_comments
 from .naming import standard_names
 
 # A byte-level tokenizer spends up to three tokens on each of these.

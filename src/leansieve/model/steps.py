@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .lexer import Token, blank, code_tokens, header_end
+from ..syntax.lexer import Token, blank, code_tokens, header_end
 from .naming import standard_names
 
 Words = tuple[str, ...]

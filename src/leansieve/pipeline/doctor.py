@@ -16,12 +16,12 @@ from leansieve.lean.pool import open_pool
 from leansieve.lean.project import prepared_options
 from leansieve.lean.verdict import Attempt
 from leansieve.model.config import ModelError
-from leansieve.model.lexer import header_end
 from leansieve.pipeline.data import benchmark_statements
 from leansieve.pipeline.searching import statements_to_search
 from leansieve.recipes import Recipe
 from leansieve.recipes.schema import Prover, Source
 from leansieve.sources.reading import source_rows
+from leansieve.syntax.lexer import header_end
 from leansieve.targets import outcome_of
 
 _GB = 2**30

@@ -15,7 +15,6 @@ from leansieve.lean.options import LeanOptions
 from leansieve.lean.project import project_pins
 from leansieve.lean.tactics import BadStatement
 from leansieve.model.config import read_config
-from leansieve.outline import theorems
 from leansieve.progress import bar, note
 from leansieve.recipes.searching import SearchOptions
 from leansieve.records import Journal, Row, write_records
@@ -28,6 +27,7 @@ from leansieve.search.searcher import Searcher
 from leansieve.search.theorems import Problem, problem_rows
 from leansieve.sources.reading import LABEL_FIELDS
 from leansieve.storage import beside, digest
+from leansieve.syntax.outline import theorems
 
 FileName = str | PathLike[str]
 

@@ -8,8 +8,6 @@ from collections import Counter
 from leansieve.errors import LeansieveError
 from leansieve.gen.prompts import Completion, Prompt, Refused
 from leansieve.gen.sampling import new_sampler
-from leansieve.model.lexer import without_comments
-from leansieve.outline import THEOREM_WORDS
 from leansieve.recipes.schema import Prover
 from leansieve.recipes.searching import SearchOptions
 from leansieve.replies import FENCE, last_fence
@@ -17,6 +15,8 @@ from leansieve.search.guidance import goal_opening
 from leansieve.search.policy import Setting
 from leansieve.search.tree import Candidate, Node
 from leansieve.storage import cache_folder, digest
+from leansieve.syntax.lexer import without_comments
+from leansieve.syntax.outline import THEOREM_WORDS
 
 _FAILURES_SHOWN = 6
 _ERROR_CHARACTERS = 300

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leansieve.errors import LeansieveError
-from leansieve.model.lexer import Token, tokens
-from leansieve.outline import Theorem, mentions_sorry, theorems
 from leansieve.records import Row, read_raw
 from leansieve.records.schema import checked
 from leansieve.sources.statements import formal_text, name_of
+from leansieve.syntax.lexer import Token, tokens
+from leansieve.syntax.outline import Theorem, mentions_sorry, theorems
 
 _MODIFIERS = frozenset({"private", "protected", "noncomputable", "nonrec"})
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from leansieve.outline import opening
 from leansieve.records import Row, problem_of
+from leansieve.syntax.outline import opening
 
 Floats = NDArray[np.float64]
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from leansieve.outline import opening, statement_of, theorems
 from leansieve.records import Row
 from leansieve.replies import last_fence
 from leansieve.sources.statements import header_of, informal_text, with_header
 from leansieve.storage import digest
+from leansieve.syntax.outline import opening, statement_of, theorems
 
 Converter = Callable[[Row, Counter[str]], Iterator[Row]]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leansieve.errors import LeansieveError
-from leansieve.outline import theorems
 from leansieve.records import Row, read_raw
 from leansieve.sources.statements import with_header
+from leansieve.syntax.outline import theorems
 
 
 def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:

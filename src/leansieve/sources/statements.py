@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leansieve.errors import LeansieveError
-from leansieve.model.lexer import code_tokens, header_end, imports_end, tokens
-from leansieve.outline import statement_of, theorems
 from leansieve.records import Row, read_raw
+from leansieve.syntax.lexer import code_tokens, header_end, imports_end, tokens
+from leansieve.syntax.outline import statement_of, theorems
 
 MATHLIB_HEADER = (
     "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 400000\n\n"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from leansieve.model.lexer import Token, code_tokens, without_comments
-from leansieve.outline import Theorem, bound_names, theorems
+from .lexer import Token, code_tokens, without_comments
+from .outline import Theorem, bound_names, theorems
 
 _MARKER = re.compile(r" *(?:[·.] +)*")
 _INTRODUCING = re.compile(

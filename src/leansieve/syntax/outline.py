@@ -6,7 +6,7 @@ Good enough to build prompts, mutants and look-alike reports. It never decides a
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from leansieve.model.lexer import Token, code_tokens, tokens
+from .lexer import Token, code_tokens, tokens
 
 THEOREM_WORDS = frozenset({"theorem", "lemma", "example"})
 OPENERS, CLOSERS = frozenset("([{⟨⦃"), frozenset(")]}⟩⦄")
