@@ -2,7 +2,7 @@ RECIPE ?= training/recipes/default.toml
 WORKDIR ?= .
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-RUN := --recipe "$(RECIPE)" --workdir "$(WORKDIR)"
+RUN := --recipe "$(RECIPE)" --workdir "$(WORKDIR)" $(if $(PROJECT),--project "$(PROJECT)")
 # For several GPUs: make train LAUNCH=".venv/bin/accelerate launch --num_processes 8"
 LAUNCH ?= $(BIN)/python
 

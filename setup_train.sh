@@ -13,7 +13,7 @@ if [ -n "${NO_VLLM:-}" ] || ! nvidia-smi -L >/dev/null 2>&1; then
 elif [ ! -x .venv-vllm/bin/vllm ]; then
   # vLLM pins its own torch and transformers, so it gets an environment to itself.
   "$python" -m venv .venv-vllm
-  .venv-vllm/bin/python -m pip install "${VLLM:-vllm}"
+  .venv-vllm/bin/python -m pip install "${VLLM:-vllm==0.35.0}"
 fi
 .venv/bin/leansieve prepare --recipe "$recipe"
 .venv/bin/leansieve doctor --recipe "$recipe"

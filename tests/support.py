@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from leansieve.lean.toolchain import find_lake, run_tool
+
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 SHARED = ROOT.parent / "shared" / "data"
@@ -32,7 +34,7 @@ limit = 90
 selection = 0.15
 calibration = 0.15
 [training]
-epochs = 2
+steps = 60
 save_steps = 3
 """
 
@@ -156,3 +158,12 @@ def quota_reply(quota, delay):
 def real_prover_command(port):
     serve = ["serve", INSTRUCT, "--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
     return [sys.executable, "-m", "transformers.cli.transformers", *serve]
+
+
+def built_project(folder, modules):
+    """A Lake project whose library is called Mathlib, from module names and their text."""
+    write_text(folder / "lakefile.toml", 'name = "mathlib"\n[[lean_lib]]\nname = "Mathlib"\n')
+    for name, text in modules.items():
+        write_text(folder / f"{name.replace('.', '/')}.lean", text)
+    run_tool([find_lake(), "build", "Mathlib"], folder)
+    return folder

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from leansieve.decontam.filtering import decontaminate
     from leansieve.errors import LeansieveError
     from leansieve.evaluation.jobs import calibrate, evaluate
+    from leansieve.gen.migration import migrate
     from leansieve.lean.labelling import label
     from leansieve.lean.options import LeanOptions
     from leansieve.pipeline.loop import run_loop
@@ -34,6 +35,7 @@ __all__ = [
     "label",
     "load_scorer",
     "make_reward",
+    "migrate",
     "prove",
     "read_records",
     "run",
@@ -58,6 +60,7 @@ _HOMES = {
     "label": "lean.labelling",
     "load_scorer": "scoring",
     "make_reward": "reward",
+    "migrate": "gen.migration",
     "read_records": "records",
     "run": "pipeline.runner",
     "score": "scoring",
@@ -68,4 +71,5 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'leansieve' has no attribute {name!r}")
+    import_module("leansieve.model.threads").share_cores()  # Before any of them imports torch.
     return getattr(import_module(f"leansieve.{_HOMES[name]}"), name)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from huggingface_hub import HfApi, snapshot_download
+from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 
 from leansieve.errors import LeansieveError, first_line
 
@@ -20,6 +20,17 @@ def model_folder(model: str, revision: str | None, with_weights: bool = True) ->
         cause = first_line(error)
         raise LeansieveError(f"{model}: not a folder, and the hub gives: {cause}") from None
     return folder
+
+
+def model_card(model: str, revision: str | None) -> str:
+    """A folder's or a hub model's README.md; empty if none can be had."""
+    card = Path(model) / "README.md"
+    try:
+        if not Path(model).is_dir() and "/" in model:
+            card = Path(hf_hub_download(model, "README.md", revision=revision))
+        return card.read_text(encoding="utf-8")
+    except Exception:  # An endpoint's model need not be on the hub, and the hub may be far away.
+        return ""
 
 
 def push_folder(folder: Path, repository: str) -> str:

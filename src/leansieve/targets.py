@@ -1,5 +1,6 @@
 """What a labelled row teaches: its class, and where it first fails."""
 
+from leansieve.lean.error_kinds import error_kind
 from leansieve.records import Row
 from leansieve.syntax.lexer import without_comments
 
@@ -18,9 +19,28 @@ def outcome_of(row: Row) -> str | None:
     return {True: "valid", False: "error", None: None}[row.get("valid")]
 
 
-def label_of(row: Row, limits_are_failures: bool = True) -> bool | None:
-    """None for a row that says nothing about its text alone."""
+def kind_of(row: Row) -> str | None:
+    """The kind of a row's error, also for a label that came without one."""
+    if outcome_of(row) != "error":
+        return None
+    known: str | None = row.get("error_kind")
+    return known or error_kind(row["lean"], row.get("error") or "", row.get("error_line"))
+
+
+def reason_of(row: Row) -> str:
+    """Why a row has no label, for the counts of what was left out."""
+    return (
+        "error in the statement" if kind_of(row) == "statement" else outcome_of(row) or "unlabelled"
+    )
+
+
+def label_of(
+    row: Row, limits_are_failures: bool = True, statement_errors_are_failures: bool = False
+) -> bool | None:
+    """None for a row that says nothing about its proof's text alone."""
     outcome = outcome_of(row)
+    if row.get("error_kind") == "statement":
+        return False if statement_errors_are_failures else None
     if outcome in ("timeout", "memory"):
         return False if limits_are_failures else None
     if outcome in (None, "wrong_statement", "crash", "environment"):

@@ -1,3 +1,4 @@
+import os
 import time
 from collections import Counter
 
@@ -9,8 +10,10 @@ from support import (
     fake_service,
     free_port,
     quota_reply,
+    read_json,
     real_prover_command,
     write_rows,
+    write_text,
 )
 
 from leansieve import LeansieveError
@@ -86,6 +89,46 @@ def test_rotation_honours_delays_and_daily_quotas(tmp_path):
     slow = [when for model, when in asked if model == "slow"]
     assert [row["prover"] for row in rows] == ["slow"] * 4 and slow[2] - slow[1] >= 0.5
     assert [model for model, _ in asked].count("daily") == before
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_one_failure_does_not_turn_several_samples_a_request_off(tmp_path, status):
+    asked = []
+
+    def prover(_, body, __):
+        asked.append(body.get("n", 1))
+        return (status, {"error": "no"}) if len(asked) == 1 else chat_reply(asked[-1])
+
+    with fake_service(prover) as url:
+        rows, _ = sampled(tmp_path, 2, url=url, samples_per_request=4)
+    assert len(rows) == 8 and asked == [4, 1, 3, 4]
+
+
+def test_a_server_that_always_refuses_several_is_asked_so_ever_more_rarely(tmp_path):
+    asked = []
+
+    def prover(_, body, __):
+        asked.append(body.get("n", 1))
+        return (400, {"error": "no"}) if asked[-1] > 1 else chat_reply()
+
+    with fake_service(prover) as url:
+        rows, _ = sampled(tmp_path, url=url, samples=60, samples_per_request=4)
+    assert len(rows) == 60 and asked.count(4) == 4
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in server is a shell script")
+def test_a_started_server_finds_its_own_programs_and_a_faithful_tokenizer(tmp_path):
+    model = tmp_path / "model"
+    write_text(model / "config.json", "{}")
+    write_text(model / "tokenizer.json", "{}")
+    write_text(model / "tokenizer_config.json", '{"tokenizer_class": "LlamaTokenizer", "a": 1}')
+    write_text(tmp_path / "bin" / "ninja", '#!/bin/sh\ncat "$1/tokenizer_config.json"').chmod(0o755)
+    server = write_text(tmp_path / "bin" / "vllm", '#!/bin/sh\nninja "$1"')
+    server.chmod(0o755)
+    url, start = f"http://127.0.0.1:{free_port()}/v1", [str(server), "{tokenizer}"]
+    with pytest.raises(LeansieveError):
+        sampled(tmp_path, models=[str(model)], url=url, start=start)
+    assert read_json(tmp_path / "p.log") == {"tokenizer_class": "PreTrainedTokenizerFast", "a": 1}
 
 
 def test_a_spent_quota_stops_and_keeps_the_samples(tmp_path):

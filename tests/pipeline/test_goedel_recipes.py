@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -27,6 +28,7 @@ from support import (
 import leansieve
 from leansieve.hub import model_folder
 from leansieve.lean.project import prepare_project
+from leansieve.lean.toolchain import find_lake, is_from_conda
 from leansieve.recipes import load_recipe
 from leansieve.replies import last_fence
 
@@ -39,18 +41,19 @@ decontam.against.minif2f-corrected.path = "hub/minif2f-corrected"
 lean.project = "project"
 dataset = { selection = 0.2, calibration = 0.25, test = 0.15 }
 training = { pack_tokens = 256, packs_per_step = 2, selections = 1, epochs = 12 }
+provers.goedel.models = ["./base"]
+provers.goedel.url = "URL"
 provers.goedel.statements = 4
 provers.goedel.samples = 2
 provers.goedel.max_tokens = 8
 """
 OVERRIDES = {
-    "goedel-v2-8b": 'sources.deepseek.path = "hub/deepseek"\nprovers.goedel.url = "URL"',
-    "goedel-sft-7b": 'sources.workbook-proofs.path = "hub/workbook-proofs"\n'
-    'provers.goedel.models = ["./base"]',
+    "goedel-v2-8b": 'sources.deepseek.path = "hub/deepseek"',
+    "goedel-sft-7b": 'sources.workbook-proofs.path = "hub/workbook-proofs"',
 }
 
 
-def recipe_in(folder, name, url="http://127.0.0.1:1/v1"):
+def recipe_in(folder, name, url):
     tokenizer = transformers.AutoTokenizer.from_pretrained(
         model_folder(load_recipe().base.model, load_recipe().base.revision)
     )
@@ -70,13 +73,15 @@ def recipe_in(folder, name, url="http://127.0.0.1:1/v1"):
     write_corpora(folder / "hub")
     write_text(folder / "project" / "lakefile.toml", 'name = "core"\n')
     original = json.dumps(str(ROOT / "training" / "recipes" / f"{name}.toml"))
-    overrides = SHARED_OVERRIDES + OVERRIDES[name].replace("URL", url)
+    overrides = SHARED_OVERRIDES.replace("URL", url) + OVERRIDES[name]
     return write_text(folder / "recipe.toml", f"extends = {original}\n{overrides}")
 
 
 def prover(path, body, _):
     if path.endswith("/models"):
         return 200, {"data": []}
+    if "prompt" in body:
+        return 200, {"choices": [{"text": "\n  omega\n", "finish_reason": "stop"}] * body["n"]}
     code = last_fence(body["messages"][0]["content"]).replace("sorry", "omega")
     choice = {"message": {"content": f"```lean4\n{code}```"}, "finish_reason": "stop"}
     return 200, {"choices": [choice] * body["n"]}
@@ -86,8 +91,13 @@ def prover(path, body, _):
 def test_from_data_to_a_served_answer(tmp_path, name):
     with fake_service(prover) as url:
         recipe = recipe_in(tmp_path, name, f"{url}/v1")
-        doctor = cli("doctor", "--recipe", recipe, "--workdir", tmp_path)
+        doctor = cli("doctor", "--recipe", recipe, "--workdir", tmp_path, "--trial", 0.2)
         assert doctor.returncode == 0, doctor.stdout + doctor.stderr
+        assert re.findall(r"time  (.*?):", doctor.stdout) == [
+            *("generate goedel", "mutate and label", "decontam", "train", "evaluate and ship"),
+            "in all",
+        ]
+        assert "(8 samples," in doctor.stdout and not (tmp_path / "data").exists()
         shipped = leansieve.run(recipe, tmp_path)
     matches = read_rows(tmp_path / "data" / "source-matches.jsonl")
     assert {"workbook/lean_workbook_1", "workbook/lean_workbook_1-0"} <= {m["id"] for m in matches}
@@ -126,7 +136,7 @@ def test_without_minif2f_or_a_prover_nothing_starts(tmp_path):
     assert doctor.returncode == 1 and "FAIL  benchmarks" in doctor.stdout
 
 
-def test_the_pinned_project_is_prepared(tmp_path):
+def test_the_pinned_project_is_prepared_once(tmp_path, capsys):
     library = tmp_path / "mathlib"
     write_text(library / "lakefile.toml", 'name = "mathlib"\n[[lean_lib]]\nname = "Mathlib"\n')
     write_text(library / "Mathlib.lean", "theorem mine : True := trivial\n")
@@ -136,18 +146,22 @@ def test_the_pinned_project_is_prepared(tmp_path):
     pins = load_recipe(ROOT / "training" / "recipes" / "goedel-v2-8b.toml").lean
     lean = pins.model_copy(update={"project": tmp_path / "mine", "mathlib_url": library.as_uri()})
     prepare_project(lean)
+    assert ("does not fit conda" in capsys.readouterr().err) == is_from_conda(find_lake())
+    prepare_project(lean)
+    assert not capsys.readouterr().err
     proof = write_text(tmp_path / "A.lean", "import Mathlib\nexample : True := mine")
     assert leansieve.label(proof, tmp_path / "out.jsonl", lean.options()).outcomes == {"valid": 1}
 
 
 @pytest.mark.slow
 def test_two_processes_train_as_one_does(tmp_path):
-    recipe = recipe_in(tmp_path, "goedel-sft-7b")
     exact = write_text(
         tmp_path / "exact.toml", 'extends = "recipe.toml"\ntraining.precision = "fp32"'
     )
     stages = ["download", "generate", "mutate", "label", "decontam", "dataset", "train"]
-    leansieve.run(exact, tmp_path, stages=stages)
+    with fake_service(prover) as url:
+        recipe = recipe_in(tmp_path, "goedel-sft-7b", f"{url}/v1")
+        leansieve.run(exact, tmp_path, stages=stages)
     (tmp_path / "ck").rename(tmp_path / "one")
     settings = {"distributed_type": "MULTI_CPU", "num_processes": 2, "use_cpu": True}
     config = write_text(recipe.with_name("two.json"), json.dumps(settings))
@@ -166,6 +180,11 @@ def test_two_processes_train_as_one_does(tmp_path):
     )
     assert max(one[name].abs().max() for name in one if "lora_B" in name) > 1e-3
     assert max((one[name] - two[name]).abs().max() for name in one) < 1e-4
+    alone, shared = (
+        read_json(next(tmp_path.glob(f"{name}/*/adapter/selection.json")))["auroc"]
+        for name in ("one", "ck")
+    )
+    assert shared == pytest.approx(alone, abs=0.01)
 
 
 def rank_variables(rank):

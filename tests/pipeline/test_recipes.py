@@ -32,10 +32,21 @@ def test_mistakes_are_named(tmp_path, text, cause):
         load_recipe(write_text(tmp_path / "mine.toml", text))
 
 
+def test_a_named_project_replaces_the_recipes_and_its_pins(tmp_path):
+    lean = load_recipe(ROOT / "training" / "recipes" / "cpu-mathlib.toml", tmp_path).lean
+    assert (lean.project, lean.toolchain, lean.mathlib_url) == (tmp_path.resolve(), None, None)
+
+
+def test_the_default_trains_by_steps_unless_a_recipe_asks_for_epochs(tmp_path):
+    assert load_recipe().training.steps and not load_recipe().training.max_minutes
+    mine = write_text(tmp_path / "mine.toml", 'extends = "default"\ntraining.epochs = 2')
+    assert load_recipe(mine).training.steps is None
+
+
 def test_every_recipe_loads_and_pins_its_base():
     paths = set((ROOT / "training" / "recipes").glob("*.toml"))
     recipes = [load_recipe(path) for path in paths if "common" not in path.name]
-    assert len(recipes) == 5 and all(len(recipe.base.revision) == 40 for recipe in recipes)
+    assert len(recipes) == 6 and all(len(recipe.base.revision) == 40 for recipe in recipes)
 
 
 def test_a_push_makes_a_private_repository(tmp_path, monkeypatch):

@@ -3,14 +3,14 @@ from collections import Counter
 
 import pytest
 from hub_layouts import HEADER, parquet, write_corpora
-from support import GOOD, ROOT, SHARED, write_text
+from support import GOOD, ROOT, SHARED, write_rows, write_text
 
 from leansieve import LeansieveError
 from leansieve.recipes.schema import Source
 from leansieve.sources.catalog import CORPORA
-from leansieve.sources.corpora import lean_workbook
+from leansieve.sources.corpora import deepseek_generation, lean_workbook
 from leansieve.sources.reading import source_rows
-from leansieve.sources.statements import migrate_syntax
+from leansieve.syntax.old_spellings import migrate_syntax
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +57,37 @@ def test_generations_give_their_final_proof_under_a_clean_header(corpora):
     assert not any("sorry" in row["lean"] for row in rows)
 
 
+def test_generations_keep_the_definitions_of_their_header():
+    claim = "theorem t : f 1 = 1"
+    header = f"{HEADER}def f (n : Nat) := n\n\n/-- Easy. -/\n{claim}"
+    reply = f"### Complete Lean 4 Proof\n```lean4\n{claim} := rfl\n```"
+    [row] = deepseek_generation({"header": header, "DeepSeek-Prover-V2-7B": reply}, Counter())
+    assert row["lean"] == f"{HEADER}def f (n : Nat) := n\n\n{claim} := rfl\n"
+
+
+def test_a_sample_is_seeded_spread_out_and_part_of_a_larger_one(tmp_path):
+    path = write_rows(tmp_path / "rows.jsonl", [{"id": n, "lean": GOOD} for n in range(500)])
+
+    def drawn(seed=0, **settings):
+        rows = source_rows("s", Source(kind="records", path=path, **settings), seed, Counter())
+        return [int(row["id"].removeprefix("s/")) for row in rows]
+
+    few = drawn(sample=20)
+    assert few == sorted(few) == drawn(sample=20) != drawn(1, sample=20)
+    assert len(few) == 20 and max(few) > 250 and set(few) < set(drawn(sample=40))
+    assert max(drawn(sample=20, limit=50)) < 50 and len(drawn(sample=900)) == 500
+
+
+def test_near_copies_of_one_workbook_problem_share_a_group():
+    rows = [
+        {"formal_statement": f"theorem t{n} : {n} = {n} := by sorry", "proof": []}
+        | {"natural_language_statement": words}
+        for n, words in enumerate(["Show  it.", "show it.", "Another."])
+    ]
+    first, second, third = (next(lean_workbook(row, Counter()))["group"] for row in rows)
+    assert first == second != third
+
+
 def test_numina_skips_unfinished_human_proofs(corpora):
     rows, _ = load("numina", corpora / "numina")
     assert [row.get("prover") for row in rows] == [None, "model"]
@@ -97,6 +128,7 @@ def test_goedel_results(tmp_path):
         (GOOD, {"pass": True, "complete": False, "sorries": [{}]}),
         (GOOD, {"pass": False, "complete": False, "errors": [error]}),
         (GOOD, {"pass": False, "complete": False, "system_errors": "TIMEOUT"}),
+        (GOOD, {"pass": False, "complete": False, "system_errors": "Broken pipe"}),
         ("None", {"pass": False, "complete": False}),
     ]
     saved = [
@@ -105,7 +137,7 @@ def test_goedel_results(tmp_path):
     ]
     rows, dropped = load("goedel-results", write_text(tmp_path / "r.json", json.dumps(saved)))
     assert [(row["problem"], row["outcome"]) for row in rows] == [
-        ("amc", outcome) for outcome in ("valid", "sorry", "error")
+        ("amc", outcome) for outcome in ("valid", "sorry", "error", "timeout")
     ]
     assert rows[2]["lean"].split("\n")[rows[2]["error_line"] - 1] == "  rfl"
     assert dropped == {"checker failure": 1, "no proof in the reply": 1}
@@ -136,7 +168,7 @@ def test_the_data_manifest_is_true():
         ("records", "statements/lean-workbook-sample.jsonl.gz", 12_000),
         ("records", "statements/minif2f.jsonl", 488),
         ("records", "statements/minif2f-core-valid.jsonl", 55),
-        ("goedel-results", "goedel-code_compilation.json", 241),
+        ("goedel-results", "goedel-code_compilation.json", 244),
     ],
 )
 def test_public_files_load(kind, name, count):

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 from leansieve.errors import LeansieveError
 from leansieve.model.config import ModelError
+from leansieve.model.threads import share_cores
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    share_cores()
     from leansieve.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):

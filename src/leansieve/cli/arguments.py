@@ -1,10 +1,12 @@
 """Arguments that several commands take."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from leansieve.errors import LeansieveError
 from leansieve.model.config import Precision
 
 Rows = Annotated[
@@ -14,4 +16,13 @@ Out = Annotated[Path, Option(help="The JSON Lines file to write.")]
 Model = Annotated[Path, Option(help="A shipped folder.")]
 RecipeFile = Annotated[str | None, Option(help="A TOML file.  [default: the default recipe]")]
 Workdir = Annotated[Path, Option(help="Where data/, ck/ and ship/ go.")]
+Project = Annotated[Path | None, Option(help="A built Lake project, in place of the recipe's.")]
 PrecisionFlag = Annotated[Precision | None, Option(help="Overrides the shipped folder's.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Use no stored verdict.")]
+Shard = Annotated[str, Option(metavar="I/N", help="Only part I of N, from 0.")]
+
+
+def parsed_shard(shard: str) -> tuple[int, int]:
+    if not (parts := re.fullmatch(r"(\d+)/(\d+)", shard)):
+        raise LeansieveError(f"--shard {shard}: give I/N, as in 0/4")
+    return int(parts[1]), int(parts[2])

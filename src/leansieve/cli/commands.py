@@ -1,20 +1,33 @@
 """Each command parses its arguments, calls the Python API and prints the result."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option, Typer
 
 import leansieve
 from leansieve.cli import searching
-from leansieve.cli.arguments import Model, Out, PrecisionFlag, RecipeFile, Rows, Workdir
+from leansieve.cli.arguments import (
+    Model,
+    NoCache,
+    Out,
+    PrecisionFlag,
+    Project,
+    RecipeFile,
+    Rows,
+    Shard,
+    Workdir,
+    parsed_shard,
+)
 from leansieve.cli.lean_options import with_lean_options
 from leansieve.errors import LeansieveError, first_line
 from leansieve.lean.options import LeanOptions
 from leansieve.progress import note, say
 from leansieve.serve.limits import DEFAULT_QUEUE_DEPTH
+
+if TYPE_CHECKING:
+    from leansieve.lean.labelling import LabelSummary
 
 app = Typer(
     help="Predict whether Lean 4 will accept a proof, and spend Lean's time where it pays.",
@@ -48,11 +61,12 @@ def run(
     workdir: Workdir = Path(),
     stage: Annotated[list[str] | None, Option(help="Run only this stage; may be repeated.")] = None,
     push: Annotated[str | None, Option(help="Upload ship/ to this hub repository.")] = None,
+    project: Project = None,
 ) -> None:
     """Run the pipeline, from data to WORKDIR/ship."""
     if push and stage and "ship" not in stage:
         raise LeansieveError("--push goes with the ship stage")
-    shipped = leansieve.run(recipe, workdir, stages=stage)
+    shipped = leansieve.run(recipe, workdir, stages=stage, project=project)
     if push:
         from leansieve.hub import push_folder
 
@@ -62,17 +76,25 @@ def run(
 @app.command()
 @with_lean_options
 def label(
-    source: Rows,
-    out: Out,
-    options: LeanOptions,
-    no_cache: Annotated[bool, Option("--no-cache", help="Use no stored verdict.")] = False,
-    shard: Annotated[str, Option(metavar="I/N", help="Only part I of N, from 0.")] = "0/1",
+    source: Rows, out: Out, options: LeanOptions, no_cache: NoCache = False, shard: Shard = "0/1"
 ) -> None:
     """Get Lean's verdict on every row."""
-    if not (parts := re.fullmatch(r"(\d+)/(\d+)", shard)):
-        raise LeansieveError(f"--shard {shard}: give I/N, as in 0/4")
-    part = int(parts[1]), int(parts[2])
-    summary = leansieve.label(source, out, options, cache=not no_cache, shard=part)
+    summary = leansieve.label(source, out, options, cache=not no_cache, shard=parsed_shard(shard))
+    _report_labels(out, summary)
+
+
+@app.command()
+@with_lean_options
+def migrate(
+    source: Rows, out: Out, options: LeanOptions, no_cache: NoCache = False, shard: Shard = "0/1"
+) -> None:
+    """Label rows, after carrying proofs for an older Mathlib over to this one."""
+    summary = leansieve.migrate(source, out, options, cache=not no_cache, shard=parsed_shard(shard))
+    _report_labels(out, summary)
+    say(f"{summary.migrated} of the valid rows were rewritten; `renamed` in each says how")
+
+
+def _report_labels(out: Path, summary: "LabelSummary") -> None:
     say(f"Wrote {out}: {_counts(summary.outcomes)}; {summary.reused} were already stored")
     if summary.environment_error:
         cause = first_line(summary.environment_error)
@@ -157,27 +179,47 @@ def serve(
 
 
 @app.command()
-def doctor(recipe: RecipeFile = None, workdir: Workdir = Path()) -> None:
-    """Check that this machine has what a recipe needs."""
+def doctor(
+    recipe: RecipeFile = None,
+    workdir: Workdir = Path(),
+    project: Project = None,
+    trial: Annotated[
+        float, Option(min=0, help="Seconds to try each stage for; 0 skips the estimates.")
+    ] = 15,
+) -> None:
+    """Check that this machine has what a recipe needs, and estimate each stage's time."""
     from leansieve.pipeline.doctor import diagnose
+    from leansieve.pipeline.estimates import estimates
     from leansieve.recipes import load_recipe
 
-    failed = 0
-    for finding in diagnose(load_recipe(recipe), workdir):
+    loaded, failed, total = load_recipe(recipe, project), 0, 0.0
+    for finding in diagnose(loaded, workdir):
         say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject}: {finding.detail}")
         failed += not finding.ok
     if failed:
         raise LeansieveError(f"{failed} of the recipe's needs are not met")
+    if trial:
+        for stage, seconds, basis in estimates(loaded, trial):
+            say(f"time  {stage}: {_duration(seconds)} ({basis})")
+            total += seconds
+        say(f"time  in all: about {_duration(total)}, without downloads and start-up")
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{seconds:.0f} seconds"
 
 
 @app.command()
-def prepare(recipe: RecipeFile = None) -> None:
+def prepare(recipe: RecipeFile = None, project: Project = None) -> None:
     """Download a recipe's base model and build its Lean project."""
     from leansieve.hub import model_folder
     from leansieve.lean.project import prepare_project
     from leansieve.recipes import load_recipe
 
-    loaded = load_recipe(recipe)
+    loaded = load_recipe(recipe, project)
     say(f"The base model is in {model_folder(loaded.base.model, loaded.base.revision)}")
     prepare_project(loaded.lean)
     say("Lean is ready")

@@ -14,7 +14,7 @@ from leansieve.lean.options import LeanOptions
 
 _FLAGS: dict[str, tuple[Any, str]] = {
     "project": (Path, "A Lake project whose toolchain and libraries to use."),
-    "workers": (int, "Checks at a time.  [default: one for each core]"),
+    "workers": (int, "Checks at a time.  [default: one for each core that has memory]"),
     "timeout": (float, "Seconds for one check.  [default: 60]"),
     "memory_mb": (int, "Memory cap for one Lean process.  [default: 4096]"),
     "backend": (Literal["worker", "process", "repl", "kimina"], "Only `worker` is strict."),
@@ -22,7 +22,15 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "kimina_url": (str, "A Kimina Lean Server; implies --backend kimina."),
     "allow_native": (bool, "Accept the axioms of native_decide and bv_decide."),
     "ray": (str, "The address of a Ray cluster to check on."),
+    "native_tactics": (bool, "Run Mathlib's tactics as machine code.  [default: on]"),
 }
+
+
+def _spelled(name: str) -> str:
+    flag = name.replace("_", "-")
+    return (
+        f"--{flag}/--no-{flag}" if LeanOptions.model_fields[name].default is True else f"--{flag}"
+    )
 
 
 def with_lean_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -46,7 +54,7 @@ def with_lean_options(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=meaning)],
+            annotation=Annotated[kind | None, Option(_spelled(name), help=meaning)],
         )
         for name, (kind, meaning) in _FLAGS.items()
     ]

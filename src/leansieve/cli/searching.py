@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from typer import Option
 
 import leansieve
-from leansieve.cli.arguments import RecipeFile, Rows, Workdir
+from leansieve.cli.arguments import Project, RecipeFile, Rows, Workdir
 from leansieve.cli.lean_options import with_lean_options
 from leansieve.errors import LeansieveError, describe
 from leansieve.lean.options import LeanOptions
@@ -67,7 +67,8 @@ def loop(
     recipe: RecipeFile = None,
     workdir: Workdir = Path(),
     rounds: Annotated[int, Option(help="In all, with those already run in WORKDIR.")] = 2,
+    project: Project = None,
 ) -> None:
     """Run rounds of search, label, train and ship."""
-    for own in leansieve.run_loop(recipe, workdir, rounds=rounds):
+    for own in leansieve.run_loop(recipe, workdir, rounds=rounds, project=project):
         say(str(own))

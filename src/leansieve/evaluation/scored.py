@@ -12,7 +12,7 @@ from leansieve.model.scorer import Prediction, Scorer
 from leansieve.progress import tracked
 from leansieve.records import Row
 from leansieve.scoring import predicted
-from leansieve.targets import label_of, outcome_of
+from leansieve.targets import label_of, reason_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Scored:
         usable, skipped = [], Counter[str]()
         for row in rows:
             if label_of(row) is None:
-                skipped[outcome_of(row) or "unlabelled"] += 1
+                skipped[reason_of(row)] += 1
             else:
                 usable.append(row)
         found = tracked(predicted(scorer, usable), title, len(usable))

@@ -34,18 +34,18 @@ _OPERATORS = (
 )  # fmt: skip
 
 
-def _other(word: str, groups: Sequence[Sequence[str]], rng: random.Random) -> str:
+def another(word: str, groups: Sequence[Sequence[str]], rng: random.Random) -> str:
     return rng.choice([x for group in groups if word in group for x in group if x != word])
 
 
-def _swap_word(
+def swap_word(
     proof: Proof, words: Sequence[Token], groups: Sequence[Sequence[str]], rng: random.Random
 ) -> str:
     word = rng.choice([word for word in words if any(word.text in group for group in groups)])
-    return proof.replaced(word.start, word.end, _other(word.text, groups, rng))
+    return proof.replaced(word.start, word.end, another(word.text, groups, rng))
 
 
-def _change_number(proof: Proof, words: Sequence[Token], rng: random.Random) -> str:
+def change_number(proof: Proof, words: Sequence[Token], rng: random.Random) -> str:
     word = rng.choice([w for w in words if w.text.isdecimal() and len(w.text) < 100])
     value = int(word.text)
     if proof.source[word.start - 1] == ".":
@@ -67,7 +67,7 @@ def drop_step(proof: Proof, rng: random.Random) -> str:
     if step.following:
         return proof.replaced(step.start, step.following, "")
     before = proof.code[: step.start].rstrip()
-    if before.endswith(("·", ".", "=>", "by")):
+    if before.endswith(("·", ".", "=>", "by", "try", "_goals", "repeat")):
         return proof.replaced(step.start, step.end, "skip")
     return proof.replaced(len(before), step.end, "")
 
@@ -92,7 +92,7 @@ def add_step(proof: Proof, rng: random.Random) -> str:
 
 
 def change_tactic(proof: Proof, rng: random.Random) -> str:
-    return _swap_word(proof, proof.words, _TACTICS, rng)
+    return swap_word(proof, proof.words, _TACTICS, rng)
 
 
 def shortcut(proof: Proof, rng: random.Random) -> str:
@@ -103,17 +103,22 @@ def shortcut(proof: Proof, rng: random.Random) -> str:
     return proof.replaced(step.start, step.block_end, tactic)
 
 
-def change_lemma(proof: Proof, rng: random.Random) -> str:
-    word = rng.choice([w for w in proof.words if w.kind == "name" and {".", "_"} & set(w.text[1:])])
+def misnamed(lemma: str, rng: random.Random) -> str:
+    """A name that follows the library's conventions, and may or may not exist."""
     known = [part for group in _PARTS for part in group]
-    parts = word.text.replace(".", "_._").split("_")
+    parts = lemma.replace(".", "_._").split("_")
     changeable = [index for index, part in enumerate(parts) if part in known]
     if changeable and rng.random() < 0.8:
         index = rng.choice(changeable)
-        parts[index] = _other(parts[index], _PARTS, rng)
+        parts[index] = another(parts[index], _PARTS, rng)
     else:
         parts.append(rng.choice(["self", "iff", "left", "of_le", "eq"]))
-    return proof.replaced(word.start, word.end, "_".join(parts).replace("_._", "."))
+    return "_".join(parts).replace("_._", ".")
+
+
+def change_lemma(proof: Proof, rng: random.Random) -> str:
+    word = rng.choice([w for w in proof.words if w.kind == "name" and {".", "_"} & set(w.text[1:])])
+    return proof.replaced(word.start, word.end, misnamed(word.text, rng))
 
 
 def change_hypothesis(proof: Proof, rng: random.Random) -> str:
@@ -121,7 +126,7 @@ def change_hypothesis(proof: Proof, rng: random.Random) -> str:
 
 
 def change_numeral(proof: Proof, rng: random.Random) -> str:
-    return _change_number(proof, proof.words, rng)
+    return change_number(proof, proof.words, rng)
 
 
 def change_arguments(proof: Proof, rng: random.Random) -> str:
@@ -155,9 +160,9 @@ def change_statement(proof: Proof, rng: random.Random) -> str:
     words = proof.theorem.signature
     choice = rng.random()
     if choice < 0.3:
-        return _change_number(proof, words, rng)
+        return change_number(proof, words, rng)
     if choice < 0.75:
-        return _swap_word(proof, words, _OPERATORS, rng)
+        return swap_word(proof, words, _OPERATORS, rng)
     used = [
         word for index, word in enumerate(words) if word.text in (w.text for w in words[:index])
     ]

@@ -1,6 +1,7 @@
 """Samples from an OpenAI-compatible endpoint: vLLM, llama.cpp, Gemini."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -30,31 +31,47 @@ class Endpoint:
             base_url=prover.url, api_key=self._key or "none", max_retries=0, timeout=prover.timeout
         )
         self._rotation = Rotation(prover.models, prover.requests_per_day, ledger)
-        self._one_at_a_time: set[str] = set()
+        self._doubts: Counter[str] = Counter()
+        """How often in a row a model failed to give several replies, and then gave one."""
+        self._singles_left: Counter[str] = Counter()
 
     def complete(self, prompt: Prompt, count: int, seed: int) -> list[Completion]:
         """From one reply up to `count`. The seed is not sent: some endpoints refuse it."""
         failures = rate_limits = 0
+        failed_at_several: set[str] = set()
         while True:
             model = self._rotation.take()
-            asked = 1 if model in self._one_at_a_time else count
+            asked = 1 if model in failed_at_several or self._singles_left[model] > 0 else count
             try:
-                return self._request(model, prompt, asked)
+                replies = self._request(model, prompt, asked)
             except openai.RateLimitError as error:
                 rate_limits += 1
                 self._back_off(model, error, rate_limits)
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
                 if asked == 1:
                     raise Refused(self._told(error)) from None
-                self._one_at_a_time.add(model)
+                failed_at_several.add(model)
             except (openai.APIConnectionError, openai.InternalServerError) as error:
                 if (failures := failures + 1) == _FAILURES:
                     raise LeansieveError(self._told(error)) from None
                 if asked > 1 and isinstance(error, openai.InternalServerError):
-                    self._one_at_a_time.add(model)
+                    failed_at_several.add(model)
                 self._rotation.rest(model, 0.25 * 2**failures)
             except openai.OpenAIError as error:
                 raise LeansieveError(self._told(error)) from None
+            else:
+                self._learn(model, asked, model in failed_at_several)
+                return replies
+
+    def _learn(self, model: str, asked: int, failed_at_several: bool) -> None:
+        """One failure may be chance, so `n` is tried again, ever more rarely while it fails."""
+        if asked > 1:
+            self._doubts[model] = 0
+        elif failed_at_several:
+            self._singles_left[model] = 4 ** min(self._doubts[model], 5) - 1
+            self._doubts[model] += 1
+        else:
+            self._singles_left[model] -= 1
 
     def _back_off(self, model: str, error: openai.RateLimitError, times: int) -> None:
         body = error.response.text

@@ -40,7 +40,7 @@ _SYNONYMS = (
 )
 
 
-def _fresh(proof: Proof, rng: random.Random) -> str:
+def fresh_name(proof: Proof, rng: random.Random) -> str:
     used = {word.text.partition(".")[0] for word in code_tokens(proof.source)}
     return rng.choice([name for name in _FRESH if name not in used])
 
@@ -49,7 +49,9 @@ def rename(proof: Proof, rng: random.Random) -> str:
     given = bound_names(proof.theorem.signature)
     old = rng.choice([name for name in proof.local_names if name not in given])
     start, end = proof.words[0].start, proof.theorem.end
-    return proof.replaced(start, end, renamed(proof.source[start:end], {old: _fresh(proof, rng)}))
+    return proof.replaced(
+        start, end, renamed(proof.source[start:end], {old: fresh_name(proof, rng)})
+    )
 
 
 def add_comment(proof: Proof, rng: random.Random) -> str:
@@ -60,7 +62,7 @@ def add_comment(proof: Proof, rng: random.Random) -> str:
 
 def add_aside(proof: Proof, rng: random.Random) -> str:
     step = rng.choice([step for step in proof.steps if proof.is_tactic_step(step)])
-    name = _fresh(proof, rng)
+    name = fresh_name(proof, rng)
     given = rng.choice(bound_names(proof.theorem.signature) or ["0"])
     aside = rng.choice([rng.choice(_ASIDES).format(name), f"have {name} := {given}", "skip"])
     return proof.replaced(step.start, step.start, aside + proof.between(step))
@@ -73,7 +75,9 @@ def use_synonym(proof: Proof, rng: random.Random) -> str:
         for pattern, replacements in _SYNONYMS
         if re.match(pattern, proof.text(step))
     ])  # fmt: skip
-    replacement = rng.choice(replacements).format(next=proof.between(step), name=_fresh(proof, rng))
+    replacement = rng.choice(replacements).format(
+        next=proof.between(step), name=fresh_name(proof, rng)
+    )
     return proof.replaced(step.start, step.end, re.sub(pattern, replacement, proof.text(step)))
 
 
@@ -103,7 +107,7 @@ def restate(proof: Proof, rng: random.Random) -> str:
     first, *rest = proof.source[start:end].split("\n")
     margin = proof.steps[0].column if proof.steps and rest else 0
     lines = [first if proof.is_tactic else f"exact {first}", *(line[margin:] for line in rest)]
-    name = _fresh(proof, rng)
+    name = fresh_name(proof, rng)
     only_exact = not proof.is_tactic and rng.random() < 0.5
     if not only_exact and rng.random() < 0.4:
         lines = [f"show {claim}", *lines]

@@ -12,7 +12,7 @@ from leansieve.gen.prompts import Completion, Prompt, Refused
 from leansieve.hub import model_folder
 from leansieve.model.config import EncodingConfig
 from leansieve.model.encoding import Encoder
-from leansieve.model.hardware import best_device, has_fast_bf16
+from leansieve.model.hardware import best_device, has_fast_bf16, steady_attention
 from leansieve.model.member import quiet_transformers
 from leansieve.recipes.schema import Prover
 from leansieve.replies import FENCE
@@ -48,7 +48,7 @@ class LocalModel:
                 raise Refused(f"{prover.models[0]}: the prompt is longer than its context")
             sampling = {"temperature": prover.temperature, "top_p": prover.top_p, "top_k": 0}
             torch.manual_seed(seed)
-            output = self._model.generate(
+            output = self._generate(
                 input_ids=inputs["input_ids"].to(self._model.device).repeat(count, 1),
                 attention_mask=inputs["attention_mask"].to(self._model.device).repeat(count, 1),
                 max_new_tokens=room,
@@ -69,6 +69,10 @@ class LocalModel:
             )
             for tokens in output[:, start:].tolist()
         ]
+
+    def _generate(self, **options: Any) -> Any:
+        with steady_attention():
+            return self._model.generate(**options)
 
     def close(self) -> None:
         """Gives the GPU's memory back for training."""

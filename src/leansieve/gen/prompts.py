@@ -2,24 +2,12 @@
 
 from dataclasses import dataclass
 
+from leansieve.gen.templates import OUR_TEMPLATES
 from leansieve.recipes.schema import Prover
 from leansieve.records import Row
 from leansieve.replies import FENCE, last_fence
-from leansieve.syntax.lexer import bare_code, header_end, imports_end
-from leansieve.syntax.outline import opening, theorems
+from leansieve.syntax.outline import opening, theorems, with_context
 
-_TEMPLATES = {
-    "completion": "Complete this Lean 4 code, with a comment before each step:\n\n```lean4\n{code}",
-    "chat": (
-        "Complete this Lean 4 code:\n\n```lean4\n{code}```\n\n"
-        "First give a detailed proof plan, with its main steps and lemmas. Then give the whole "
-        "Lean 4 proof."
-    ),
-    "kimina": (
-        "Solve this problem in Lean 4, thinking step by step.\n# Problem:{informal}\n"
-        "# Formal statement:\n```lean4\n{code}\n```\n"
-    ),
-}
 _KIMINA_SYSTEM = "You are an expert at mathematics and at proving theorems in Lean 4."
 
 Prompt = str | list[dict[str, str]]
@@ -50,7 +38,7 @@ def _start(statement: Row) -> str:
 
 def prompt_for(statement: Row, prover: Prover) -> Prompt:
     code = _start(statement) + (" sorry" if prover.prompt == "chat" else "")
-    template = prover.template or _TEMPLATES[prover.prompt]
+    template = prover.template or OUR_TEMPLATES[prover.prompt]
     informal = statement.get("informal") or ""
     text = code.join(part.replace("{informal}", informal) for part in template.split("{code}"))
     if prover.prompt == "completion":
@@ -74,18 +62,4 @@ def attempt_from(statement: Row, prover: Prover, reply: Completion) -> tuple[str
         return None, "truncated reply"  # Its last complete fence is only a sketch.
     if (code := last_fence(reply.text)) is None:
         return None, "no code fence" if reply.text.strip() else "empty reply"
-    return _with_context(code, statement["statement"]), ""
-
-
-def _with_context(code: str, statement: str) -> str:
-    """Replies often leave out the header, and the definitions with it."""
-    found = theorems(statement)
-    if imports_end(code) or not found:
-        return code
-    header = statement[: header_end(statement)]
-    context = bare_code(statement[: found[-1].start])
-    if context and " ".join(context.split()[:2]) not in bare_code(code):
-        header = statement[: found[-1].start].rstrip()
-        if header.endswith("-/") and "/--" in header:
-            header = header[: header.rindex("/--")]
-    return f"{header.rstrip()}\n\n{code}".lstrip("\n")
+    return with_context(code, statement["statement"]), ""

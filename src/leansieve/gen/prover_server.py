@@ -13,8 +13,10 @@ import httpx
 import psutil
 
 from leansieve.errors import LeansieveError
+from leansieve.hub import model_folder
 from leansieve.progress import note
 from leansieve.recipes.schema import Prover
+from leansieve.storage import atomic_folder, read_json, write_json
 
 _START_SECONDS = 3600
 """The first start downloads the weights."""
@@ -47,7 +49,9 @@ def running(prover: Prover, log: Path) -> Iterator[None]:
     note(f"Starting {prover.start[0]}; its log is {log}")
     with log.open("wb") as output:
         server = psutil.Popen(
-            [program, *prover.start[1:]],
+            [program, *(_filled(word, prover, log.parent) for word in prover.start[1:])],
+            # vLLM builds kernels with the `ninja` of its own environment.
+            env=os.environ | {"PATH": f"{Path(program).parent}{os.pathsep}{os.environ['PATH']}"},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
@@ -63,6 +67,25 @@ def running(prover: Prover, log: Path) -> Iterator[None]:
         yield
     finally:
         _stop(server)
+
+
+def _filled(word: str, prover: Prover, folder: Path) -> str:
+    if "{tokenizer}" not in word:
+        return word
+    return word.replace("{tokenizer}", str(faithful_tokenizer(prover, folder / "tokenizer")))
+
+
+def faithful_tokenizer(prover: Prover, out: Path) -> Path:
+    """A copy that transformers loads as it is. It would rebuild DeepSeek's, and lose `ℕ`."""
+    source = model_folder(prover.models[0], prover.revision, with_weights=False)
+    with atomic_folder(out) as draft:
+        for pattern in ("tokenizer*.json", "special_tokens_map.json", "*.jinja"):
+            for file in source.glob(pattern):
+                shutil.copyfile(file, draft / file.name)
+        config = draft / "tokenizer_config.json"
+        settings = read_json(config) if config.exists() else {}
+        write_json(config, settings | {"tokenizer_class": "PreTrainedTokenizerFast"})
+    return out
 
 
 def _stop(server: psutil.Popen) -> None:

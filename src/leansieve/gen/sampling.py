@@ -3,15 +3,20 @@
 import heapq
 import queue
 import threading
+import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, Protocol
 
 from leansieve.errors import LeansieveError
 from leansieve.gen.attempts import attempt_row
 from leansieve.gen.prompts import Completion, Prompt, Refused, attempt_from, prompt_for
+from leansieve.gen.templates import with_template
+from leansieve.model.config import file_digest
 from leansieve.progress import bar
 from leansieve.recipes.schema import Prover
 from leansieve.records import Journal, Row, read_raw
@@ -29,7 +34,10 @@ class Sampler(Protocol):
 def sampling_settings(prover: Prover) -> Any:
     """What decides the replies. More samples or statements only add to those already taken."""
     kept = {"revision", "prompt", "template", "temperature", "top_p", "max_tokens"}
-    return prover.model_dump(include=kept), sorted(Path(model).name for model in prover.models)
+    settings = prover.model_dump(include=kept)
+    if prover.template_file and prover.template_file.is_file():
+        settings["template"] = file_digest(prover.template_file)
+    return settings, sorted(Path(model).name for model in prover.models)
 
 
 def _key(statement: Row) -> str:
@@ -48,6 +56,7 @@ def sample(
     if missing := sum(max(0, prover.samples - taken[key]) for key in wanted):
         from leansieve.gen.prover_server import running
 
+        prover = with_template(name, prover)
         rows = (row for _, row in read_raw(statements) if _key(row) in wanted)
         with (
             running(prover, folder / f"{name}.log"),
@@ -60,6 +69,40 @@ def sample(
                 yield entry["row"]
             else:
                 dropped[entry["dropped"]] += 1
+
+
+def trial_samples(
+    name: str, prover: Prover, statements: Sequence[Row], folder: Path
+) -> tuple[list[Row], int, float]:
+    """One round of requests: its attempts, its number of replies, and its seconds after start-up."""
+    from leansieve.gen.prover_server import running
+
+    prover, count = with_template(name, prover), min(prover.samples, prover.samples_per_request)
+    asked = list(islice(cycle(statements), prover.concurrency if prover.url else 1))
+
+    def replies_to(statement: Row) -> list[tuple[Row, Completion]]:
+        try:
+            replies = sampler.complete(prompt_for(statement, prover), count, 0)
+        except Refused:
+            return []
+        return [(statement, reply) for reply in replies]
+
+    with (
+        running(prover, folder / f"{name}.log"),
+        closing(new_sampler(prover, folder / f"{name}-quota.json")) as sampler,
+        ThreadPoolExecutor(len(asked)) as threads,
+    ):
+        started = time.perf_counter()
+        pairs = [pair for found in threads.map(replies_to, asked) for pair in found]
+        seconds = time.perf_counter() - started
+    if not pairs:
+        raise LeansieveError(f"{name} refused every request of the trial")
+    rows = [
+        attempt_row(statement, f"@{name}-{number}", lean, reply.model)
+        for number, (statement, reply) in enumerate(pairs)
+        if (lean := attempt_from(statement, prover, reply)[0])
+    ]
+    return rows, len(pairs), seconds
 
 
 def new_sampler(prover: Prover, ledger: Path) -> Sampler:

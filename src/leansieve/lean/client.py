@@ -10,7 +10,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from leansieve.errors import LeansieveError
+from leansieve.errors import LeansieveError, first_line
+from leansieve.lean import native
+from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
 from leansieve.lean.toolchain import Toolchain, run_tool
 from leansieve.progress import note
@@ -23,13 +25,13 @@ _GRACE_SECONDS = 0.5
 
 
 @cache
-def worker_revision() -> str:
+def _worker_revision() -> str:
     return digest([file.read_text(encoding="utf-8") for file in sorted(_SOURCES.rglob("*.lean"))])
 
 
 def compiled_worker(toolchain: Toolchain) -> Path:
     """Native, because under `lean --run` each worker would hold its own copy of `import Lean`."""
-    name = f"worker-{digest(toolchain.lean, toolchain.commit, worker_revision())[:16]}"
+    name = f"worker-{digest(toolchain.lean, toolchain.commit, _worker_revision())[:16]}"
     binary = cache_folder() / (f"{name}.exe" if os.name == "nt" else name)
     with FileLock(f"{binary}.lock"):
         if not binary.exists():
@@ -56,14 +58,30 @@ def _compile(toolchain: Toolchain, binary: Path) -> None:
 
 
 class WorkerLauncher:
-    def __init__(self, toolchain: Toolchain, memory_mb: int) -> None:
-        self._processes = Processes(toolchain.environment(), memory_mb)
+    def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
+        self._processes = Processes(toolchain.environment(), options.memory_mb)
         self._command = [compiled_worker(toolchain), toolchain.lean.parent.parent]
+        self._library = native.native_tactics(toolchain) if options.native_tactics else None
 
     def start(self, source: str, isolated: bool = False) -> LeanProcess:
         """A worker that has imported what `source` imports."""
+        if self._library is None or not native.is_usable(self._library):
+            return self._open(source, isolated, None)
+        try:
+            return self._open(source, isolated, str(self._library))
+        except Stopped as stopped:
+            if stopped.verdict.outcome not in ("crash", "environment"):
+                raise
+            # The library is to blame only if the same imports work without it.
+            process = self._open(source, isolated, None)
+            native.give_up(self._library, f"loaded from {self._library} ({first_line(stopped)})")
+            return process
+
+    def _open(self, source: str, isolated: bool, library: str | None) -> LeanProcess:
         process = self._processes.start(self._command)
-        reply = ask(process, IMPORT_SECONDS, op="open", text=source, isolated=isolated)
+        reply = ask(
+            process, IMPORT_SECONDS, op="open", text=source, isolated=isolated, library=library
+        )
         if reply["outcome"] != "valid":
             process.close()
             raise Stopped(reply["outcome"], reply["error"])

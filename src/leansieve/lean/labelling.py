@@ -1,21 +1,25 @@
 """Lean's verdict on every row of a file."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import islice, starmap
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 from leansieve.errors import LeansieveError
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.pool import LeanPool, open_pool
+from leansieve.lean.pool import open_pool
 from leansieve.lean.store import STORE_NAME, VerdictStore
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.progress import tracked
 from leansieve.records import Row, read_records, write_records
 from leansieve.storage import beside, cache_folder, digest
+
+Result = TypeVar("Result")
 
 _ROWS_AHEAD_PER_WORKER = 512
 """Output keeps the input's order, so the other workers run ahead of one slow attempt."""
@@ -28,6 +32,21 @@ class LabelSummary:
     """Rows whose verdict was already stored."""
     environment_error: str | None = None
     """The first `environment` error, which most often names a missing import."""
+    migrated: int = 0
+    """Rows that `migrate` changed."""
+
+    def counted(self, row: Row, reused: bool) -> Row:
+        self.outcomes[row["outcome"]] += 1
+        self.reused += reused
+        self.migrated += bool(row.get("renamed"))
+        if row["outcome"] == "environment":
+            self.environment_error = self.environment_error or row["error"]
+        return row
+
+
+Check = Callable[[Attempt], Verdict]
+Labeller = Callable[[Row, Check], Row]
+"""Gives a row its verdict's fields, by as many checks as it likes. Runs in many threads."""
 
 
 def label(
@@ -39,7 +58,22 @@ def label(
     shard: tuple[int, int] = (0, 1),
 ) -> LabelSummary:
     """Writes `source` to `out` with Lean's verdicts. `shard=(i, n)` takes the i-th of n parts."""
-    options, out = options or LeanOptions(), Path(out)
+    return label_with(_as_it_is, Path(source), Path(out), options or LeanOptions(), cache, shard)
+
+
+def _as_it_is(row: Row, check: Check) -> Row:
+    return row | check(Attempt.of(row)).fields(row["lean"])
+
+
+def label_with(
+    labeller: Labeller,
+    source: Path,
+    out: Path,
+    options: LeanOptions,
+    cache: bool,
+    shard: tuple[int, int],
+    title: str = "label",
+) -> LabelSummary:
     index, shards = shard
     if not 0 <= index < shards:
         raise LeansieveError(f"shard {index}/{shards}: shards count from 0, as in 0/4 to 3/4")
@@ -48,6 +82,20 @@ def label(
         for row in read_records(source):
             if shards == 1 or int(digest(str(row["id"])), 16) % shards == index:
                 yield row
+
+    def labelled(row: Row) -> tuple[Row, bool]:
+        were_stored: list[bool] = []
+
+        def check(attempt: Attempt) -> Verdict:
+            key = digest(pool.identity, attempt.lean, attempt.statement, cache or row["id"])
+            verdict = store.get(key, options.timeout, options.memory_mb)
+            were_stored.append(verdict is not None)
+            if verdict is None:
+                verdict = pool.check(attempt, options.timeout)
+                store.put(key, verdict, options.timeout, options.memory_mb)
+            return verdict
+
+        return labeller(row, check), all(were_stored)
 
     total = sum(1 for _ in rows())
     # Without the cache, a store of this run's own still lets it resume after a kill.
@@ -59,45 +107,16 @@ def label(
         threads = stack.enter_context(ThreadPoolExecutor(pool.size))
         stack.callback(pool.close)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        labelled = _labelled(rows(), pool, threads, store, options, summary, cache)
-        write_records(out, tracked(labelled, "label", total))
+        futures = (threads.submit(labelled, row) for row in rows())
+        results = _in_order(futures, _ROWS_AHEAD_PER_WORKER * pool.size)
+        write_records(out, tracked(starmap(summary.counted, results), title, total))
     if not cache:
         store_path.unlink()
     return summary
 
 
-def _labelled(
-    rows: Iterable[Row],
-    pool: LeanPool,
-    threads: ThreadPoolExecutor,
-    store: VerdictStore,
-    options: LeanOptions,
-    summary: LabelSummary,
-    share_copies: bool,
-) -> Iterator[Row]:
-    def check(row: Row) -> tuple[Verdict, bool]:
-        attempt = Attempt.of(row)
-        key = digest(pool.identity, attempt.lean, attempt.statement, share_copies or row["id"])
-        if stored := store.get(key, options.timeout, options.memory_mb):
-            return stored, True
-        verdict = pool.check(attempt, options.timeout)
-        store.put(key, verdict, options.timeout, options.memory_mb)
-        return verdict, False
-
-    pending: deque[tuple[Row, Future[tuple[Verdict, bool]]]] = deque()
-
-    def finish() -> Row:
-        row, future = pending.popleft()
-        verdict, reused = future.result()
-        summary.outcomes[verdict.outcome] += 1
-        summary.reused += reused
-        if verdict.outcome == "environment":
-            summary.environment_error = summary.environment_error or verdict.error
-        return row | verdict.fields()
-
-    for row in rows:
-        pending.append((row, threads.submit(check, row)))
-        if len(pending) >= _ROWS_AHEAD_PER_WORKER * pool.size:
-            yield finish()
+def _in_order(futures: Iterator[Future[Result]], ahead: int) -> Iterator[Result]:
+    pending = deque(islice(futures, ahead))
     while pending:
-        yield finish()
+        yield pending.popleft().result()
+        pending.extend(islice(futures, 1))

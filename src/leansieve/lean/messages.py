@@ -38,11 +38,15 @@ class Message(NamedTuple):
     severity: str
     line: int
     text: str
+    column: int | None = None
 
 
 def messages_of(entries: Iterable[Mapping[str, Any]]) -> list[Message]:
     """`lean --json`, the REPL and Kimina all spell a message alike."""
-    return [Message(entry["severity"], entry["pos"]["line"], entry["data"]) for entry in entries]
+    return [
+        Message(entry["severity"], entry["pos"]["line"], entry["data"], entry["pos"].get("column"))
+        for entry in entries
+    ]
 
 
 def repl_messages(reply: Mapping[str, Any]) -> list[Message]:
@@ -94,15 +98,16 @@ class MessageChecker(ABC):
         last_line = attempt.lean.count("\n") + 1
         marks = [message.line for message in messages if message.text.strip() == mark]
         probes_start = min(marks) if len(marks) == 2 else float("inf")
-        for severity, line, text in messages:
+        for severity, line, text, column in messages:
             if severity == "error" and line <= probes_start:
                 outcome = "environment" if _MISSING_IMPORT.match(text) else "error"
-                return Verdict(outcome, text, min(line, last_line))
+                column = column if line <= last_line else len(attempt.lean.rpartition("\n")[2])
+                return Verdict(outcome, text, min(line, last_line), error_column=column)
         if len(marks) != 2:
             return Verdict("unchecked", "Lean did not reach the end of the file")
         reports = [
             text
-            for severity, line, text in messages
+            for severity, line, text, _ in messages
             if line > probes_start and severity != "error" and "axioms" in text
         ]
         axioms = {
@@ -111,7 +116,7 @@ class MessageChecker(ABC):
             for listed in re.findall(r"depends on axioms: \[(.*)\]", report, re.DOTALL)
             for name in listed.split(",")
         }
-        for severity, line, text in messages:
+        for severity, line, text, _ in messages:
             if severity == "warning" and re.match(r"declaration uses .sorry", text):
                 return Verdict("sorry", text, min(line, last_line))
         if "sorryAx" in axioms:

@@ -1,11 +1,11 @@
 """The Lean options that `label`, `sieve`, `prove` and recipes share."""
 
-import os
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-import psutil
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from leansieve.lean.capacity import usable_cores, usable_memory_mb
 
 
 class LeanOptions(BaseModel):
@@ -16,7 +16,7 @@ class LeanOptions(BaseModel):
     project: Path | None = None
     """A Lake project whose toolchain and libraries to use."""
     workers: int | None = Field(None, ge=1)
-    """Checks at a time; by default one for each core."""
+    """Checks at a time; by default one for each core, as far as the memory goes."""
     timeout: float = Field(60, gt=0, le=86_400)
     """Seconds for one check, imports not counted."""
     memory_mb: int = Field(4096, ge=1)
@@ -29,6 +29,8 @@ class LeanOptions(BaseModel):
     """Accept the axioms that `native_decide` and `bv_decide` add."""
     ray: str | None = None
     """The address of a Ray cluster to check on."""
+    native_tactics: bool = Field(True, exclude_if=lambda is_on: is_on)
+    """Run Mathlib's tactics as machine code, which is compiled once for each project."""
 
     @model_validator(mode="after")
     def _backend_has_its_setting(self) -> Self:
@@ -43,8 +45,12 @@ class LeanOptions(BaseModel):
     def worker_count(self) -> int:
         if self.workers:
             return self.workers
-        affinity = getattr(psutil.Process(), "cpu_affinity", None)
-        return len(affinity()) if affinity else os.cpu_count() or 1
+        # Few checks come near the cap, so each worker is counted at half of it.
+        return max(1, min(usable_cores(), 2 * usable_memory_mb() // self.memory_mb))
+
+    def verdict_settings(self, *ignored: str) -> dict[str, Any]:
+        """The options that can change a verdict, but for the project, which is a path."""
+        return self.model_dump(exclude={"project", "workers", "native_tactics", *ignored})
 
 
 class PinnedLean(LeanOptions):

@@ -4,13 +4,12 @@ import queue
 from typing import Protocol
 
 from leansieve.errors import LeansieveError
-from leansieve.lean.client import worker_revision
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.per_file import PerFileChecker
 from leansieve.lean.repl import ReplChecker
 from leansieve.lean.strict import StrictChecker
 from leansieve.lean.toolchain import Toolchain, find_toolchain
-from leansieve.lean.verdict import Attempt, Checker, Verdict
+from leansieve.lean.verdict import Attempt, Checker, Verdict, rules_key
 from leansieve.storage import digest
 
 _KNOWN = (
@@ -18,8 +17,6 @@ _KNOWN = (
     ("theorem known_bad : 1 + 1 = 3 := rfl\n", "error"),
 )
 _KNOWN_SECONDS = 120
-_MESSAGE_RULES = 1
-"""Raise when `messages.py` changes a verdict, so that stored ones are checked again."""
 
 
 def new_checker(options: LeanOptions, toolchain: Toolchain | None) -> Checker:
@@ -50,7 +47,7 @@ def prove_set_up(checker: Checker, options: LeanOptions, toolchain: Toolchain | 
     return digest(
         options.backend,
         options.allow_native,
-        worker_revision() if options.backend == "worker" else _MESSAGE_RULES,
+        rules_key(options.backend),
         (toolchain.commit, toolchain.library_revision()) if toolchain else options.kimina_url,
         verdict.toolchain,
     )

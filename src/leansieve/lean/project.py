@@ -1,12 +1,13 @@
 """The Lake project that a recipe pins: prepares it, and checks that it is the one in use."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
 from leansieve.errors import LeansieveError
 from leansieve.lean.options import LeanOptions, PinnedLean
-from leansieve.lean.toolchain import find_lake, find_toolchain
+from leansieve.lean.toolchain import find_lake, find_toolchain, is_from_conda
 from leansieve.model.config import file_digest
 from leansieve.progress import note
 from leansieve.storage import write_text
@@ -44,16 +45,33 @@ def prepare_project(lean: PinnedLean) -> None:
             "import Lake\nopen Lake DSL\n\npackage checking\n\n"
             f"require mathlib from git {source}\n",
         )
+    # Fetching the cache again would replace the files of a build from source.
+    if (folder / "lake-manifest.json").exists() and _is_built(folder):
+        return
+    has_cache = not is_from_conda(find_lake())
+    if not has_cache:
+        note(
+            "Mathlib's build cache does not fit conda-forge's Lean, so Mathlib is now built from "
+            "source. That takes hours, once. To download it instead, stop here, install elan "
+            "(https://github.com/leanprover/elan) and run this again."
+        )
     if not (folder / "lake-manifest.json").exists():
         _lake(folder, "update")
-    if not _lake(folder, "exe", "cache", "get", required=False):
-        note("No build cache was fetched, so Mathlib is built from source. That takes hours.")
+    if has_cache and not _lake(folder, "exe", "cache", "get", required=False):
+        note("No build cache was fetched, so Mathlib is built from source. That takes hours, once.")
     _lake(folder, "build", "Mathlib")
+
+
+def _is_built(folder: Path) -> bool:
+    command = [str(find_lake()), "build", "--no-build", "Mathlib"]
+    return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
 
 
 def _lake(folder: Path, *arguments: str, required: bool = True) -> bool:
     note(f"lake {' '.join(arguments)}")
-    succeeded = subprocess.run([find_lake(), *arguments], cwd=folder).returncode == 0
-    if required and not succeeded:
+    # Mathlib's `update` hook would fetch the cache whether or not it fits.
+    environment = os.environ | {"MATHLIB_NO_CACHE_ON_UPDATE": "1"}
+    done = subprocess.run([find_lake(), *arguments], cwd=folder, env=environment)
+    if required and done.returncode:
         raise LeansieveError(f"{folder}: `lake {' '.join(arguments)}` failed")
-    return succeeded
+    return not done.returncode

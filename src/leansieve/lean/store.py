@@ -11,6 +11,7 @@ from leansieve.lean.verdict import Verdict
 
 STORE_NAME = "verdicts-1.sqlite"
 """The number is the format's version."""
+_DETAILS = ("error_column",)
 
 
 class VerdictStore:
@@ -24,7 +25,9 @@ class VerdictStore:
             self._database.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS verdicts"
-                " (key TEXT PRIMARY KEY, verdict TEXT, timeout REAL, memory_mb INTEGER)"
+                " (key TEXT PRIMARY KEY, verdict TEXT, timeout REAL, memory_mb INTEGER);"
+                # Apart, so that a release that knows no such fields can share the store.
+                "CREATE TABLE IF NOT EXISTS details (key TEXT PRIMARY KEY, details TEXT)"
             )
         except sqlite3.Error as error:
             raise LeansieveError(f"{path}: {error}; delete it, or set LEANSIEVE_CACHE") from None
@@ -33,11 +36,13 @@ class VerdictStore:
         """None too if the file hit a limit that is now higher."""
         with self._lock:
             found = self._database.execute(
-                "SELECT verdict, timeout, memory_mb FROM verdicts WHERE key = ?", (key,)
+                "SELECT verdict, timeout, memory_mb, details"
+                " FROM verdicts LEFT JOIN details USING (key) WHERE key = ?",
+                (key,),
             ).fetchone()
         if found is None:
             return None
-        fields = json.loads(found[0])
+        fields = json.loads(found[0]) | json.loads(found[3] or "{}")
         verdict = Verdict(**fields | {"checks": tuple(fields["checks"])})
         raised = {"timeout": timeout > found[1], "memory": memory_mb > found[2]}
         return None if raised.get(verdict.outcome) else verdict
@@ -45,10 +50,15 @@ class VerdictStore:
     def put(self, key: str, verdict: Verdict, timeout: float, memory_mb: int) -> None:
         if verdict.outcome in ("crash", "environment"):
             return  # These say more about the machine than about the file.
+        fields = asdict(verdict)
+        details = {name: fields.pop(name) for name in _DETAILS}
         with self._lock:
             self._database.execute(
+                "INSERT OR REPLACE INTO details VALUES (?, ?)", (key, json.dumps(details))
+            )
+            self._database.execute(
                 "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?)",
-                (key, json.dumps(asdict(verdict)), timeout, memory_mb),
+                (key, json.dumps(fields), timeout, memory_mb),
             )
 
     def close(self) -> None:

@@ -20,7 +20,7 @@ STRICT_CHECKS = ("errors", "whole_file", "theorem", "kernel", "axioms")
 class StrictChecker:
     def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
         self._options, self._toolchain = options, toolchain
-        self._launcher = WorkerLauncher(toolchain, options.memory_mb)
+        self._launcher = WorkerLauncher(options, toolchain)
         self._warm = WarmProcesses(self._launcher.start, options.memory_mb)
         self._meaning = lru_cache(maxsize=256)(self._find_meaning)
         self._spent = 0.0
@@ -30,7 +30,10 @@ class StrictChecker:
         try:
             reply = self._judge(attempt, timeout)
             parses = None if reply["outcome"] in UNDECIDED else reply.get("parses", True)
-            verdict = Verdict(reply["outcome"], reply.get("error"), reply.get("line"), parses)
+            verdict = Verdict(
+                reply["outcome"], reply.get("error"), reply.get("line"), parses,
+                error_column=reply.get("column"),
+            )  # fmt: skip
         except Stopped as stopped:
             verdict = stopped.verdict
         checks = (

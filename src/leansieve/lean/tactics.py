@@ -54,7 +54,7 @@ class TacticSession:
 
     def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
         self._options = options
-        self._launcher = WorkerLauncher(toolchain, options.memory_mb)
+        self._launcher = WorkerLauncher(options, toolchain)
         self._warm = WarmProcesses(self._launcher.start, options.memory_mb)
         self._isolated: LeanProcess | None = None
         self._statement = ""

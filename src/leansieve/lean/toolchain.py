@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -41,10 +42,14 @@ class Toolchain:
         sysroot = str(self.lean.parent.parent)
         return {**self.variables, "LEAN_SYSROOT": sysroot, "PATH": self.search_path()}
 
+    def library_folders(self) -> list[Path]:
+        """Where the project's `.olean` files are, without Lean's own."""
+        core = self.lean.parent.parent / "lib" / "lean"
+        folders = map(Path, filter(None, self.variables.get("LEAN_PATH", "").split(os.pathsep)))
+        return [folder for folder in folders if not folder.resolve().is_relative_to(core)]
+
     def library_revision(self) -> str:
         """Changes whenever a library of the project is rebuilt or replaced."""
-        own = self.lean.parent.parent
-        folders = map(Path, filter(None, self.variables.get("LEAN_PATH", "").split(os.pathsep)))
         return digest(
             [
                 (
@@ -52,8 +57,7 @@ class Toolchain:
                     (stat := file.stat()).st_size,
                     stat.st_mtime_ns,
                 )
-                for folder in folders
-                if not folder.resolve().is_relative_to(own / "lib" / "lean")
+                for folder in self.library_folders()
                 for file in sorted(folder.rglob("*.olean*"))
             ]
         )
@@ -120,12 +124,20 @@ def _inspect(lean: Path, variables: Mapping[str, str] | None = None) -> Toolchai
 
 
 def find_lake() -> Path:
-    if not os.environ.get("LEANSIEVE_LEAN") and (on_path := shutil.which("lake")):
-        return Path(on_path)
+    """elan's before conda's, even if elan is not on PATH: Mathlib's cache fits no other Lean."""
+    elan = Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan")
+    found = shutil.which("lake") or _executable(elan, "lake")
+    if found and not os.environ.get("LEANSIEVE_LEAN"):
+        return Path(found)
     lake = _executable(find_toolchain().lean.parent.parent, "lake")
     if lake is None:
         raise LeansieveError("no `lake` was found; put it on PATH")
     return lake
+
+
+def is_from_conda(program: Path) -> bool:
+    """conda-forge's Lean has another commit than the official one of the same version."""
+    return any((program.resolve().parents[1] / "conda-meta").glob("lean4-*.json"))
 
 
 def _of_project(project: Path) -> Toolchain:
@@ -155,6 +167,11 @@ def _install(prefix: Path) -> Path:
     installed = prefix / ".installed"
     with FileLock(f"{prefix}.lock"):
         if not installed.exists():
+            if sys.platform == "win32":
+                raise LeansieveError(
+                    "conda-forge has no Lean for Windows; install elan, and then run "
+                    f"`elan default leanprover/lean4:v{TESTED_VERSION}`"
+                )
             note(f"Installing Lean {TESTED_VERSION} from conda-forge into {prefix}")
             shutil.rmtree(prefix, ignore_errors=True)
             try:

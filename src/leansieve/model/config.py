@@ -46,6 +46,8 @@ class MemberConfig(_Strict):
     line_head: bool = False
     line_share: float = Field(0.0, ge=0, le=1)
     """How much of the member's log-odds comes from its line head."""
+    packed_attention: bool = Field(True, exclude_if=lambda is_on: is_on)
+    """Off, inputs are padded and go through transformers' own attention."""
 
 
 class Calibration(_Strict):

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 import transformers
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn.functional import logsigmoid
+from torch.nn.utils.rnn import pad_sequence
 
 from .config import MemberConfig
 from .fused import FusedLayer, can_fuse
+from .hardware import steady_attention
 from .packing import ATTENTION, Pack
 
 LINE_HEAD_FILE = "line_head.safetensors"
@@ -45,10 +47,7 @@ class Member(nn.Module):
 
     def forward(self, pack: Pack) -> Logits:
         with torch.autocast(pack.ids.device.type, torch.bfloat16, enabled=self.in_bf16):
-            output = self.backbone(
-                input_ids=pack.ids, position_ids=pack.positions, use_cache=False, blocks=pack.blocks
-            )
-        states = output.last_hidden_state[0].float()
+            states = self._states(pack) if self.spec.packed_attention else self._padded_states(pack)
         if self.line_head is None:
             return Logits(self.head(states[pack.last]), None)
         # A line's odds are the sum of its tokens', so the blame can settle on the wrong token.
@@ -56,6 +55,23 @@ class Member(nn.Module):
         odds = by_token.new_full((sum(pack.mark_counts),), 1e-12)
         failures = odds.index_add(0, pack.next_marks, by_token).log().split(pack.mark_counts)
         return Logits(self.head(states[pack.last]), failures)
+
+    def _states(self, pack: Pack) -> torch.Tensor:
+        output = self.backbone(
+            input_ids=pack.ids, position_ids=pack.positions, use_cache=False, blocks=pack.blocks
+        )
+        return cast(torch.Tensor, output.last_hidden_state[0].float())
+
+    def _padded_states(self, pack: Pack) -> torch.Tensor:
+        """The same states, from an ordinary batch. Padding on the right needs no mask."""
+        ids = pad_sequence(list(pack.ids[0, pack.paths].split(pack.lengths)), batch_first=True)
+        with steady_attention():
+            batch = self.backbone(input_ids=ids, use_cache=False).last_hidden_state
+        rows = torch.cat([row[:length] for row, length in zip(batch, pack.lengths, strict=True)])
+        # Each place takes the state from one of the inputs that share it.
+        holders = pack.paths.new_zeros(pack.ids.shape[1])
+        order = torch.arange(len(rows), device=rows.device)
+        return rows[holders.scatter_reduce(0, pack.paths, order, "amax")].float()
 
     def class_log_odds(self, logits: Logits) -> torch.Tensor:
         valid = self.spec.valid_index
@@ -80,7 +96,7 @@ def pretrained_class(config: MemberConfig) -> Any:
 
 def member_of(model: Any, config: MemberConfig) -> Member:
     """Keeps two rows of a language model's head, so the other logits are never computed."""
-    model.set_attn_implementation(ATTENTION)
+    model.set_attn_implementation(ATTENTION if config.packed_attention else "sdpa")
     model.requires_grad_(False)
     member = Member(model.base_model, config)
     if config.head == "yes_no":
@@ -99,7 +115,7 @@ def load_member(folder: Path, config: MemberConfig, in_bf16: bool, device: torch
     member = member_of(model, config)
     if member.line_head is not None:
         member.line_head.load_state_dict(load_file(folder / LINE_HEAD_FILE))
-    if in_bf16 and device.type == "cpu" and can_fuse(member.backbone):
+    if in_bf16 and device.type == "cpu" and config.packed_attention and can_fuse(member.backbone):
         member.backbone.layers = nn.ModuleList(map(FusedLayer, member.backbone.layers))
     if in_bf16:
         member.use_bf16()

@@ -15,6 +15,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from .encoding import Encoded, Ints
+from .hardware import steady_attention
 
 ATTENTION = "prefix_tree"
 _BLOCK_TOKENS = {"cpu": 96, "cuda": 1024}
@@ -47,6 +48,7 @@ class Pack:
     last: torch.Tensor
     """The place of each input's last token."""
     mark_counts: tuple[int, ...]
+    lengths: list[int]
 
 
 def _shared(first: Ints, second: Ints) -> int:
@@ -124,6 +126,7 @@ def pack(
         tensor(np.repeat(np.arange(len(line_lengths)), line_lengths)),
         tensor([path[-1] for path in paths]),
         tuple(len(encoded.marks) for encoded in inputs),
+        [len(path) for path in paths],
     )
 
 
@@ -172,9 +175,10 @@ def _by_kernel(
     repeats = query.shape[1] // key.shape[1]
     key, value = key.repeat_interleave(repeats, 1), value.repeat_interleave(repeats, 1)
     mask = None if hidden is None else hidden.to(query.dtype)
-    return scaled_dot_product_attention(
-        query, key, value, mask, is_causal=mask is None, scale=scaling
-    )
+    with steady_attention():
+        return scaled_dot_product_attention(
+            query, key, value, mask, is_causal=mask is None, scale=scaling
+        )
 
 
 AttentionInterface.register(ATTENTION, tree_attention)

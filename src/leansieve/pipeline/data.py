@@ -1,4 +1,4 @@
-"""The stages that make, label and split rows. Each returns its counts and the files it wrote."""
+"""The stages that read, generate and split rows. Each returns its counts and the files it wrote."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,29 +8,24 @@ from typing import Any
 
 from leansieve.errors import LeansieveError
 from leansieve.gen.battery import battery_attempts
-from leansieve.gen.mutants import mutants_of
 from leansieve.gen.sampling import sample
-from leansieve.lean.labelling import label
-from leansieve.lean.project import prepared_options
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.look_alikes import without_look_alikes
 from leansieve.pipeline.source_files import source_file
 from leansieve.pipeline.workspace import Workspace
 from leansieve.progress import note, tracked
 from leansieve.recipes import Recipe
-from leansieve.records import Row, read_raw, write_records
+from leansieve.records import Row, problem_of, rows_in, write_records
+from leansieve.seen import Seen
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS
 from leansieve.sources.reading import benchmark_rows
-from leansieve.targets import outcome_of
+from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.syntax.outline import statement_of
 from leansieve.training.splits import SPLITS, SplitPlan
 
 Result = tuple[dict[str, Any], list[Path]]
 
 _MINIF2F_STATEMENTS = 488
-
-
-def _rows(path: Path) -> Iterator[Row]:
-    return (row for _, row in read_raw(path))
 
 
 def benchmark_statements(recipe: Recipe) -> list[Row]:
@@ -71,10 +66,12 @@ def download(work: Workspace) -> Result:
         sources[name] = {"kind": source.kind, "role": source.role, **origin, **local, **counts}
         parts.append(part)
     everything, kept = work / "data/sources/.all.jsonl", work / "data/sources/.kept.jsonl"
-    write_records(everything, chain.from_iterable(map(_rows, parts)))
+    write_records(everything, chain.from_iterable(map(rows_in, parts)))
     report = without_look_alikes(work, everything, kept, "data/source-matches.jsonl")
-    statements = write_records(work / files.STATEMENTS, (r for r in _rows(kept) if "lean" not in r))
-    given = write_records(work / files.GIVEN, (row for row in _rows(kept) if "lean" in row))
+    statements = write_records(
+        work / files.STATEMENTS, (r for r in rows_in(kept) if "lean" not in r)
+    )
+    given = write_records(work / files.GIVEN, (row for row in rows_in(kept) if "lean" in row))
     everything.unlink()
     kept.unlink()
     if not statements + given:
@@ -85,9 +82,24 @@ def download(work: Workspace) -> Result:
     return {**counts, "sources": sources, "benchmarks": benchmarks}, outputs
 
 
+def battery_statements(
+    recipe: Recipe, statements: Iterable[Row], given: Iterable[Row]
+) -> Iterator[Row]:
+    """The statements, and those of published proofs that came without theirs."""
+    attempted = Seen()
+    for row in statements:
+        attempted.add(problem_of(row))
+        yield row
+    for row in given:
+        if recipe.source_of(row["id"]).is_migrated and attempted.add(problem_of(row)):
+            statement = row.get("statement") or statement_of(row["lean"]) or ""
+            yield row | {"statement": migrate_syntax(statement)}
+
+
 def generate(work: Workspace) -> Result:
     recipe, statements = work.recipe, work / files.STATEMENTS
-    scripted = (battery_attempts(row, recipe.battery, recipe.seed) for row in _rows(statements))
+    claims = battery_statements(recipe, rows_in(statements), rows_in(work / files.GIVEN))
+    scripted = (battery_attempts(row, recipe.battery, recipe.seed) for row in claims)
     batches: list[Iterable[Row]] = [chain.from_iterable(scripted)]
     dropped: Counter[str] = Counter()
     for name, prover in recipe.enabled_provers().items():
@@ -96,55 +108,6 @@ def generate(work: Workspace) -> Result:
         )
     count = write_records(work / files.GENERATED, tracked(chain.from_iterable(batches), "attempts"))
     return {"attempts": count, "dropped": dict(dropped)}, [work / files.GENERATED]
-
-
-def _is_mutated(row: Row, recipe: Recipe) -> bool:
-    chosen = recipe.source_of(row["id"]).mutate
-    return outcome_of(row) is None if chosen is None else chosen and row.get("valid") is not False
-
-
-def mutate(work: Workspace) -> Result:
-    recipe = work.recipe
-    parents = (row for row in _rows(work / files.GIVEN) if _is_mutated(row, recipe))
-    samples = _rows(work / files.GENERATED) if recipe.mutants.of_samples else iter(())
-    kinds: Counter[str] = Counter()
-
-    def mutants() -> Iterator[Row]:
-        chosen = chain(parents, (row for row in samples if row["prover"] != "battery"))
-        for parent in tracked(chosen, "mutate") if recipe.mutants.per_proof else ():
-            for mutant in mutants_of(parent, recipe.mutants, recipe.seed):
-                kinds[mutant["mutation"]] += 1
-                yield mutant
-
-    count = write_records(work / files.MUTANTS, mutants())
-    return {"attempts": count, "mutations": dict(kinds)}, [work / files.MUTANTS]
-
-
-def label_attempts(work: Workspace) -> Result:
-    """Rows that came with a verdict keep it, and need no Lean."""
-
-    def attempts(labelled: bool) -> Iterator[Row]:
-        for name in (files.GIVEN, files.GENERATED, files.MUTANTS):
-            yield from (r for r in _rows(work / name) if (outcome_of(r) is not None) == labelled)
-
-    pending = work / "data/.unlabelled.jsonl"
-    if write_records(pending, attempts(labelled=False)):
-        summary = label(pending, pending, prepared_options(work.recipe.lean))
-        if not summary.outcomes["valid"] and summary.environment_error:
-            raise LeansieveError(f"Lean could check nothing: {summary.environment_error}")
-    outcomes: Counter[str] = Counter()
-    toolchains = set()
-
-    def counted() -> Iterator[Row]:
-        for row in chain(attempts(labelled=True), _rows(pending)):
-            outcomes[str(outcome_of(row))] += 1
-            toolchains.add(row.get("toolchain"))
-            yield row
-
-    write_records(work / files.LABELLED, counted())
-    pending.unlink()
-    report = {"outcomes": dict(outcomes), "toolchains": sorted(filter(None, toolchains))}
-    return report, [work / files.LABELLED]
 
 
 def decontaminate(work: Workspace) -> Result:

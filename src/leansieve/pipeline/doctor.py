@@ -105,7 +105,7 @@ class _Doctor:
         return _enough("free space", needed, shutil.disk_usage(existing).free)
 
     def source(self, name: str, source: Source) -> str:
-        few = source.model_copy(update={"limit": min(source.limit or 20, 20)})
+        few = source.model_copy(update={"limit": min(source.limit or 20, 20), "sample": None})
         read = statements_to_search if source.kind == "search" else source_rows
         rows = list(read(name, few, self._recipe.seed, Counter()))
         if not rows:

@@ -12,9 +12,8 @@ from leansieve.pipeline import model
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.runner import only_run_in, run_stage
 from leansieve.pipeline.stages import STAGES
-from leansieve.pipeline.workspace import Workspace
+from leansieve.pipeline.workspace import Workspace, open_workspace
 from leansieve.progress import note
-from leansieve.recipes import load_recipe
 from leansieve.recipes.schema import Source
 from leansieve.records import read_records, write_records
 from leansieve.scoring import load_scorer
@@ -49,11 +48,12 @@ def run_loop(
     workdir: str | PathLike[str] = ".",
     *,
     rounds: int = 2,
+    project: str | PathLike[str] | None = None,
 ) -> list[Round]:
     """Runs rounds until `workdir` has had `rounds` of them, and returns them all."""
     if rounds < 1:
         raise LeansieveError(f"rounds is {rounds}; it must be at least 1")
-    work = Workspace(Path(workdir).resolve(), load_recipe(recipe))
+    work = open_workspace(workdir, recipe, project)
     if taken := {_source_name(number + 1) for number in range(rounds)} & set(work.recipe.sources):
         raise LeansieveError(f"sources.{min(taken)}: the loop needs this name; choose another")
     with only_run_in(work.root):

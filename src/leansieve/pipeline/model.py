@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from leansieve.training.assessment import Trained
 
 _DATA_STAGES = ("download", "generate", "mutate", "label", "decontam", "dataset")
+_NOT_ABOUT_THE_RESULT = {
+    *("save_steps", "report_to", "gradient_checkpointing", "packed_attention", "fused_lora")
+}
 
 
 def training_settings(recipe: Recipe) -> Any:
@@ -23,7 +26,7 @@ def training_settings(recipe: Recipe) -> Any:
         recipe.seed,
         recipe.base.model_dump(exclude={"model"}) | {"model": Path(recipe.base.model).name},
         recipe.encoding.model_dump(),
-        recipe.training.model_dump(exclude={"save_steps", "report_to", "gradient_checkpointing"}),
+        recipe.training.model_dump(exclude=_NOT_ABOUT_THE_RESULT),
         {name: source.weight for name, source in recipe.enabled_sources().items()},
     )
 

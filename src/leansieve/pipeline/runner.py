@@ -13,12 +13,17 @@ from filelock import FileLock, Timeout
 from leansieve.errors import LeansieveError
 from leansieve.model.config import ModelError
 from leansieve.pipeline.stages import STAGES, Stage
-from leansieve.pipeline.workspace import SHIP, Workspace, is_main_process
+from leansieve.pipeline.workspace import (
+    SAVED_RECIPE,
+    SHIP,
+    Workspace,
+    is_main_process,
+    open_workspace,
+)
 from leansieve.progress import note
-from leansieve.recipes import load_recipe
 from leansieve.storage import digest, write_json
 
-_SHOWN = ("statements", "attempts", "outcomes", "kept", "splits", "dropped")
+_SHOWN = ("statements", "attempts", "outcomes", "set_aside", "kept", "splits", "dropped")
 
 
 def run(
@@ -26,6 +31,7 @@ def run(
     workdir: str | PathLike[str] = ".",
     *,
     stages: Sequence[str] | None = None,
+    project: str | PathLike[str] | None = None,
 ) -> Path:
     """Runs the named stages, or all, in `workdir`. Returns where the shipped folder goes."""
     if unknown := set(stages or ()) - STAGES.keys():
@@ -33,7 +39,7 @@ def run(
     chosen = [stage for stage in STAGES.values() if not stages or stage.name in stages]
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and chosen != [STAGES["train"]]:
         raise LeansieveError("only the train stage runs under `accelerate launch`")
-    work = Workspace(Path(workdir).resolve(), load_recipe(recipe))
+    work = open_workspace(workdir, recipe, project)
     with only_run_in(work.root):
         for stage in chosen:
             run_stage(work, stage)
@@ -81,7 +87,14 @@ def run_stage(work: Workspace, stage: Stage) -> None:
     _require_earlier(work, stage)
     fields = {"inputs": _inputs(work, stage), "outside": digest(stage.outside(work.recipe))}
     stamp = work.stamp(stage.name)
-    if stamp and fields.items() <= stamp.items() and work.is_intact(stamp):
+    # A stage that looked at nothing outside when it ran is not undone by what it looks at today.
+    is_current = stamp and stamp["inputs"] == fields["inputs"]
+    if (
+        stamp
+        and is_current
+        and stamp["outside"] in (fields["outside"], digest(None))
+        and work.is_intact(stamp)
+    ):
         note(f"[{stage.name}] up to date")
         return
     note(f"[{stage.name}] started")
@@ -91,7 +104,7 @@ def run_stage(work: Workspace, stage: Stage) -> None:
     except ModelError as error:
         raise LeansieveError(str(error)) from None
     if is_main_process():
-        write_json(work / "data" / "recipe.json", work.recipe.model_dump(mode="json"))
+        write_json(work / SAVED_RECIPE, work.recipe.model_dump(mode="json"))
         work.write_stamp(stage.name, fields | {"report": report}, outputs)
         counts = {key: report[key] for key in _SHOWN if report.get(key)}
         shown = f": {json.dumps(counts)}" if counts else ""

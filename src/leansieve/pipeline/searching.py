@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from leansieve.lean.project import prepared_options
 from leansieve.pipeline.look_alikes import without_look_alikes
@@ -12,7 +11,9 @@ from leansieve.records import Row, read_records, write_records
 from leansieve.search.job import prove
 from leansieve.search.theorems import problem_rows
 from leansieve.sources.reading import source_rows
-from leansieve.sources.statements import informal_text, migrate_syntax
+from leansieve.sources.sampling import chosen
+from leansieve.sources.statements import informal_text
+from leansieve.syntax.old_spellings import migrate_syntax
 
 
 def searched_rows(
@@ -39,9 +40,10 @@ def statements_to_search(
     name: str, source: Source, seed: int, dropped: Counter[str]
 ) -> Iterable[Row]:
     if source.path is None:
-        rows = source_rows(name, source.model_copy(update={"kind": "builtin"}), seed, dropped)
-        return (row for row in rows if "lean" not in row)
-    return (_named(row, name, source) for row in islice(problem_rows(source.path), source.limit))
+        builtin = source.model_copy(update={"kind": "builtin"})
+        return (row for row in source_rows(name, builtin, seed, dropped) if "lean" not in row)
+    rows = chosen(problem_rows(source.path), source, seed, lambda row: row["statement"])
+    return (_named(row, name, source) for row in rows)
 
 
 def _named(row: Row, name: str, source: Source) -> Row:

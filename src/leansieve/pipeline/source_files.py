@@ -34,7 +34,7 @@ def search_settings(recipe: Recipe, source: Source) -> list[Any]:
     """What a search source's rows depend on besides its statements."""
     if source.kind != "search":
         return []
-    lean = recipe.lean.model_dump(exclude={"project", "workers"})
+    lean = recipe.lean.verdict_settings()
     return [search_identity(recipe.search), lean, project_pins(recipe.lean.project)]
 
 

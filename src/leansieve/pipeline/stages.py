@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from leansieve.gen.sampling import sampling_settings
+from leansieve.lean import verdict
 from leansieve.lean.project import project_pins
-from leansieve.pipeline import data, model
+from leansieve.pipeline import checking, data, model
 from leansieve.pipeline.source_files import local_content, search_settings
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
@@ -54,7 +55,16 @@ def _mutate_settings(recipe: Recipe) -> Any:
 
 
 def _label_settings(recipe: Recipe) -> Any:
-    return recipe.lean.model_dump(exclude={"project", "workers", "repl", "kimina_url", "ray"})
+    return recipe.lean.verdict_settings("repl", "kimina_url", "ray")
+
+
+def _lean_in_use(recipe: Recipe) -> Any:
+    """The first rules go unnamed, as in the stamps that were written before they had a number."""
+    return [*project_pins(recipe.lean.project), *([verdict.RULES] if verdict.RULES > 1 else [])]
+
+
+def _lean_for_parents(recipe: Recipe) -> Any:
+    return (_label_settings(recipe), _lean_in_use(recipe)) if recipe.mutants.per_proof else None
 
 
 def _dataset_settings(recipe: Recipe) -> Any:
@@ -83,14 +93,21 @@ STAGES = {
     for stage in (
         Stage("download", "data", data.download, (), _download_settings, _local_sources),
         Stage("generate", "data", data.generate, ("download",), _generate_settings),
-        Stage("mutate", "data", data.mutate, ("download", "generate"), _mutate_settings),
+        Stage(
+            "mutate",
+            "data",
+            checking.mutate,
+            ("download", "generate"),
+            _mutate_settings,
+            _lean_for_parents,
+        ),
         Stage(
             "label",
             "label",
-            data.label_attempts,
+            checking.label_attempts,
             ("download", "generate", "mutate"),
             _label_settings,
-            lambda recipe: project_pins(recipe.lean.project),
+            _lean_in_use,
         ),
         Stage("decontam", "train", data.decontaminate, ("download", "label"), lambda _: None),
         Stage("dataset", "train", data.build_dataset, ("decontam",), _dataset_settings),

@@ -2,22 +2,26 @@
 
 import os
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from leansieve.errors import LeansieveError
 from leansieve.model.config import file_digest
-from leansieve.recipes import Recipe
+from leansieve.progress import note
+from leansieve.recipes import Recipe, load_recipe
 from leansieve.storage import digest, read_json, write_json
 
 STAMP_FORMAT = 1
 
+SAVED_RECIPE = "data/recipe.json"
 STATEMENTS = "data/statements.jsonl"
 GIVEN = "data/given.jsonl"
 BENCHMARK = "data/benchmark.jsonl"
 GENERATED = "data/generated.jsonl"
 MUTANTS = "data/mutants.jsonl"
 LABELLED = "data/labelled.jsonl"
+SET_ASIDE = "data/set-aside.jsonl"
 CLEAN = "data/clean.jsonl"
 SPLITS = "data/splits"
 BASELINES = "ck/baselines.json"
@@ -76,3 +80,21 @@ class Workspace:
         """A hash of what a stage wrote."""
         outputs = (self.stamp(stage) or {}).get("outputs", {})
         return digest({name: file["sha256"] for name, file in outputs.items()})
+
+
+def open_workspace(
+    workdir: str | PathLike[str],
+    recipe: str | PathLike[str] | None,
+    project: str | PathLike[str] | None = None,
+) -> Workspace:
+    """A folder whose training began under the first default recipe goes on with that."""
+    root, current = Path(workdir).resolve(), load_recipe(recipe, project)
+    if (root / SAVED_RECIPE).is_file() and any(root.glob("ck/*/checkpoint-*")):
+        first, saved = (
+            load_recipe(recipe, project, first_default=True),
+            read_json(root / SAVED_RECIPE),
+        )
+        if first != current and saved["training"] == first.training.model_dump(mode="json"):
+            note(f"Keeping the default [training] that {root} began with; a new folder has today's")
+            return Workspace(root, first)
+    return Workspace(root, current)

@@ -12,14 +12,27 @@ from leansieve.recipes.schema import RECIPE_FORMAT, Recipe
 from leansieve.storage import encoding_of
 
 _PACKAGED = Path(__file__).parent
-_PATH_SETTINGS = ("path", "project", "repl", "value")
+_FIRST_DEFAULT_TRAINING = {"steps": None, "epochs": 5, "max_minutes": 9}
+"""How the first release's default differs, for the work folders that began with it."""
+_PATH_SETTINGS = ("path", "project", "repl", "value", "template_file")
 
 
-def load_recipe(recipe: str | PathLike[str] | None = None) -> Recipe:
-    """`recipe` is a TOML file or the name of a packaged recipe; None is `default`."""
+def load_recipe(
+    recipe: str | PathLike[str] | None = None,
+    project: str | PathLike[str] | None = None,
+    first_default: bool = False,
+) -> Recipe:
+    """`recipe` is a TOML file or the name of a packaged recipe; None is `default`.
+
+    `project` is the user's own Lake project, which takes the place of the recipe's and its pins.
+    """
     path = _locate(str(recipe or "default"), Path())
+    settings = {"name": path.stem} | _settings(path, (), first_default)
+    if project and isinstance(lean := settings.get("lean", {}), dict):
+        unpinned = dict.fromkeys(("toolchain", "mathlib_url", "mathlib_revision"))
+        settings["lean"] = lean | unpinned | {"project": Path(project).expanduser().resolve()}
     try:
-        return Recipe.model_validate({"name": path.stem} | _settings(path, ()))
+        return Recipe.model_validate(settings)
     except ValidationError as error:
         raise LeansieveError(f"{path}: {describe(error)}") from None
 
@@ -32,7 +45,7 @@ def _locate(recipe: str, folder: Path) -> Path:
     raise LeansieveError(f"{folder / recipe}: no such recipe file (packaged ones: {packaged})")
 
 
-def _settings(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _settings(path: Path, children: tuple[Path, ...], first_default: bool) -> dict[str, Any]:
     if path.resolve() in children:
         raise LeansieveError(f"{path}: extends itself")
     data = path.read_bytes()
@@ -42,12 +55,16 @@ def _settings(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         raise LeansieveError(f"{path}: not valid TOML: {error}") from None
     if settings.get("format", RECIPE_FORMAT) != RECIPE_FORMAT:
         raise LeansieveError(f"{path}: format {settings['format']} needs a newer leansieve")
+    if first_default and path == _PACKAGED / "default.toml":
+        settings["training"] |= _FIRST_DEFAULT_TRAINING
     _anchor_paths(settings, path.resolve().parent)
     if isinstance(search := settings.get("search"), dict) and isinstance(search.get("model"), str):
         search["model"] = (path.parent / search["model"]).resolve()  # Never a hub's name.
     if (parent := settings.pop("extends", None)) is None:
         return settings
-    inherited = _settings(_locate(str(parent), path.parent), (*children, path.resolve()))
+    inherited = _settings(
+        _locate(str(parent), path.parent), (*children, path.resolve()), first_default
+    )
     return _merged(inherited, settings)
 
 
@@ -74,6 +91,9 @@ def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     # A revision belongs to the model that it was stated for.
     if "model" in own or "models" in own:
         merged.pop("revision", None)
+    # `steps` would overrule the `epochs` that the extending recipe asks for.
+    if "epochs" in own:
+        merged.pop("steps", None)
     for key, value in own.items():
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = _merged(merged[key], value) if both_tables else value

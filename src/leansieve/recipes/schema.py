@@ -30,6 +30,14 @@ SourceKind = Literal[
 ]
 
 
+_PUBLISHED_AS_CORRECT = ("lean-workbook", "lean-workbook-proofs", "numina")
+
+
+def _added(default: Any, **limits: Any) -> Any:
+    """A setting that stays out of dumps until it is used, so older work folders' hashes hold."""
+    return Field(default, exclude_if=lambda value: value == default, **limits)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -52,8 +60,14 @@ class Source(Section):
     relabel: bool = False
     mutate: bool | None = None
     instances: int = Field(4, ge=1)
-    # Out of dumps until it is used, so that the hashes in older work folders still hold.
-    gives: Literal["attempts", "goals"] | None = Field(None, exclude_if=lambda own: own is None)
+    gives: Literal["attempts", "goals"] | None = _added(None)
+    sample: int | None = _added(None, ge=1)
+    migrate: bool | None = _added(None)
+
+    @property
+    def is_migrated(self) -> bool:
+        """Whether its proofs were published as correct, for some earlier Lean."""
+        return self.kind in _PUBLISHED_AS_CORRECT if self.migrate is None else self.migrate
 
     @model_validator(mode="after")
     def _local_kinds_have_a_path(self) -> Self:
@@ -78,6 +92,7 @@ class Prover(Section):
     enabled: bool = True
     prompt: Literal["completion", "chat", "kimina"] = "chat"
     template: str | None = Field(None, pattern=r"\{code\}")
+    template_file: Path | None = _added(None)
     samples: int = Field(4, ge=1)
     samples_per_request: int = Field(1, ge=1)
     statements: int | None = Field(None, ge=1)
@@ -92,6 +107,8 @@ class Prover(Section):
     def _local_model_stands_alone(self) -> Self:
         if not self.url and (len(self.models) > 1 or self.start):
             raise ValueError("several `models`, and `start`, need a `url`")
+        if self.template and self.template_file:
+            raise ValueError("give `template` or `template_file`, not both")
         return self
 
 
@@ -113,6 +130,7 @@ class Dataset(Section):
     test: Share = 0.12
     held_out_families: tuple[str, ...] = ()
     limits_are_failures: bool = True
+    statement_errors_are_failures: bool = _added(True)
 
     @model_validator(mode="after")
     def _leaves_rows_to_train_on(self) -> Self:
@@ -141,6 +159,7 @@ class LexiconSettings(Section):
 
 class Training(Section):
     epochs: float = Field(1.0, gt=0)
+    steps: int | None = _added(None, ge=1)
     max_minutes: float | None = Field(None, gt=0)
     learning_rate: float = Field(2e-4, gt=0)
     optimizer: Literal["adamw", "muon"] = "adamw"
@@ -157,6 +176,8 @@ class Training(Section):
     pair_loss: float = Field(0.0, ge=0)
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     gradient_checkpointing: bool = False
+    packed_attention: bool = _added(True)
+    fused_lora: bool = _added(True)
     save_steps: int = Field(50, ge=1)
     selections: int = Field(4, ge=1)
     report_to: tuple[str, ...] = ()

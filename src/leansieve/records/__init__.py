@@ -1,6 +1,6 @@
 """Records: the rows that every command reads and writes."""
 
-from leansieve.records.files import Journal, read_raw, write_records
+from leansieve.records.files import Journal, read_raw, rows_in, write_records
 from leansieve.records.schema import (
     RECORD_FORMAT,
     Row,
@@ -17,5 +17,6 @@ __all__ = [
     "problem_of",
     "read_raw",
     "read_records",
+    "rows_in",
     "write_records",
 ]

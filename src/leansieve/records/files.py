@@ -37,6 +37,11 @@ def read_raw(path: Path) -> Iterator[tuple[str, Row]]:
         yield from _read_file(file, file.relative_to(path).as_posix())
 
 
+def rows_in(path: Path) -> Iterator[Row]:
+    """The rows of a file that we wrote, which need no checking."""
+    return (row for _, row in read_raw(path))
+
+
 def data_files(folder: Path) -> list[Path]:
     return sorted(
         file

@@ -49,7 +49,7 @@ def attempt_rows(
             if place:
                 own |= {"statement": statement, "problem": f"{own['problem']}@{place}", **parent}
             parent = parent or {"parent": own["id"]}
-            yield own | verdict.fields()
+            yield own | verdict.fields(lean)
 
 
 def _tries(node: Node, count: int, rng: random.Random) -> Iterator[list[str]]:

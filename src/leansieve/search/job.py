@@ -10,10 +10,10 @@ from os import PathLike
 from pathlib import Path
 
 from leansieve.errors import LeansieveError, first_line
-from leansieve.lean.client import worker_revision
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.project import project_pins
 from leansieve.lean.tactics import BadStatement
+from leansieve.lean.verdict import rules_key
 from leansieve.model.config import read_config
 from leansieve.progress import bar, note
 from leansieve.recipes.searching import SearchOptions
@@ -65,8 +65,8 @@ def prove(
         raise LeansieveError(f"{source}: holds no statement, and no theorem with a `sorry`")
     guidance = Guidance(search)
     job = digest(
-        search_identity(search), sorted(extras), str(trees), worker_revision(),
-        options.model_dump(exclude={"workers", "project"}), project_pins(options.project),
+        search_identity(search), sorted(extras), str(trees), rules_key("worker"),
+        options.verdict_settings(), project_pins(options.project),
     )  # fmt: skip
     journal = Journal(beside(Path(out), ".journal"), job)
     done = {entry["key"] for entry in journal}

@@ -45,7 +45,7 @@ def live_checks(
                 check, limit = running.pop(future)
                 verdict = future.result()
                 cut_by_budget = verdict.outcome == "timeout" and limit < check.limit
-                entry = verdict.fields() | {
+                entry = verdict.fields(attempts[check.attempt].lean) | {
                     "attempt": check.attempt,
                     "limit": limit,
                     "limit_rung": None if cut_by_budget else check.limit_rung,

@@ -12,6 +12,7 @@ class Corpus:
     columns: tuple[str, ...]
     files: str | None = None
     """Which of the repository's files hold the rows, where its default is not right."""
+    rows: int | None = None
 
 
 CORPORA = {
@@ -23,6 +24,7 @@ CORPORA = {
         "statements and proofs",
         ("formal_statement", "natural_language_statement", "proof"),
         "lean_workbook.json",
+        140_214,
     ),
     "goedel-pset": Corpus(
         "Goedel-LM/Goedel-Pset-v1",
@@ -31,6 +33,7 @@ CORPORA = {
         "statements",
         ("problem_id", "formal_statement"),
         "data/*.parquet",
+        1_732_594,
     ),
     "lean-workbook-proofs": Corpus(
         "Goedel-LM/Lean-workbook-proofs",
@@ -39,6 +42,7 @@ CORPORA = {
         "statements and proofs",
         ("problem_id", "full_proof"),
         "data/*.parquet",
+        29_750,
     ),
     "deepseek-v2-generation": Corpus(
         "Cartinoe5930/DeepSeek-Prover-V2-generation",
@@ -54,6 +58,7 @@ CORPORA = {
         "statements and proofs",
         ("uuid", "formal_statement", "formal_proof", "formal_ground_truth", "ground_truth_type"),
         "data/*.parquet",
+        104_155,
     ),
     "minif2f": Corpus(
         "Tonic/MiniF2F", None, "unconfirmed", "decontamination", ("formal_statement",)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 from leansieve.records import Row
 from leansieve.replies import last_fence
-from leansieve.sources.statements import header_of, informal_text, with_header
+from leansieve.sources.statements import informal_text, with_header
 from leansieve.storage import digest
-from leansieve.syntax.outline import opening, statement_of, theorems
+from leansieve.syntax.outline import opening, statement_of, theorems, with_context
 
 Converter = Callable[[Row, Counter[str]], Iterator[Row]]
 
@@ -47,9 +47,15 @@ def lean_workbook(row: Row, dropped: Counter[str]) -> Iterator[Row]:
     found, start = theorems(text), opening(text)
     proofs = {f"{start}\n{_indented(block)}\n": "corpus" for block in row["proof"] or [] if block}
     name = found[-1].name if found else None
-    return _records(
-        name or digest(text)[:16], text, row["natural_language_statement"], proofs, dropped
-    )
+    informal = row["natural_language_statement"]
+    return _grouped(_records(name or digest(text)[:16], text, informal, proofs, dropped))
+
+
+def _grouped(rows: Iterator[Row]) -> Iterator[Row]:
+    """Workbook formalises many a problem several times, as near-copies of one statement."""
+    for row in rows:
+        words = row["informal"].lower().split()
+        yield row | {"group": f"workbook-{digest(words)[:16]}"} if words else row
 
 
 def goedel_pset(row: Row, dropped: Counter[str]) -> Iterator[Row]:
@@ -61,7 +67,7 @@ def goedel_pset(row: Row, dropped: Counter[str]) -> Iterator[Row]:
 
 def lean_workbook_proofs(row: Row, dropped: Counter[str]) -> Iterator[Row]:
     proof = row["full_proof"]
-    return _records(row["problem_id"], proof, None, {proof: "Goedel-Prover"}, dropped)
+    return _grouped(_records(row["problem_id"], proof, None, {proof: "Goedel-Prover"}, dropped))
 
 
 def numina(row: Row, dropped: Counter[str]) -> Iterator[Row]:
@@ -80,7 +86,7 @@ def deepseek_generation(row: Row, dropped: Counter[str]) -> Iterator[Row]:
     if not code:
         dropped["truncated reply"] += 1
         return
-    lean = with_header(code, header_of(row["header"] or ""))
+    lean = with_header(with_context(code, row["header"] or ""))
     statement = statement_of(lean)
     yield {
         "id": digest(lean)[:16],

@@ -25,9 +25,7 @@ def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Row
             or code.startswith("**Error**")
         ):
             dropped["no proof in the reply"] += 1
-        elif (
-            not isinstance(result, dict) or result.get("system_errors") or "complete" not in result
-        ):
+        elif not isinstance(result, dict) or (_has_no_verdict(result) and not _timed_out(result)):
             dropped["checker failure"] += 1
         elif (verdict := _verdict(code, result)) is None:
             dropped["no reason for the verdict"] += 1
@@ -47,8 +45,20 @@ def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Row
             }  # fmt: skip
 
 
+def _has_no_verdict(result: Row) -> bool:
+    return bool(result.get("system_errors")) or "complete" not in result
+
+
+def _timed_out(result: Row) -> bool:
+    """V1 stores Python's traceback, V2 a line of its own, and Kimina's server a message."""
+    said = f"{result.get('system_errors')} {result.get('system_messages')}"
+    return bool(re.search(r"TimeoutExpired|^TIMEOUT|timed out", said))
+
+
 def _verdict(code: str, result: Row) -> Row | None:
     """`complete`, not `pass`, which tolerates `sorry`."""
+    if _has_no_verdict(result):
+        return {"valid": None, "outcome": "timeout"}
     if result["complete"]:
         outcome = "valid" if theorems(code) else "no_theorem"
         return {"valid": outcome == "valid", "outcome": outcome}

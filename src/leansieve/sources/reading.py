@@ -1,8 +1,8 @@
 """One entry point for every kind of source that a recipe can name."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 from leansieve.errors import LeansieveError
@@ -15,11 +15,13 @@ from leansieve.sources.catalog import MINIF2F_KINDS
 from leansieve.sources.corpora import CONVERTERS
 from leansieve.sources.goedel_results import goedel_results
 from leansieve.sources.hub import corpus_rows
-from leansieve.sources.statements import as_statement, migrate_syntax, statement_rows
+from leansieve.sources.sampling import chosen
+from leansieve.sources.statements import as_statement, statement_rows
 from leansieve.storage import digest
+from leansieve.syntax.old_spellings import migrate_syntax
 
 LABEL_FIELDS = (
-    *("valid", "outcome", "error", "error_line", "parses", "seconds"),
+    *("valid", "outcome", "error", "error_line", "error_kind", "parses", "seconds"),
     *("toolchain", "backend", "checks"),
 )
 
@@ -31,16 +33,17 @@ def source_rows(name: str, source: Source, seed: int, dropped: Counter[str]) -> 
         if row.get("parent") is not None:
             row["parent"] = f"{name}/{row['parent']}"
         changed = False
-        for field in ("lean", "statement") if source.migrate_syntax else ():
-            if row.get(field):
+        # A published proof is migrated later, with Lean at hand to confirm the rewrite.
+        if source.migrate_syntax or (source.is_migrated and "lean" not in row):
+            for field in filter(row.get, ("lean", "statement")):
                 changed |= (migrated := migrate_syntax(row[field])) != row[field]
                 row[field] = migrated
         # A label is about the exact text that Lean saw.
-        yield (
-            {k: v for k, v in row.items() if k not in LABEL_FIELDS}
-            if source.relabel or changed
-            else row
-        )
+        yield without_label(row) if source.relabel or source.is_migrated or changed else row
+
+
+def without_label(row: Row) -> Row:
+    return {field: value for field, value in row.items() if field not in LABEL_FIELDS}
 
 
 def _unique(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:
@@ -58,8 +61,11 @@ def _unique(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[
 
 
 def _rows(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:
+    def wanted(rows: Iterable[tuple[str, Row]]) -> Iterable[tuple[str, Row]]:
+        return chosen(rows, source, seed, lambda placed: placed[1])
+
     if source.kind in CONVERTERS:
-        for place, raw in islice(corpus_rows(source), source.limit):
+        for place, raw in wanted(corpus_rows(source)):
             try:
                 yield from [(place, row) for row in CONVERTERS[source.kind](raw, dropped)]
             except (TypeError, AttributeError):
@@ -67,19 +73,15 @@ def _rows(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[st
                     f"{place}: a column has the wrong type for {source.kind}"
                 ) from None
     elif source.kind == "builtin":
-        problems: set[str] = set()
-        for row in builtin_rows(source.instances, seed):
-            if row["problem"] not in problems:
-                if len(problems) == source.limit:
-                    return
-                problems.add(row["problem"])
-                shared = {key: row[key] for key in ("statement", "problem", "group", "family")}
-                yield row["problem"], {"id": row["problem"], **shared}
-            yield row["id"], row
+        problems = groupby(builtin_rows(source.instances, seed), lambda row: row["problem"])
+        for proofs in chosen((list(rows) for _, rows in problems), source, seed, lambda rows: rows):
+            shared = {key: proofs[0][key] for key in ("statement", "problem", "group", "family")}
+            yield shared["problem"], {"id": shared["problem"], **shared}
+            yield from ((row["id"], row) for row in proofs)
     elif source.kind == "goedel-results" and source.path:
-        yield from islice(goedel_results(source.path, dropped), source.limit)
+        yield from wanted(goedel_results(source.path, dropped))
     elif source.kind == "records" and source.path:
-        for place, row in islice(read_raw(source.path), source.limit):
+        for place, row in wanted(read_raw(source.path)):
             yield place, row if row.get("lean") is not None else as_statement(row, place)
     else:
         raise LeansieveError(f"{source.kind} is a benchmark: it belongs in [decontam.against]")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from leansieve.errors import LeansieveError
 from leansieve.records import Row, read_raw
-from leansieve.syntax.lexer import code_tokens, header_end, imports_end, tokens
+from leansieve.syntax.lexer import imports_end, tokens
 from leansieve.syntax.outline import statement_of, theorems
 
 MATHLIB_HEADER = (
@@ -87,26 +87,3 @@ def _each_theorem(file: str, text: str) -> Iterator[Row]:
             "informal": informal_text({}, text[position : theorem.end]),
         }
         position = theorem.end
-
-
-def header_of(text: str) -> str:
-    """Imports, options and `open` lines, without whatever runs on after them."""
-    return text[: header_end(text)]
-
-
-def migrate_syntax(text: str) -> str:
-    """`∑ x in s` to `∑ x ∈ s`: Mathlib dropped the first, and Lean 4.9's already has the second."""
-    if "∑" not in text and "∏" not in text:
-        return text
-    spots, depth = [], 0
-    open_binders: list[int] = []
-    for word in code_tokens(text):
-        depth += (word.text in "([{⟨") - (word.text in ")]}⟩")
-        if word.text in ("∑", "∏"):
-            open_binders.append(depth)
-        elif open_binders and depth <= open_binders[-1] and word.text in ("in", "∈", ","):
-            open_binders.pop()
-            spots += [word] if word.text == "in" else []
-    for word in reversed(spots):
-        text = f"{text[: word.start]}∈{text[word.end :]}"
-    return text

@@ -5,8 +5,9 @@ Good enough to build prompts, mutants and look-alike reports. It never decides a
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
-from .lexer import Token, code_tokens, tokens
+from .lexer import Token, bare_code, code_tokens, header_end, imports_end, tokens
 
 THEOREM_WORDS = frozenset({"theorem", "lemma", "example"})
 OPENERS, CLOSERS = frozenset("([{⟨⦃"), frozenset(")]}⟩⦄")
@@ -34,6 +35,28 @@ class Theorem:
     @property
     def end(self) -> int:
         return self.proof[-1].end if self.proof else self.signature_end
+
+
+def depth_change(word: Token) -> int:
+    return (word.text in OPENERS) - (word.text in CLOSERS)
+
+
+def closing_index(words: Sequence[Token], opening: int) -> int:
+    """Where the bracket at `opening` closes; the last place if it never does."""
+    depths = accumulate(map(depth_change, words[opening:]))
+    return next(
+        (index for index, depth in enumerate(depths, opening) if depth <= 0), len(words) - 1
+    )
+
+
+def split_outside_brackets(words: Sequence[Token], separator: str) -> list[list[Token]]:
+    parts: list[list[Token]] = [[]]
+    for word, depth in zip(words, accumulate(map(depth_change, words)), strict=True):
+        if word.text == separator and depth == 0:
+            parts.append([])
+        else:
+            parts[-1].append(word)
+    return parts
 
 
 def theorems(source: str) -> list[Theorem]:
@@ -83,7 +106,7 @@ def _signature_length(source: str, words: list[Token]) -> int:
     depth = pending = 0
     matches = False
     for index, word in enumerate(words):
-        depth += (word.text in OPENERS) - (word.text in CLOSERS)
+        depth += depth_change(word)
         if depth > 0:
             continue
         pending += word.text in _LOCAL_DEFINITIONS
@@ -109,6 +132,19 @@ def statement_of(source: str) -> str | None:
     """The file with its last theorem's proof replaced by `sorry`."""
     start = opening(source)
     return None if start is None else start + " sorry\n"
+
+
+def with_context(code: str, statement: str) -> str:
+    """A prover's code, after the header and the definitions that it left out of `statement`."""
+    if imports_end(code):
+        return code
+    found = theorems(statement)
+    before = statement[: found[-1].start] if found else statement
+    context, header = bare_code(before), statement[: header_end(statement)]
+    if context and " ".join(context.split()[:2]) not in bare_code(code):
+        # Up to its last word of code: the theorem's docstring may follow.
+        header = before[: list(code_tokens(before))[-1].end]
+    return f"{header.rstrip()}\n\n{code}".lstrip("\n")
 
 
 def mentions_sorry(source: str) -> bool:

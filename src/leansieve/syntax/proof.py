@@ -3,16 +3,31 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import groupby
+from typing import NamedTuple, Self
 
 from .lexer import Token, code_tokens, without_comments
-from .outline import Theorem, bound_names, theorems
+from .outline import Theorem, bound_names, depth_change, theorems
 
 _MARKER = re.compile(r" *(?:[·.] +)*")
+_BULLET = re.compile(r"[·.] +(?=\S)|\|.*?=> +(?=\S)")
+_BLOCK_OPENERS = frozenset(
+    {"by", "=>", "·", ".", "try", "repeat", "repeat'", "all_goals", "any_goals", "focus"}
+)
+_UNFINISHED = frozenset({"<;>", ",", ":=", ":", "<|", "+", "=", "≤", "<", "≥", ">", "∧", "∨", "→"})
 _INTRODUCING = re.compile(
     r"\b(?:intro|intros|rintro|funext|ext|with) +(.*)|\b(?:obtain|have|by_cases) +(.*?):"
     r"|\| *\S+ +(.*?)=>|\bfun +(.*?)(?:=>|↦)"
 )
+
+
+class _Line(NamedTuple):
+    start: int
+    column: int
+    end: int
+    is_glued: bool
+    """Whether the line before leaves a bracket or an operator open, so its column means nothing."""
+    step_starts: list[int]
 
 
 @dataclass(frozen=True)
@@ -61,34 +76,44 @@ class Proof:
 
     @cached_property
     def steps(self) -> list[Step]:
-        if not self.is_tactic:
-            return []
-        first, last = self.words[0].start, self.theorem.end
-        lines = []  # start of the code, its column, end of the line
-        for match in re.finditer(r"\S(?:.*\S)?", self.code[first:last]):
-            start = first + match.start()
-            lines.append((start, self._column(start), first + match.end()))
+        lines = self._lines() if self.is_tactic else []
         steps = []
-        for index, (start, _, end) in enumerate(lines):
-            starts = [start]
-            if self.code[start] in "·.|_":
-                inner = re.match(r"[·.] +|\|.*?=> +", self.code[start:end])
-                starts = [start] if self.code[start] != "_" else []
-                starts += [start + inner.end()] if inner else []
-            steps += [self._step(own, end, lines[index + 1 :]) for own in starts]
+        for index, line in enumerate(lines):
+            steps += [self._step(start, line.end, lines[index + 1 :]) for start in line.step_starts]
         return steps
 
-    def _step(self, start: int, end: int, later: list[tuple[int, int, int]]) -> Step:
+    def _lines(self) -> list[_Line]:
+        """A line starts a step if it opens a block or is aligned with one, and continues nothing."""
+        lines: list[_Line] = []
+        blocks: list[int] = []
+        depth, last = 0, "by"
+        for _, group in groupby(self.words, lambda word: self.source.rfind("\n", 0, word.start)):
+            words = list(group)
+            start, column = words[0].start, self._column(words[0].start)
+            is_glued = depth > 0 or last in _UNFINISHED
+            starts = []
+            if not is_glued and words[0].text not in ("<;>", "_"):
+                blocks = [other for other in blocks if other <= column]
+                if column in blocks or last in _BLOCK_OPENERS or words[0].text == "|":
+                    inner = _BULLET.match(self.code, start, words[-1].end)
+                    starts = [start, *([inner.end()] if inner else [])]
+                    blocks += map(self._column, starts)
+            lines.append(_Line(start, column, words[-1].end, is_glued, starts))
+            depth += sum(map(depth_change, words))
+            last = words[-1].text
+        return lines
+
+    def _step(self, start: int, end: int, later: list[_Line]) -> Step:
         column = self._column(start)
         following, block_end = None, end
-        for line_start, line_column, line_end in later:
-            if line_column < column:
+        for line in later:
+            if line.column < column and not line.is_glued:
                 break
-            is_case = self.code[line_start] == "|" and self.code[start] != "|"
-            if following is None and line_column == column and not is_case:
-                following = line_start
-            end = line_end if following is None else end
-            block_end = line_end
+            is_case = self.code[line.start] == "|" and self.code[start] != "|"
+            if following is None and line.column == column and line.step_starts and not is_case:
+                following = line.start
+            end = line.end if following is None else end
+            block_end = line.end
         return Step(start, end, column, block_end, following)
 
     def _column(self, offset: int) -> int:

@@ -46,6 +46,7 @@ class BaseModel:
             weight=member.weight,
             line_head=member.line_head,
             line_share=member.line_share if member.line_head else 0.0,
+            packed_attention=self._recipe.training.packed_attention,
         )
 
     def _load(self, member: MemberConfig, dtype: torch.dtype) -> Any:
@@ -84,7 +85,7 @@ class BaseModel:
         except ValueError as error:
             raise LeansieveError(f"training.lora_targets: {error}") from None
         for layer in member.backbone.modules():
-            if isinstance(layer, LoraLinear):
+            if training.fused_lora and isinstance(layer, LoraLinear):
                 layer.forward = partial(_lora_forward, layer)  # type: ignore[method-assign]
         if config.head == "classification":
             torch.nn.init.zeros_(member.head.weight).requires_grad_(True)

@@ -75,9 +75,17 @@ def plan_packs(examples: Sequence[Example], recipe: Recipe) -> list[list[Example
     training = recipe.training
     rng = random.Random(recipe.seed)
     packs: list[list[Example]] = []
-    for epoch in range(math.ceil(training.epochs)):
-        own = list(_epoch(_thinned(examples, training.thin_majority, rng), recipe, rng))
-        packs += own[: math.ceil(len(own) * min(1, training.epochs - epoch))]
+
+    def epoch() -> list[list[Example]]:
+        return list(_epoch(_thinned(examples, training.thin_majority, rng), recipe, rng))
+
+    if training.steps:
+        while len(packs) < training.steps * training.packs_per_step:
+            packs += epoch()
+        return packs[: training.steps * training.packs_per_step]
+    for done in range(math.ceil(training.epochs)):
+        whole = epoch()
+        packs += whole[: math.ceil(len(whole) * min(1, training.epochs - done))]
     return packs + [packs[i % len(packs)] for i in range(-len(packs) % training.packs_per_step)]
 
 

@@ -25,14 +25,12 @@ from leansieve.training.bases import BaseModel, load_adapter, save_adapter
 from leansieve.training.examples import Example, examples_of, plan_packs, weigh
 from leansieve.training.loss import summed_loss
 from leansieve.training.merit import merit_of
-from leansieve.training.optimizer import Orthogonalised
+from leansieve.training.optimizer import new_optimizer
 
 ADAPTER = "adapter"
 """The folder, under a member's, of the weights that did best on the selection split."""
 SELECTION_FILE = "selection.json"
 _COMPLETE = "complete.json"
-_HEAD_RATE = 2e-4
-"""The heads read states of large norm, and swing about at a LoRA's learning rate."""
 
 
 def trains_in_bf16(recipe: Recipe) -> bool:
@@ -152,15 +150,17 @@ class _Run(TrainerCallback):
         self._bar.update()
         selections = self._training.selections
         due = int(self.progress * selections) > int(self._previous * selections)
-        if due and state.is_world_process_zero:
-            self._select(state.global_step)
+        if due:
+            self._select(state.global_step, state.is_world_process_zero)
         if self.finished:
             control.should_training_stop = control.should_save = True
 
-    def _select(self, step: int) -> None:
+    def _select(self, step: int, is_writer: bool) -> None:
         config, base = self._scoring
         scorer = Scorer(config, base.encoder, [self._member.eval()])
         merit, pooled, within = merit_of(scorer, self._selection)
+        if not is_writer:
+            return
         shown = "none" if within is None else f"{within:.3f}"
         note(f"step {step}: selection AUROC {pooled:.3f} pooled, {shown} within a problem")
         best = self._folder / ADAPTER / SELECTION_FILE
@@ -213,15 +213,7 @@ class _PackTrainer(Trainer):
         self.remove_callback(PrinterCallback)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
-        rate = self._training.learning_rate
-        trained = [pair for pair in self._member.named_parameters() if pair[1].requires_grad]
-        adapters = [weight for name, weight in trained if name.startswith("backbone.")]
-        heads = [weight for name, weight in trained if not name.startswith("backbone.")]
-        groups = [
-            {"params": adapters, "orthogonal": self._training.optimizer == "muon"},
-            {"params": heads, "lr": min(rate, _HEAD_RATE)},
-        ]
-        self.optimizer = Orthogonalised(groups, rate, (0.9, 0.98), weight_decay=0.01, fused=True)
+        self.optimizer = new_optimizer(self._member, self._training)
         return self.optimizer
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from torch import distributed
 
 from leansieve.evaluation.metrics import auroc, auroc_within
 from leansieve.model.scorer import Scorer
@@ -19,9 +20,20 @@ class Merit(NamedTuple):
     auroc_within: float | None
 
 
+def _log_odds(scorer: Scorer, examples: Sequence[Example]) -> list[float]:
+    is_shared = distributed.is_available() and distributed.is_initialized()
+    rank, ranks = (distributed.get_rank(), distributed.get_world_size()) if is_shared else (0, 1)
+    share = examples[len(examples) * rank // ranks : len(examples) * (rank + 1) // ranks]
+    predictions = scorer.predict([example.encoded for example in share])
+    shares = [[prediction.log_odds for prediction in predictions]] * ranks
+    if is_shared:
+        distributed.all_gather_object(shares, shares[0])
+    return [score for scores in shares for score in scores]
+
+
 def merit_of(scorer: Scorer, examples: Sequence[Example]) -> Merit:
-    predictions = scorer.predict([example.encoded for example in examples])
-    scores = np.array([prediction.log_odds for prediction in predictions])
+    """Under several processes, all of them must call this, and each scores its share."""
+    scores = np.array(_log_odds(scorer, examples))
     labels = np.array([example.valid for example in examples])
     pooled = auroc(labels, scores) or 0.0
     within = auroc_within(labels, scores, [example.problem for example in examples])

@@ -5,6 +5,11 @@ from typing import Any
 
 import torch
 
+from leansieve.model.member import Member
+from leansieve.recipes.schema import Training
+
+_HEAD_RATE = 2e-4
+"""The heads read states of large norm, and swing about at a LoRA's learning rate."""
 _MOMENTUM = 0.9
 
 
@@ -49,3 +54,16 @@ def _orthogonal(matrices: torch.Tensor) -> torch.Tensor:
     values, vectors = torch.linalg.eigh(matrices @ matrices.mT)
     scales = (values.clamp(min=0) + 1e-4 * values[:, -1:] + 1e-30).rsqrt()
     return torch.as_tensor((vectors * scales[:, None]) @ vectors.mT @ matrices)
+
+
+def new_optimizer(member: Member, training: Training) -> Orthogonalised:
+    trained = [pair for pair in member.named_parameters() if pair[1].requires_grad]
+    adapters = [weight for name, weight in trained if name.startswith("backbone.")]
+    heads = [weight for name, weight in trained if not name.startswith("backbone.")]
+    groups = [
+        {"params": adapters, "orthogonal": training.optimizer == "muon"},
+        {"params": heads, "lr": min(training.learning_rate, _HEAD_RATE)},
+    ]
+    return Orthogonalised(
+        groups, training.learning_rate, (0.9, 0.98), weight_decay=0.01, fused=True
+    )

@@ -11,7 +11,7 @@ from leansieve.progress import tracked
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of, read_records
 from leansieve.storage import digest
-from leansieve.targets import label_of, outcome_of
+from leansieve.targets import label_of, reason_of
 
 SPLITS = ("train", "selection", "calibration", "test", "held_out")
 _SPLITS_OF_ROLE = {"validation": ("selection", "calibration")}
@@ -55,16 +55,16 @@ class SplitPlan:
                 )
 
     def _usable_rows(self) -> list[_Usable]:
-        recipe = self._recipe
+        recipe, rules = self._recipe, self._recipe.dataset
         usable: list[_Usable] = []
         for row in tracked(read_records(self._path), "split"):
             own = f"row {row['id']}"
             self._groups.join(own, f"group {group_of(row)}")
             if row.get("parent") is not None:
                 self._groups.join(own, f"row {row['parent']}")
-            label = label_of(row, recipe.dataset.limits_are_failures)
+            label = label_of(row, rules.limits_are_failures, rules.statement_errors_are_failures)
             if label is None:
-                self.dropped[f"outcome {outcome_of(row)}"] += 1
+                self.dropped[f"outcome {reason_of(row)}"] += 1
                 continue
             # Statement mutants of different problems can meet, and would chain them all together.
             if row.get("parent") is None:

@@ -17,6 +17,7 @@ unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Optio
     (request : Json) (cancel : IO.CancelToken) : CheckM Json := do
   let operation ← field String request "op"
   if operation == "open" then
+    if let some library ← field (Option String) request "library" then loadDynlib library
     opened.set (← Session.open (← field String request "text") (← field Bool request "isolated"))
     return .null
   let some session ← opened.get | reject "crash" "no imports are open"

@@ -9,6 +9,7 @@ structure Rejection where
   outcome : String
   error : String
   line : Option Nat := none
+  column : Option Nat := none
   parses : Bool := true
   deriving ToJson, Inhabited
 
@@ -21,7 +22,8 @@ def firstError (log : MessageLog) : Option Message :=
   log.toList.find? (·.severity matches .error)
 
 def rejectionOf (message : Message) (outcome := "error") : IO Rejection :=
-  return { outcome, error := ← message.data.toString, line := message.pos.line }
+  return { outcome, error := ← message.data.toString, line := message.pos.line
+           column := message.pos.column }
 
 def runCore (env : Environment) (action : CoreM α) : IO α :=
   Prod.fst <$> action.toIO { fileName := "audit", fileMap := default, maxHeartbeats := 0 } { env }

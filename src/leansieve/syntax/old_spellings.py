@@ -1,0 +1,51 @@
+"""Rewrites what older Leans and Mathlibs accepted. Each rewrite is a list of text changes."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .lexer import code_tokens
+from .outline import depth_change, theorems
+
+
+class Change(NamedTuple):
+    start: int
+    end: int
+    new: str
+
+
+def applied(source: str, changes: Iterable[Change]) -> str:
+    parts, position = [], 0
+    for start, end, new in sorted(changes):
+        parts += [source[position:start], new]
+        position = end
+    return "".join(parts) + source[position:]
+
+
+def big_operators(source: str) -> Iterator[Change]:
+    """`∑ x in s` to `∑ x ∈ s`: Mathlib dropped the first, and Lean 4.9's already has the second."""
+    if "∑" not in source and "∏" not in source:
+        return
+    depth = 0
+    open_binders: list[int] = []
+    for word in code_tokens(source):
+        depth += depth_change(word)
+        if word.text in ("∑", "∏"):
+            open_binders.append(depth)
+        elif open_binders and depth <= open_binders[-1] and word.text in ("in", "∈", ","):
+            open_binders.pop()
+            if word.text == "in":
+                yield Change(word.start, word.end, "∈")
+
+
+def migrate_syntax(source: str) -> str:
+    return applied(source, big_operators(source))
+
+
+def margins(source: str) -> Iterator[Change]:
+    """Indents each proof whose tactics stand at the left margin, where commands now start."""
+    for theorem in theorems(source):
+        words = theorem.proof
+        if len(words) < 3 or words[1].text != "by" or source[words[2].start - 1] != "\n":
+            continue
+        line_starts = {source.rfind("\n", 0, word.start) + 1 for word in words[2:]}
+        yield from (Change(start, start, "  ") for start in line_starts)

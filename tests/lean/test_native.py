@@ -1,0 +1,65 @@
+import pytest
+from support import built_project, cli, read_rows, write_rows
+
+from leansieve import LeanOptions, label
+from leansieve.lean import native, verdict
+from leansieve.lean.toolchain import find_toolchain
+
+TACTIC = """import Lean
+initialize ready : IO.Ref Bool ← IO.mkRef true
+open Lean Elab Tactic in
+elab "linarith" : tactic => do if ← ready.get then evalTactic (← `(tactic| omega))
+"""
+PROOFS = [f"import Mathlib\ntheorem t (n : Nat) : n + 1 {sign} n := by linarith" for sign in "><"]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    modules = {
+        "Mathlib": "import Mathlib.Tactic.Linarith\nimport Mathlib.Other\n",
+        "Mathlib.Tactic.Linarith": f"import Mathlib.Init\n{TACTIC}",
+        "Mathlib.Init": "def base := 1\n",
+        "Mathlib.Other": "def other := 2\n",
+    }
+    return built_project(tmp_path_factory.mktemp("native project"), modules)
+
+
+def labelled(folder, project, *flags):
+    source = write_rows(folder / "in.jsonl", [{"lean": proof} for proof in PROOFS])
+    out = folder / "out.jsonl"
+    done = cli("label", source, "--out", out, "--project", project, "--no-cache", *flags)
+    assert [row["outcome"] for row in read_rows(out)] == ["valid", "error"], done.stderr
+    return done.stderr
+
+
+def test_tactics_are_compiled_once_outside_the_project_and_a_bad_library_is_left_out(
+    project, tmp_path
+):
+    before = sorted(project.rglob("*"))
+    assert "Compiling" not in labelled(tmp_path, project, "--no-native-tactics")
+    first = labelled(tmp_path, project)
+    assert "Compiling Mathlib's tactics (2 modules)" in first and "interpreted" not in first
+    assert "Compiling" not in labelled(tmp_path, project)
+    assert sorted(project.rglob("*")) == before
+    library = native.native_tactics(find_toolchain(project))
+    library.write_bytes(b"no library")
+    try:
+        assert labelled(tmp_path, project, "--workers", 2).count("They are interpreted") == 1
+    finally:
+        library.unlink()
+
+
+def test_a_failed_build_is_reported_once(project, monkeypatch, capsys):
+    monkeypatch.setattr(native, "_level", lambda _: "--no-such-option")
+    assert [native.native_tactics(find_toolchain(project)) for _ in range(2)] == [None, None]
+    assert capsys.readouterr().err.count("cannot be compiled") == 1
+
+
+def test_only_the_rules_number_discards_stored_verdicts(project, tmp_path, monkeypatch):
+    source = write_rows(tmp_path / "in.jsonl", [{"lean": PROOFS[0]}])
+    options = LeanOptions(project=project, workers=1, native_tactics=False)
+    assert label(source, tmp_path / "out.jsonl", options).reused == 0
+    native_options = options.model_copy(update={"native_tactics": True})
+    assert label(source, tmp_path / "out.jsonl", native_options).reused == 1
+    monkeypatch.setattr(verdict, "RULES", verdict.RULES + 1)
+    assert label(source, tmp_path / "out.jsonl", options).reused == 0

@@ -1,0 +1,67 @@
+"""Real Mathlib. These run when LEANSIEVE_TEST_MATHLIB names a built project that has `Real.sqrt`."""
+
+import os
+from collections import Counter
+
+import pytest
+from support import read_rows, write_rows
+
+import leansieve
+from leansieve.gen.mutants import mutants_of_all
+from leansieve.lean import native
+from leansieve.lean.toolchain import find_toolchain
+from leansieve.recipes.schema import Mutants
+
+PROJECT = os.environ.get("LEANSIEVE_TEST_MATHLIB")
+pytestmark = pytest.mark.skipif(not PROJECT, reason="LEANSIEVE_TEST_MATHLIB names no project")
+
+HEADER = "import Mathlib\nopen Real\n"
+VALID = [
+    "theorem t (a b : ℝ) : 2 * a * b ≤ a ^ 2 + b ^ 2 + 1 := by\n"
+    "  nlinarith [sq_nonneg (a - b),\n    sq_nonneg (a + b)]",
+    "theorem t (a b : ℝ) (ha : 0 < a) (hb : 0 < b) : 2 ≤ (a ^ 2 + b ^ 2) / (a * b) := by\n"
+    "  have h : 0 < a * b := by positivity\n  rw [le_div_iff₀ h]\n  nlinarith [sq_nonneg (a - b)]",
+    "theorem t (x : ℝ) (h : 0 ≤ x) : √x ^ 2 + 1 = 1 + x := by\n  rw [sq_sqrt h]\n  ring",
+    "theorem t (x : ℚ) (h : x ≠ 0) : x / x + 1 = 2 := by\n  field_simp\n  norm_num",
+    "theorem t (n : ℕ) (h : n < 3) : n ^ 2 < 5 := by\n  interval_cases n <;> aesop",
+]
+FAILING = {
+    "theorem t (a b : ℝ) : 2 * a * b ≤ a ^ 2 := by\n  nlinarith": "linarith_failed",
+    "theorem t (a : ℝ) : a.nope = 1 := by\n  linarith": "statement",
+    "theorem t (a : ℝ) : 0 ≤ a ^ 2 := by\n  exact sq_is_nonneg a": "unknown_name",
+}
+OLD = [
+    VALID[1].replace("le_div_iff₀", "le_div_iff"),
+    "theorem t (a : ℝ) (h : 0 < a) : a / (a + 1) ≤ 1 / 1 := by\n"
+    "  rw [div_le_div_iff (by positivity) (by positivity)]\n  linarith",
+    "theorem t : ∑ i in Finset.range 3, i = 3 := by\n  decide",
+    "theorem t (a b : ℝ) : |a + b| ≤ |a| + |b| := by\n  exact abs_add a b",
+]
+
+
+def checked(folder, proofs, job=leansieve.label, **options):
+    path = write_rows(folder / "rows.jsonl", [{"lean": HEADER + proof} for proof in proofs])
+    job(path, path, leansieve.LeanOptions(project=PROJECT, **options), cache=False)
+    return read_rows(path)
+
+
+@pytest.mark.parametrize("is_native", [True, False])
+def test_native_and_interpreted_tactics_give_the_same_verdicts(tmp_path, is_native):
+    rows = checked(tmp_path, [*VALID, *FAILING], native_tactics=is_native)
+    assert [row["valid"] for row in rows] == [True] * len(VALID) + [False] * len(FAILING)
+    assert [row["error_kind"] for row in rows[len(VALID) :]] == list(FAILING.values())
+    assert not is_native or native.native_tactics(find_toolchain(PROJECT))
+
+
+def test_old_proofs_are_carried_over(tmp_path):
+    assert not any(row["valid"] for row in checked(tmp_path, OLD))
+    rows = checked(tmp_path, OLD, leansieve.migrate)
+    assert all(row["valid"] and row["renamed"] for row in rows)
+
+
+def test_mutants_parse_and_fail_as_provers_do(tmp_path):
+    parents = [{"id": number, "lean": HEADER + proof} for number, proof in enumerate(VALID[:2])]
+    mutants = mutants_of_all(parents, Mutants(per_proof=40), 0)
+    rows = checked(tmp_path, [row["lean"].removeprefix(HEADER) for row in mutants])
+    kinds = Counter(row["error_kind"] for row in rows if row["outcome"] == "error")
+    assert kinds["syntax"] < 0.1 * kinds.total() < kinds["linarith_failed"] / 2
