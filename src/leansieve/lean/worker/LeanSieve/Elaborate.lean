@@ -1,5 +1,5 @@
+import LeanSieve.EarlyStop
 import LeanSieve.Plain
-import LeanSieve.Verdict
 
 /-! Elaborates a file command by command, as `lean` does, and stops at the first error. -/
 
@@ -77,8 +77,9 @@ def elabOne (input : Parser.InputContext) (cancel : IO.CancelToken) (command : S
   let state ← ref.get
   let messages := state.snapshotTasks.foldl (init := state.messages) fun log task =>
     task.get.getAll.foldl (· ++ ·.diagnostics.msgLog) log
+  let stopped ← stoppedAt.swap none
   if ← cancel.isSet then reject "timeout" "stopped at the time limit"
-  if let some message := firstError messages then throw (← rejectionOf message)
+  if let some message := firstError messages <|> stopped then throw (← rejectionOf message)
   if let .error exception := result then
     reject "error" (← exception.toMessageData.toString) (input.fileMap.toPosition context.cmdPos).line
   return state
@@ -99,7 +100,9 @@ def advance (session : Session) (input : Parser.InputContext) (cancel : IO.Cance
   -- Info trees cost time, and only an example or a macro needs them to be audited.
   let keepTrees := session.isolated || !command.isOfKind ``Parser.Command.declaration ||
     declares ``Parser.Command.example command
-  let state ← elabOne input cancel command progress.state keepTrees
+  -- A file with its own macros may have given any tactic another meaning.
+  let toRun := if session.isolated then command else watched command
+  let state ← elabOne input cancel toRun progress.state keepTrees
   if let some bare := unguarded command then
     try discard <| elabOne input cancel bare progress.state keepTrees
     catch hidden => throw <| if hidden.outcome == "error" then { hidden with outcome := "unchecked" } else hidden
