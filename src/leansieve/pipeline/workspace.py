@@ -90,11 +90,13 @@ def open_workspace(
     """A folder whose training began under the first default recipe goes on with that."""
     root, current = Path(workdir).resolve(), load_recipe(recipe, project)
     if (root / SAVED_RECIPE).is_file() and any(root.glob("ck/*/checkpoint-*")):
-        first, saved = (
-            load_recipe(recipe, project, first_default=True),
-            read_json(root / SAVED_RECIPE),
+        first = load_recipe(recipe, project, first_default=True)
+        saved, expected = read_json(root / SAVED_RECIPE), first.model_dump(mode="json")
+        began_with_it = (saved["training"], saved["base"]["layers"]) == (
+            expected["training"],
+            first.base.layers,
         )
-        if first != current and saved["training"] == first.training.model_dump(mode="json"):
-            note(f"Keeping the default [training] that {root} began with; a new folder has today's")
+        if first != current and began_with_it:
+            note(f"Keeping the default model size and training that {root} began with")
             return Workspace(root, first)
     return Workspace(root, current)

@@ -12,7 +12,7 @@ from leansieve.recipes.schema import RECIPE_FORMAT, Recipe
 from leansieve.storage import encoding_of
 
 _PACKAGED = Path(__file__).parent
-_FIRST_DEFAULT_TRAINING = {"steps": None, "epochs": 5, "max_minutes": 9}
+_FIRST_DEFAULT = {"base": {"layers": 6}, "training": {"epochs": 5, "max_minutes": 9}}
 """How the first release's default differs, for the work folders that began with it."""
 _PATH_SETTINGS = ("path", "project", "repl", "value", "template_file")
 
@@ -56,7 +56,7 @@ def _settings(path: Path, children: tuple[Path, ...], first_default: bool) -> di
     if settings.get("format", RECIPE_FORMAT) != RECIPE_FORMAT:
         raise LeansieveError(f"{path}: format {settings['format']} needs a newer leansieve")
     if first_default and path == _PACKAGED / "default.toml":
-        settings["training"] |= _FIRST_DEFAULT_TRAINING
+        settings = _merged(settings, _FIRST_DEFAULT)
     _anchor_paths(settings, path.resolve().parent)
     if isinstance(search := settings.get("search"), dict) and isinstance(search.get("model"), str):
         search["model"] = (path.parent / search["model"]).resolve()  # Never a hub's name.
