@@ -25,6 +25,18 @@ SUBJECTS = re.compile(
     r"|Analysis/(SpecialFunctions|MeanInequalities|Complex/(Basic|Norm|Expo|Trig)|Real)"
     r"|NumberTheory/(Divisors|Padics/PadicVal))"
 )
+# What the history does not show: names from core Lean, names that to_additive made and nothing
+# deprecated, and pairs that swapped their meanings.
+ALSO = {
+    "abs_add": "abs_add_le",
+    "Function.funext_iff": "funext_iff",
+    "Nat.pow_le_pow_of_le_left": "Nat.pow_le_pow_left",
+    "Nat.pow_le_pow_of_le_right": "Nat.pow_le_pow_right",
+    "add_le_add_left": "add_le_add_right",
+    "add_le_add_right": "add_le_add_left",
+    "add_lt_add_left": "add_lt_add_right",
+    "add_lt_add_right": "add_lt_add_left",
+}
 NAME = r"[^\s(){}\[\]:,⦃⟨⟩\"]+"
 EVENT = re.compile(
     rf"^namespace (?P<namespace>{NAME})|^(?:@\[.*\] )?(?:public |noncomputable )*(?P<scope>section|mutual)\b"
@@ -92,6 +104,7 @@ def main(revision: str, *clones: str) -> None:
         if successors.get(old := wanted.pop()) and old not in table:
             table[old] = successors[old]
             wanted += table[old]
+    table |= {old: {new: None} for old, new in ALSO.items()}
     lines = ["\t".join([old, *table[old]]) + "\n" for old in sorted(table)]
     TABLE.write_text("".join(lines), encoding="utf-8", newline="\n")
     print(f"Wrote {len(lines)} names to {TABLE}")

@@ -34,6 +34,8 @@ OLD = [
     VALID[1].replace("le_div_iff₀", "le_div_iff"),
     "theorem t (a : ℝ) (h : 0 < a) : a / (a + 1) ≤ 1 / 1 := by\n"
     "  rw [div_le_div_iff (by positivity) (by positivity)]\n  linarith",
+    "theorem t (a : ℝ) (h : 0 < a) : 2 ≤ a + 1 / a := by\n"
+    "  field_simp\n  rw [le_div_iff h]\n  nlinarith [sq_nonneg (a - 1)]",
     "theorem t : ∑ i in Finset.range 3, i = 3 := by\n  decide",
     "theorem t (a b : ℝ) : |a + b| ≤ |a| + |b| := by\n  exact abs_add a b",
 ]

@@ -64,12 +64,7 @@ def _swap_local(proof: Proof, words: Sequence[Token], rng: random.Random) -> str
 
 def drop_step(proof: Proof, rng: random.Random) -> str:
     step = rng.choice([s for s in proof.steps if s.following or s.start > proof.words[0].start])
-    if step.following:
-        return proof.replaced(step.start, step.following, "")
-    before = proof.code[: step.start].rstrip()
-    if before.endswith(("·", ".", "=>", "by", "try", "_goals", "repeat")):
-        return proof.replaced(step.start, step.end, "skip")
-    return proof.replaced(len(before), step.end, "")
+    return proof.replaced(*proof.removal(step))
 
 
 def swap_steps(proof: Proof, rng: random.Random) -> str:

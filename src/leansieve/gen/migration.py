@@ -2,12 +2,13 @@
 
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 from leansieve.errors import LeansieveError, first_line
+from leansieve.gen.obsolete_steps import obsolete_step
 from leansieve.gen.renames import Renames, open_namespaces
 from leansieve.lean.labelling import Check, LabelSummary, label_with
 from leansieve.lean.names import library_names
@@ -46,7 +47,7 @@ class _Draft:
     def changed(self, changes: Iterable[Change]) -> "_Draft":
         changes = sorted(changes)
         # A pure insertion is recorded by the line that it indents.
-        pairs = {self.lean[start:end]: new for start, end, new in changes if start < end}
+        pairs = {self.lean[start:end].strip(): new for start, end, new in changes if start < end}
         for start, _, new in [change for change in changes if change.start == change.end][:1]:
             line = self.lean[start:].partition("\n")[0]
             pairs[line] = new + line
@@ -121,10 +122,11 @@ def _proof_words(source: str) -> list[Token]:
 
 def _mending(
     source: str, verdict: Verdict, renames: Renames, namespaces: list[str]
-) -> Iterator[Change]:
+) -> Iterable[Change]:
     words = _proof_words(source)
     if missing := _MISSING_FIELD.search(verdict.error or ""):
         return renames.field_changes(words, missing[1])
     line = (verdict.error_line or 0) - 1
     failing = [word for word in words if source.count("\n", 0, word.start) == line]
-    return renames.changes(failing, namespaces, only_missing=False)
+    renamed = list(renames.changes(failing, namespaces, only_missing=False))
+    return list(obsolete_step(source, verdict)) or renamed

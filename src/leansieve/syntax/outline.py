@@ -49,10 +49,10 @@ def closing_index(words: Sequence[Token], opening: int) -> int:
     )
 
 
-def split_outside_brackets(words: Sequence[Token], separator: str) -> list[list[Token]]:
+def split_outside_brackets(words: Sequence[Token], *separators: str) -> list[list[Token]]:
     parts: list[list[Token]] = [[]]
     for word, depth in zip(words, accumulate(map(depth_change, words)), strict=True):
-        if word.text == separator and depth == 0:
+        if word.text in separators and depth == 0:
             parts.append([])
         else:
             parts[-1].append(word)

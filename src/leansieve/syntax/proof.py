@@ -132,5 +132,14 @@ class Proof:
         """What separates this step from one put beside it."""
         return "\n" + " " * step.column if self.starts_line(step) else "; "
 
+    def removal(self, step: Step, with_rest: bool = False) -> tuple[int, int, str]:
+        """The replacement that takes a step out, and `with_rest` the rest of its block."""
+        if step.following and not with_rest:
+            return step.start, step.following, ""
+        before = self.code[: step.start].rstrip()
+        if before.endswith(("·", ".", "=>", "by", "try", "_goals", "repeat")):
+            return step.start, step.block_end, "skip"
+        return len(before), step.block_end, ""
+
     def replaced(self, start: int, end: int, text: str) -> str:
         return self.source[:start] + text + self.source[end:]

@@ -1,0 +1,43 @@
+"""Finds a step of an old proof that fails only because today's tactics do more."""
+
+import re
+from collections.abc import Iterator
+
+from leansieve.lean.verdict import Verdict
+from leansieve.syntax.old_spellings import Change
+from leansieve.syntax.outline import split_outside_brackets
+from leansieve.syntax.proof import Proof
+
+_NO_GOALS = re.compile(r"no goals", re.IGNORECASE)
+_NO_PROGRESS = re.compile(r".*made no progress")
+_CLEARS_DENOMINATORS = re.compile(r"(rw|apply|refine'?) .*(div_l[et]|l[et]_div|div_eq|eq_div)")
+
+
+def obsolete_step(source: str, verdict: Verdict) -> Iterator[Change]:
+    """Removes the failing tactic, if an earlier one has already done its work."""
+    proof, error = Proof.of(source), verdict.error or ""
+    if proof is None or not verdict.error_line or verdict.error_column is None:
+        return
+    lines = source.split("\n")[: verdict.error_line - 1]
+    place = sum(len(line) + 1 for line in lines) + verdict.error_column
+    around = [step for step in proof.steps if step.start <= place < step.end]
+    if not around:
+        return
+    step = around[-1]
+    words = [word for word in proof.words if step.start <= word.start < step.end]
+    parts = [part for part in split_outside_brackets(words, "<;>", ";") if part]
+    index = max(index for index, part in enumerate(parts) if part[0].start <= place)
+    start, end = parts[index][0].start, parts[index][-1].end
+    is_finished = bool(_NO_GOALS.match(error)) and start == place
+    # `field_simp` used to leave an inequality's denominators to the next step.
+    is_cleared = "field_simp" in proof.code[:start] and _CLEARS_DENOMINATORS.match(source, start)
+    if not (is_finished or is_cleared or (_NO_PROGRESS.match(error) and start == place)):
+        return
+    if is_finished and index == 0:
+        yield Change(*proof.removal(step, with_rest=True))
+    elif index + 1 < len(parts) and not is_finished:
+        yield Change(start, parts[index + 1][0].start, "")
+    elif index:
+        yield Change(parts[index - 1][-1].end, step.end if is_finished else end, "")
+    else:
+        yield Change(*proof.removal(step))
