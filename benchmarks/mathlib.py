@@ -19,10 +19,10 @@ import leansieve
 from leansieve.lean.client import WorkerLauncher
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.records import write_records
-from leansieve.storage import digest
+from leansieve.syntax.declarations import statement_of, theorems
 from leansieve.syntax.lexer import imports_end
 from leansieve.syntax.old_spellings import migrate_syntax
-from leansieve.syntax.outline import statement_of, theorems
+from leansieve.system.storage import digest
 
 
 def shuffled(path, seed):

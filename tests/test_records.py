@@ -11,7 +11,7 @@ from support import GOOD, cli, write_rows, write_text
 
 from leansieve import LeansieveError, read_records
 from leansieve.records import Journal, write_records
-from leansieve.storage import atomic_folder
+from leansieve.system.storage import atomic_folder
 
 ROWS = [{"id": "a", "lean": "-- ℕ\u2028\n" + GOOD, "mine": [1]}, {"id": 7, "lean": "", "mine": []}]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)

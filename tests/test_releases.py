@@ -11,7 +11,7 @@ from leansieve.lean.toolchain import find_toolchain
 from leansieve.pipeline.stages import STAGES
 from leansieve.pipeline.workspace import SAVED_RECIPE, open_workspace
 from leansieve.recipes import load_recipe
-from leansieve.storage import digest
+from leansieve.system.storage import digest
 
 WORKER = "9cb87edf7301b8e6fea52568bec13922c29b52284ba40ea367e0a93a6d130000"
 DEFAULT_STAGES = {

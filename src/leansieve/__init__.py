@@ -4,10 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from leansieve.client import Client
     from leansieve.decontam.filtering import decontaminate
-    from leansieve.errors import LeansieveError
-    from leansieve.evaluation.jobs import calibrate, evaluate
+    from leansieve.evaluation.job import evaluate
     from leansieve.gen.migration import migrate
     from leansieve.lean.labelling import label
     from leansieve.lean.options import LeanOptions
@@ -15,11 +13,14 @@ if TYPE_CHECKING:
     from leansieve.pipeline.runner import run
     from leansieve.recipes.searching import SearchOptions
     from leansieve.records import read_records
-    from leansieve.reward import make_reward
-    from leansieve.scoring import load_scorer, score
+    from leansieve.rl.reward import make_reward
+    from leansieve.scoring.client import Client
+    from leansieve.scoring.rows import load_scorer, score
     from leansieve.search.job import prove
     from leansieve.search.proof import Proof, TacticError
+    from leansieve.shipping.recalibration import calibrate
     from leansieve.sieve.job import run_sieve
+    from leansieve.system.errors import LeansieveError
 
 __version__ = "0.1.0"
 __all__ = [
@@ -46,24 +47,24 @@ __all__ = [
 
 # Loaded on first use, so that labelling never waits for torch.
 _HOMES = {
-    "Client": "client",
+    "Client": "scoring.client",
     "LeanOptions": "lean.options",
-    "LeansieveError": "errors",
+    "LeansieveError": "system.errors",
     "Proof": "search.proof",
     "TacticError": "search.proof",
     "SearchOptions": "recipes.searching",
     "prove": "search.job",
     "run_loop": "pipeline.loop",
-    "calibrate": "evaluation.jobs",
+    "calibrate": "shipping.recalibration",
     "decontaminate": "decontam.filtering",
-    "evaluate": "evaluation.jobs",
+    "evaluate": "evaluation.job",
     "label": "lean.labelling",
-    "load_scorer": "scoring",
-    "make_reward": "reward",
+    "load_scorer": "scoring.rows",
+    "make_reward": "rl.reward",
     "migrate": "gen.migration",
     "read_records": "records",
     "run": "pipeline.runner",
-    "score": "scoring",
+    "score": "scoring.rows",
     "run_sieve": "sieve.job",
 }
 
@@ -71,5 +72,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'leansieve' has no attribute {name!r}")
-    import_module("leansieve.model.threads").share_cores()  # Before any of them imports torch.
+    import_module(
+        "leansieve.model.process_settings"
+    ).share_cores()  # Before any of them imports torch.
     return getattr(import_module(f"leansieve.{_HOMES[name]}"), name)

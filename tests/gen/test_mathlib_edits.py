@@ -8,8 +8,8 @@ from leansieve.gen import mathlib_edits as edits
 from leansieve.gen.breaking_edits import truncate
 from leansieve.gen.mutants import mutants_of, mutants_of_all
 from leansieve.recipes.schema import Mutants
+from leansieve.syntax.declarations import depth_change
 from leansieve.syntax.lexer import code_tokens
-from leansieve.syntax.outline import depth_change
 from leansieve.syntax.proof import Proof
 
 SOURCE = """import Mathlib

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from support import read_rows, write_rows
 
 from leansieve import LeanOptions, label
+from leansieve.dataset.labels import kind_of, label_of
 from leansieve.lean.error_kinds import error_kind
-from leansieve.targets import kind_of, label_of
 
 KINDS = [
     ("theorem t (n : Nat) : Nat.nope n = 1 := by rfl", "statement"),

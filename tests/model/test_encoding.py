@@ -6,8 +6,8 @@ from support import GOOD
 
 from leansieve.model.config import EncodingConfig, ModelError
 from leansieve.model.encoding import Encoder
+from leansieve.syntax.declarations import statement_of, theorems
 from leansieve.syntax.lexer import header_end, imports_end, tokens, without_comments
-from leansieve.syntax.outline import statement_of, theorems
 
 PIECES = (
     *("theorem t", "example", " := by", "\n", "\n  ", " ", "--", "/-", "-/", "/--", '"', "'", "\\"),

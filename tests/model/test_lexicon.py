@@ -9,11 +9,11 @@ from safetensors.torch import load_file, save_file
 
 from leansieve.model.config import ModelError
 from leansieve.model.lexicon import FEATURES, Lexicon, features_of
+from leansieve.model.line_features import FAMILIES, traits_of
 from leansieve.model.steps import steps_of
-from leansieve.model.traits import FAMILIES, traits_of
 from leansieve.recipes import load_recipe
-from leansieve.training.judges import fit_lexicon
-from leansieve.training.tallies import lessons_of, tallied
+from leansieve.training.lexicon_fitting import fit_lexicon
+from leansieve.training.phrase_counts import lessons_of, tallied
 
 PROOF = """\
 import Mathlib

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from support import BAD, GOOD, cli, read_json, read_rows, write_rows, write_text
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
 
 import leansieve
 from leansieve.model import packing
@@ -53,6 +53,16 @@ def test_the_gpus_attention_agrees_with_the_cpus(scorer, texts, monkeypatch):
     monkeypatch.setattr(packing, "_by_products", packing._by_kernel)
     monkeypatch.setattr(packing, "_CAUSAL_KERNEL_DEVICES", ("cpu",))
     assert [own.p_valid for own in scorer.score(texts)] == pytest.approx(expected, abs=1e-3)
+
+
+def test_loading_leaves_the_callers_logging_alone(uncalibrated):
+    before = logging.get_verbosity()
+    logging.set_verbosity_info()
+    try:
+        leansieve.load_scorer(uncalibrated)
+        assert logging.get_verbosity() == logging.INFO
+    finally:
+        logging.set_verbosity(before)
 
 
 def test_lines_and_partial_proofs(scorer):

@@ -26,11 +26,11 @@ from support import (
 )
 
 import leansieve
-from leansieve.hub import model_folder
 from leansieve.lean.project import prepare_project
 from leansieve.lean.toolchain import find_lake, is_from_conda
 from leansieve.recipes import load_recipe
-from leansieve.replies import last_fence
+from leansieve.syntax.fences import last_fence
+from leansieve.system.hub import model_folder
 
 SHARED_OVERRIDES = """
 base.model = "./base"

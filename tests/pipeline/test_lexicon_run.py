@@ -10,7 +10,7 @@ from support import GOOD, TINY_RECIPE, read_json, read_rows, serving, write_text
 import leansieve
 from leansieve import LeansieveError
 from leansieve.model.lexicon import Lexicon
-from leansieve.model.traits import traits_of
+from leansieve.model.line_features import traits_of
 
 
 def recipe(work, share, more=""):

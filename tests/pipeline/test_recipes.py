@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import pytest
 from support import ROOT, write_text
 
-from leansieve import LeansieveError, hub
+from leansieve import LeansieveError
 from leansieve.recipes import load_recipe
+from leansieve.system import hub
 
 
 def test_extending_merges_tables_and_anchors_paths(tmp_path):

@@ -8,8 +8,8 @@ from support import TINY_RECIPE, cli, kill_when, read_json, read_rows, write_tex
 
 import leansieve
 from leansieve import LeansieveError
+from leansieve.dataset.splits import SPLITS
 from leansieve.training.bases import BaseModel
-from leansieve.training.splits import SPLITS
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
 import pytest
 from support import write_rows
 
+from leansieve.dataset.labels import failing_line
+from leansieve.dataset.splits import SPLITS, SplitPlan
 from leansieve.recipes import Recipe
-from leansieve.targets import failing_line
 from leansieve.training.examples import examples_of, plan_packs, weigh
-from leansieve.training.splits import SPLITS, SplitPlan
 
 NESTED = """theorem t (p q : Prop)
     (h : p) : p ∧ q := by

@@ -5,13 +5,14 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from leansieve.errors import LeansieveError
 from leansieve.model.config import ModelError
-from leansieve.model.threads import share_cores
+from leansieve.model.process_settings import keep_freed_memory, share_cores
+from leansieve.system.errors import LeansieveError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     share_cores()
+    keep_freed_memory()
     from leansieve.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from leansieve.errors import LeansieveError
 from leansieve.model.config import Precision
+from leansieve.system.errors import LeansieveError
 
 Rows = Annotated[
     Path, Argument(metavar="IN", help="JSON Lines, JSON, Parquet, a .lean file or a folder.")

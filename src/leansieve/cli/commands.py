@@ -21,10 +21,10 @@ from leansieve.cli.arguments import (
     parsed_shard,
 )
 from leansieve.cli.lean_options import with_lean_options
-from leansieve.errors import LeansieveError, first_line
 from leansieve.lean.options import LeanOptions
-from leansieve.progress import note, say
 from leansieve.serve.limits import DEFAULT_QUEUE_DEPTH
+from leansieve.system.errors import LeansieveError, first_line
+from leansieve.system.progress import note, say
 
 if TYPE_CHECKING:
     from leansieve.lean.labelling import LabelSummary
@@ -68,7 +68,7 @@ def run(
         raise LeansieveError("--push goes with the ship stage")
     shipped = leansieve.run(recipe, workdir, stages=stage, project=project)
     if push:
-        from leansieve.hub import push_folder
+        from leansieve.system.hub import push_folder
 
         say(f"Pushed to {push_folder(shipped, push)}")
 
@@ -215,9 +215,9 @@ def _duration(seconds: float) -> str:
 @app.command()
 def prepare(recipe: RecipeFile = None, project: Project = None) -> None:
     """Download a recipe's base model and build its Lean project."""
-    from leansieve.hub import model_folder
     from leansieve.lean.project import prepare_project
     from leansieve.recipes import load_recipe
+    from leansieve.system.hub import model_folder
 
     loaded = load_recipe(recipe, project)
     say(f"The base model is in {model_folder(loaded.base.model, loaded.base.revision)}")

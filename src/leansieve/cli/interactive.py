@@ -5,12 +5,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.options import LeanOptions
-from leansieve.progress import say
 from leansieve.recipes.searching import SearchOptions
 from leansieve.search.proof import Proof
 from leansieve.search.theorems import problem_rows
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import say
 
 _HELP = """\
 Type a tactic (end a line with \\ to go on in the next), or:

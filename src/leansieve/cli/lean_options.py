@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 from typer import Option
 
-from leansieve.errors import LeansieveError, describe
 from leansieve.lean.options import LeanOptions
+from leansieve.system.errors import LeansieveError, describe
 
 _FLAGS: dict[str, tuple[Any, str]] = {
     "project": (Path, "A Lake project whose toolchain and libraries to use."),

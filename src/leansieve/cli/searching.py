@@ -9,10 +9,10 @@ from typer import Option
 import leansieve
 from leansieve.cli.arguments import Project, RecipeFile, Rows, Workdir
 from leansieve.cli.lean_options import with_lean_options
-from leansieve.errors import LeansieveError, describe
 from leansieve.lean.options import LeanOptions
-from leansieve.progress import say
 from leansieve.recipes.searching import SearchOptions
+from leansieve.system.errors import LeansieveError, describe
+from leansieve.system.progress import say
 
 _DEFAULT = SearchOptions()
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from leansieve.storage import digest
+from leansieve.syntax.declarations import CLOSERS, OPENERS, Theorem, bound_names, theorems
 from leansieve.syntax.lexer import code_tokens, header_end
-from leansieve.syntax.outline import CLOSERS, OPENERS, Theorem, bound_names, theorems
+from leansieve.system.storage import digest
 
 Clause = tuple[str, ...]
 """A binder's type or the conclusion. A variable is `$` and its name."""

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from leansieve.decontam.clauses import clauses_of
 from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex, Match
-from leansieve.errors import LeansieveError
-from leansieve.progress import tracked
 from leansieve.records import Row, read_raw, write_records
 from leansieve.sources.statements import formal_text, informal_text, name_of, statement_rows
-from leansieve.syntax.outline import theorems
+from leansieve.syntax.declarations import theorems
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import tracked
 
 
 @dataclass

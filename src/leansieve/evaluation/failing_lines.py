@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from leansieve.dataset.labels import failing_line
 from leansieve.evaluation.scored import Scored
+from leansieve.syntax.declarations import theorems
 from leansieve.syntax.lexer import header_end, without_comments
-from leansieve.syntax.outline import theorems
-from leansieve.targets import failing_line
 
 
 def line_accuracy(scored: Scored) -> dict[str, Any] | None:

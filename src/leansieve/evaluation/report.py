@@ -16,9 +16,10 @@ from leansieve.evaluation.metrics import Flags, Floats, calibration_bins
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration
 from leansieve.records import Row, problem_of
+from leansieve.syntax.declarations import mentions_sorry
 from leansieve.syntax.lexer import bare_code
-from leansieve.syntax.outline import mentions_sorry
 
+SPLIT_TITLES = {"test": "Unseen problems", "held_out": "Held-out families"}
 Report = dict[str, Any]
 
 REPORT_FORMAT = 1

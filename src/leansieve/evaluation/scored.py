@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from leansieve.dataset.labels import label_of, reason_of
 from leansieve.evaluation.metrics import Flags, Floats
 from leansieve.model.scorer import Prediction, Scorer
-from leansieve.progress import tracked
 from leansieve.records import Row
-from leansieve.scoring import predicted
-from leansieve.targets import label_of, reason_of
+from leansieve.scoring.rows import predicted
+from leansieve.system.progress import tracked
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import random
 import re
 
 from leansieve.gen.breaking_edits import Edit
+from leansieve.syntax.declarations import bound_names, renamed
 from leansieve.syntax.lexer import code_tokens
-from leansieve.syntax.outline import bound_names, renamed
 from leansieve.syntax.proof import Proof
 
 _FRESH = ("h", "h0", "h5", "hz", "hw", "w", "u", "aux", "key", "fact", "h₄", "H", "hc", "e", "j")

@@ -7,20 +7,20 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from leansieve.errors import LeansieveError
 from leansieve.gen.prompts import Completion, Prompt, Refused
-from leansieve.hub import model_folder
 from leansieve.model.config import EncodingConfig
 from leansieve.model.encoding import Encoder
 from leansieve.model.hardware import best_device, has_fast_bf16, steady_attention
 from leansieve.model.member import quiet_transformers
 from leansieve.recipes.schema import Prover
-from leansieve.replies import FENCE
+from leansieve.syntax.fences import FENCE
+from leansieve.system.errors import LeansieveError
+from leansieve.system.hub import model_folder
 
 
 class LocalModel:
+    @quiet_transformers()
     def __init__(self, prover: Prover) -> None:
-        quiet_transformers()
         folder, device = model_folder(prover.models[0], prover.revision), best_device()
         Encoder(folder / "tokenizer.json", EncodingConfig())  # Refuses one that loses Lean text.
         self._tokenizer: Any = PreTrainedTokenizerFast.from_pretrained(folder)
@@ -70,6 +70,7 @@ class LocalModel:
             for tokens in output[:, start:].tolist()
         ]
 
+    @quiet_transformers()
     def _generate(self, **options: Any) -> Any:
         with steady_attention():
             return self._model.generate(**options)

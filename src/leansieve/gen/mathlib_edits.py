@@ -10,8 +10,8 @@ from leansieve.gen import breaking_edits as general
 from leansieve.gen import harmless_edits
 from leansieve.gen.breaking_edits import Edit, change_number, misnamed, swap_word
 from leansieve.gen.renames import removed_names
+from leansieve.syntax.declarations import closing_index, split_outside_brackets
 from leansieve.syntax.lexer import Token
-from leansieve.syntax.outline import closing_index, split_outside_brackets
 from leansieve.syntax.proof import Proof, Step
 
 _WEAKER = {

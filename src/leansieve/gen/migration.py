@@ -7,20 +7,20 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from leansieve.errors import LeansieveError, first_line
 from leansieve.gen.obsolete_steps import obsolete_step
 from leansieve.gen.renames import Renames, open_namespaces
+from leansieve.lean.checkers import toolchain_for
 from leansieve.lean.labelling import Check, LabelSummary, label_with
 from leansieve.lean.names import library_names
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.pool import toolchain_for
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.lean.warm import imports_of
-from leansieve.progress import note
 from leansieve.records import Row
+from leansieve.syntax.declarations import bound_names, theorems
 from leansieve.syntax.lexer import Token
 from leansieve.syntax.old_spellings import Change, applied, big_operators, margins, migrate_syntax
-from leansieve.syntax.outline import bound_names, theorems
+from leansieve.system.errors import LeansieveError, first_line
+from leansieve.system.progress import note
 
 _MAX_CHECKS = 8
 _MISSING_FIELD = re.compile(r"environment does not contain [`'](\S+?)[`'](?:[\s,]|$)")

@@ -11,10 +11,10 @@ from leansieve.gen.breaking_edits import BREAKING, Edit, change_statement
 from leansieve.gen.harmless_edits import HARMLESS
 from leansieve.recipes.schema import Mutants
 from leansieve.records import Row
-from leansieve.storage import digest
+from leansieve.syntax.declarations import bound_names, statement_of
 from leansieve.syntax.lexer import imports_end
-from leansieve.syntax.outline import bound_names, statement_of
 from leansieve.syntax.proof import Proof
+from leansieve.system.storage import digest
 
 _TRIES_PER_MUTANT = 8
 _PARENTS_COMPARED = 4096

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from leansieve.lean.verdict import Verdict
+from leansieve.syntax.declarations import split_outside_brackets
 from leansieve.syntax.old_spellings import Change
-from leansieve.syntax.outline import split_outside_brackets
 from leansieve.syntax.proof import Proof
 
 _NO_GOALS = re.compile(r"no goals", re.IGNORECASE)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from leansieve.gen.templates import OUR_TEMPLATES
 from leansieve.recipes.schema import Prover
 from leansieve.records import Row
-from leansieve.replies import FENCE, last_fence
-from leansieve.syntax.outline import opening, theorems, with_context
+from leansieve.syntax.declarations import opening, theorems, with_context
+from leansieve.syntax.fences import FENCE, last_fence
 
 _KIMINA_SYSTEM = "You are an expert at mathematics and at proving theorems in Lean 4."
 

@@ -12,11 +12,11 @@ from pathlib import Path
 import httpx
 import psutil
 
-from leansieve.errors import LeansieveError
-from leansieve.hub import model_folder
-from leansieve.progress import note
 from leansieve.recipes.schema import Prover
-from leansieve.storage import atomic_folder, read_json, write_json
+from leansieve.system.errors import LeansieveError
+from leansieve.system.hub import model_folder
+from leansieve.system.progress import note
+from leansieve.system.storage import atomic_folder, read_json, write_json
 
 _START_SECONDS = 3600
 """The first start downloads the weights."""

@@ -12,15 +12,15 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, Protocol
 
-from leansieve.errors import LeansieveError
 from leansieve.gen.attempts import attempt_row
 from leansieve.gen.prompts import Completion, Prompt, Refused, attempt_from, prompt_for
 from leansieve.gen.templates import with_template
 from leansieve.model.config import file_digest
-from leansieve.progress import bar
 from leansieve.recipes.schema import Prover
 from leansieve.records import Journal, Row, read_raw
-from leansieve.storage import digest
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import bar
+from leansieve.system.storage import digest
 
 _REFUSALS_IN_A_ROW = 20
 

@@ -6,11 +6,11 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
-from leansieve.hub import model_card
-from leansieve.progress import note
 from leansieve.recipes.schema import Prover
-from leansieve.replies import FENCE
+from leansieve.syntax.fences import FENCE
+from leansieve.system.errors import LeansieveError
+from leansieve.system.hub import model_card
+from leansieve.system.progress import note
 
 OUR_TEMPLATES = {
     "completion": "Complete this Lean 4 code, with a comment before each step:\n\n```lean4\n{code}",

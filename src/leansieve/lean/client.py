@@ -10,13 +10,13 @@ from typing import Any
 
 from filelock import FileLock
 
-from leansieve.errors import LeansieveError, first_line
 from leansieve.lean import native
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
 from leansieve.lean.toolchain import Toolchain, run_tool
-from leansieve.progress import note
-from leansieve.storage import beside, cache_folder, digest
+from leansieve.system.errors import LeansieveError, first_line
+from leansieve.system.progress import note
+from leansieve.system.storage import beside, cache_folder, digest
 
 Reply = dict[str, Any]
 

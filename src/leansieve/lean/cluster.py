@@ -8,11 +8,11 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from leansieve.errors import LeansieveError
+from leansieve.lean.checkers import new_checker, prove_set_up, toolchain_for
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.pool import new_checker, prove_set_up, toolchain_for
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.storage import digest
+from leansieve.system.errors import LeansieveError
+from leansieve.system.storage import digest
 
 _WAIT_SECONDS = 900
 _LOSSES_FOR_ONE_ATTEMPT = 5

@@ -2,7 +2,7 @@
 
 import re
 
-from leansieve.syntax.outline import theorems
+from leansieve.syntax.declarations import theorems
 
 _KINDS = {
     kind: re.compile(pattern, re.IGNORECASE)

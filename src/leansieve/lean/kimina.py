@@ -9,10 +9,10 @@ from typing import Any
 
 import httpx
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.messages import Message, MessageChecker, repl_messages
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, Stopped
+from leansieve.system.errors import LeansieveError
 
 _TRIES = 5
 

@@ -10,14 +10,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool import open_pool
 from leansieve.lean.store import STORE_NAME, VerdictStore
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.progress import tracked
 from leansieve.records import Row, read_records, write_records
-from leansieve.storage import beside, cache_folder, digest
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import tracked
+from leansieve.system.storage import beside, cache_folder, digest
 
 Result = TypeVar("Result")
 

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from leansieve.lean.process import Stopped
 from leansieve.lean.verdict import Attempt, Verdict
+from leansieve.syntax.declarations import theorems
 from leansieve.syntax.lexer import code_tokens, header_end
-from leansieve.syntax.outline import theorems
 
 MESSAGE_CHECKS = ("errors", "whole_file", "theorem_in_text", "sorry_warnings", "printed_axioms")
 _STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}

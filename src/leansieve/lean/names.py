@@ -4,9 +4,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.toolchain import Toolchain
+from leansieve.system.errors import LeansieveError
 
 _PROGRAM = Path(__file__).with_name("Names.lean")
 

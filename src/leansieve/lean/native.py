@@ -16,11 +16,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from leansieve.errors import LeansieveError, first_line
 from leansieve.lean.capacity import usable_cores
 from leansieve.lean.toolchain import Toolchain, run_tool
-from leansieve.progress import bar, note
-from leansieve.storage import atomic_file, beside, cache_folder, digest
+from leansieve.system.errors import LeansieveError, first_line
+from leansieve.system.progress import bar, note
+from leansieve.system.storage import atomic_file, beside, cache_folder, digest
 
 _TACTICS = re.compile(
     r"Aesop|Mathlib\.Tactic\.(Linarith|Ring|Ring\.RingNF|NormNum|Positivity|FieldSimp|Abel|GCongr"

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.verdict import Verdict
+from leansieve.system.errors import LeansieveError
 
 IMPORT_SECONDS = 600
 _POLL_SECONDS = 0.02

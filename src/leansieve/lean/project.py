@@ -5,12 +5,12 @@ import os
 import subprocess
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.options import LeanOptions, PinnedLean
 from leansieve.lean.toolchain import find_lake, find_toolchain, is_from_conda
 from leansieve.model.config import file_digest
-from leansieve.progress import note
-from leansieve.storage import write_text
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import note
+from leansieve.system.storage import write_text
 
 
 def project_pins(project: Path | None) -> list[str]:

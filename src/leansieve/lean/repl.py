@@ -5,13 +5,13 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.messages import Message, MessageChecker, repl_messages
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
 from leansieve.syntax.lexer import blank, imports_end
+from leansieve.system.errors import LeansieveError
 
 _MAX_REPLY_BYTES = 64_000_000
 

@@ -6,8 +6,8 @@ import threading
 from dataclasses import asdict
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.verdict import Verdict
+from leansieve.system.errors import LeansieveError
 
 STORE_NAME = "verdicts-1.sqlite"
 """The number is the format's version."""

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.client import Reply, WorkerLauncher, ask
 from leansieve.lean.goals import DECLARATIONS, GOALS, Declared, Goal
 from leansieve.lean.options import LeanOptions
@@ -11,6 +10,7 @@ from leansieve.lean.process import LeanProcess, Stopped
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
 from leansieve.syntax.lexer import without_comments
+from leansieve.system.errors import LeansieveError
 
 _SUGGESTION = re.compile(r"Try this:\s*(?:\[apply\] )?(.+)", re.DOTALL)
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from leansieve.errors import LeansieveError
-from leansieve.progress import note
-from leansieve.storage import cache_folder, digest
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import note
+from leansieve.system.storage import cache_folder, digest
 
 TESTED_VERSION = "4.33.0"
 _LAKE_VARIABLES = ("LEAN_PATH", "LEAN_SYSROOT", "PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from .config import EncodingConfig, ModelError
+from .line_features import Traits, traits_of
 from .spelling import model_lines
-from .traits import Traits, traits_of
 
 Ints = NDArray[np.int32]
 

@@ -1,7 +1,5 @@
 """Picks the device, the precision and the kernels that this machine is fast at."""
 
-import ctypes
-import sys
 import time
 from contextlib import AbstractContextManager
 from functools import cache
@@ -43,11 +41,3 @@ def steady_attention() -> AbstractContextManager[object]:
     kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     context: AbstractContextManager[object] = sdpa_kernel(kernels)
     return context
-
-
-def keep_freed_memory() -> None:
-    """glibc unmaps each large freed tensor, and faulting it back in costs a third of the time."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        trim_threshold, mmap_threshold = -1, -3
-        mallopt(mmap_threshold, 32 << 20)
-        mallopt(trim_threshold, 1 << 30)

@@ -16,7 +16,7 @@ from torch import nn
 from torch.nn.functional import gelu
 
 from .config import ModelError
-from .traits import FAMILIES, MEASURES, Traits
+from .line_features import FAMILIES, MEASURES, Traits
 
 LEXICON_FILE = "lexicon.safetensors"
 _FORMAT = 1

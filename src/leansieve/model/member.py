@@ -1,6 +1,7 @@
 """One model of the ensemble: a transformers backbone and its heads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -88,6 +89,21 @@ class Member(nn.Module):
         return torch.lerp(from_head, from_lines, self.spec.line_share)
 
 
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hides its loading bars and its notes on new heads, and then restores the caller's settings."""
+    logging = transformers.logging
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
 def pretrained_class(config: MemberConfig) -> Any:
     if config.head == "yes_no":
         return transformers.AutoModelForCausalLM
@@ -107,6 +123,7 @@ def member_of(model: Any, config: MemberConfig) -> Member:
     return member
 
 
+@quiet_transformers()
 def load_member(folder: Path, config: MemberConfig, in_bf16: bool, device: torch.device) -> Member:
     model = pretrained_class(config).from_pretrained(
         folder, dtype="auto" if in_bf16 else torch.float32, local_files_only=True,
@@ -120,8 +137,3 @@ def load_member(folder: Path, config: MemberConfig, in_bf16: bool, device: torch
     if in_bf16:
         member.use_bf16()
     return member.eval().to(device)
-
-
-def quiet_transformers() -> None:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()

@@ -13,9 +13,9 @@ from torch.nn.functional import logsigmoid
 
 from .config import InferenceConfig, ModelError, Precision, read_config, verify_files
 from .encoding import Encoded, Encoder, Ints
-from .hardware import best_device, has_fast_bf16, keep_freed_memory
+from .hardware import best_device, has_fast_bf16
 from .lexicon import LEXICON_FILE, Lexicon
-from .member import Member, load_member, quiet_transformers
+from .member import Member, load_member
 from .packing import branches, pack
 
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
@@ -60,8 +60,6 @@ class Scorer:
         folder = Path(folder)
         config = read_config(folder)
         verify_files(folder, config)
-        quiet_transformers()
-        keep_freed_memory()
         device = best_device()
         precision = precision or config.precision
         if precision not in ("auto", "fp32", "bf16"):

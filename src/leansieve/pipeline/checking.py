@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 
-from leansieve.errors import LeansieveError
+from leansieve.dataset.labels import kind_of, outcome_of
 from leansieve.gen.migration import migrate
 from leansieve.gen.mutants import mutants_of_all
 from leansieve.lean.labelling import label
@@ -13,10 +13,10 @@ from leansieve.lean.project import prepared_options
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace
-from leansieve.progress import tracked
 from leansieve.recipes import Recipe
 from leansieve.records import Row, rows_in, write_records
-from leansieve.targets import kind_of, outcome_of
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import tracked
 
 Rows = Callable[[], Iterable[Row]]
 

@@ -6,22 +6,22 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from leansieve.errors import LeansieveError
+from leansieve.dataset.splits import SPLITS, SplitPlan
 from leansieve.gen.battery import battery_attempts
 from leansieve.gen.sampling import sample
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.look_alikes import without_look_alikes
 from leansieve.pipeline.source_files import source_file
 from leansieve.pipeline.workspace import Workspace
-from leansieve.progress import note, tracked
 from leansieve.recipes import Recipe
 from leansieve.records import Row, problem_of, rows_in, write_records
-from leansieve.seen import Seen
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS
 from leansieve.sources.reading import benchmark_rows
+from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.old_spellings import migrate_syntax
-from leansieve.syntax.outline import statement_of
-from leansieve.training.splits import SPLITS, SplitPlan
+from leansieve.system.errors import LeansieveError
+from leansieve.system.key_set import KeySet
+from leansieve.system.progress import note, tracked
 
 Result = tuple[dict[str, Any], list[Path]]
 
@@ -86,7 +86,7 @@ def battery_statements(
     recipe: Recipe, statements: Iterable[Row], given: Iterable[Row]
 ) -> Iterator[Row]:
     """The statements, and those of published proofs that came without theirs."""
-    attempted = Seen()
+    attempted = KeySet()
     for row in statements:
         attempted.add(problem_of(row))
         yield row

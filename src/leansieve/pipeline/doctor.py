@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from leansieve.errors import LeansieveError
+from leansieve.dataset.labels import outcome_of
 from leansieve.lean.pool import open_pool
 from leansieve.lean.project import prepared_options
 from leansieve.lean.verdict import Attempt
@@ -22,7 +22,7 @@ from leansieve.recipes import Recipe
 from leansieve.recipes.schema import Prover, Source
 from leansieve.sources.reading import source_rows
 from leansieve.syntax.lexer import header_end
-from leansieve.targets import outcome_of
+from leansieve.system.errors import LeansieveError
 
 _GB = 2**30
 _CPU_PARAMETERS = 1.5e9
@@ -138,7 +138,7 @@ def _enough(what: str, needed: float, present: float) -> str:
 def _prover(prover: Prover) -> str:
     from leansieve.gen.endpoint import key_of
     from leansieve.gen.prover_server import answers, find_program
-    from leansieve.hub import model_folder
+    from leansieve.system.hub import model_folder
 
     if not prover.url:
         model_folder(prover.models[0], prover.revision, with_weights=False)

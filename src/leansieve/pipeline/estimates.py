@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from leansieve.dataset.labels import outcome_of
 from leansieve.decontam.filtering import filter_rows
 from leansieve.decontam.index import BenchmarkIndex
 from leansieve.gen.battery import battery_attempts
@@ -27,8 +28,7 @@ from leansieve.recipes.schema import Source
 from leansieve.records import Row
 from leansieve.sources.catalog import CORPORA
 from leansieve.sources.reading import source_rows
-from leansieve.storage import digest
-from leansieve.targets import outcome_of
+from leansieve.system.storage import digest
 
 _ROWS = 64
 """From each source."""

@@ -6,19 +6,19 @@ from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.project import prepared_options
 from leansieve.pipeline import model
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.runner import only_run_in, run_stage
 from leansieve.pipeline.stages import STAGES
 from leansieve.pipeline.workspace import Workspace, open_workspace
-from leansieve.progress import note
 from leansieve.recipes.schema import Source
 from leansieve.records import read_records, write_records
-from leansieve.scoring import load_scorer
+from leansieve.scoring.rows import load_scorer
 from leansieve.search.job import prove
-from leansieve.storage import digest, read_json, write_json
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import note
+from leansieve.system.storage import digest, read_json, write_json
 
 ROUND_FORMAT = 1
 _ROUNDS = "data/rounds"
@@ -138,7 +138,7 @@ def _search(work: Workspace, number: int) -> None:
 
 def _merits(work: Workspace, path: Path) -> tuple[float, float | None]:
     """Stored, as a kill after shipping would otherwise set the model against itself."""
-    from leansieve.training.merit import merit_on
+    from leansieve.training.selection import merit_on
 
     trained = work.content("train")
     if not path.is_file() or read_json(path)["trained"] != trained:

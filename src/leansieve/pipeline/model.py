@@ -9,7 +9,7 @@ from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
-from leansieve.storage import atomic_file, digest, read_json
+from leansieve.system.storage import atomic_file, digest, read_json
 
 if TYPE_CHECKING:
     from leansieve.model.scorer import Scorer
@@ -47,7 +47,7 @@ def _trained(work: Workspace) -> "Trained":
 
 
 def _fitted_lexicon(work: Workspace) -> Path:
-    from leansieve.training.judges import fit_lexicon
+    from leansieve.training.lexicon_fitting import fit_lexicon
 
     recipe = work.recipe
     weights = {name: source.weight for name, source in recipe.enabled_sources().items()}
@@ -108,8 +108,8 @@ def _manifest(work: Workspace) -> dict[str, Any]:
 
 def ship(work: Workspace) -> Result:
     from leansieve.evaluation.baselines import Baselines
-    from leansieve.training import shipping
+    from leansieve.shipping import writing
 
     out, baselines = work / files.SHIP, Baselines.load(work / files.BASELINES)
-    shipping.ship(work.recipe, _trained(work), work / files.SPLITS, baselines, _manifest(work), out)
+    writing.ship(work.recipe, _trained(work), work / files.SPLITS, baselines, _manifest(work), out)
     return {}, sorted(path for path in out.rglob("*") if path.is_file())

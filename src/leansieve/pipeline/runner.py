@@ -10,7 +10,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from leansieve.errors import LeansieveError
 from leansieve.model.config import ModelError
 from leansieve.pipeline.stages import STAGES, Stage
 from leansieve.pipeline.workspace import (
@@ -20,8 +19,9 @@ from leansieve.pipeline.workspace import (
     is_main_process,
     open_workspace,
 )
-from leansieve.progress import note
-from leansieve.storage import digest, write_json
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import note
+from leansieve.system.storage import digest, write_json
 
 _SHOWN = ("statements", "attempts", "outcomes", "set_aside", "kept", "splits", "dropped")
 

@@ -8,14 +8,14 @@ from leansieve.lean.project import project_pins
 from leansieve.model.config import file_digest
 from leansieve.pipeline.searching import searched_rows
 from leansieve.pipeline.workspace import Workspace
-from leansieve.progress import tracked
 from leansieve.recipes.schema import Recipe, Source
 from leansieve.records import write_records
 from leansieve.records.files import data_files
 from leansieve.search.job import search_identity
 from leansieve.sources.builtin import BENCHMARK_FILE, FAMILIES
 from leansieve.sources.reading import source_rows
-from leansieve.storage import digest
+from leansieve.system.progress import tracked
+from leansieve.system.storage import digest
 
 NOT_ABOUT_CONTENT = {"path", "weight", "role", "mutate"}
 

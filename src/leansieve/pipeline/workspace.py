@@ -6,11 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from leansieve.errors import LeansieveError
 from leansieve.model.config import file_digest
-from leansieve.progress import note
 from leansieve.recipes import Recipe, load_recipe
-from leansieve.storage import digest, read_json, write_json
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import note
+from leansieve.system.storage import digest, read_json, write_json
 
 STAMP_FORMAT = 1
 

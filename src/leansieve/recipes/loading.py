@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from leansieve.errors import LeansieveError, describe
 from leansieve.recipes.schema import RECIPE_FORMAT, Recipe
-from leansieve.storage import encoding_of
+from leansieve.system.errors import LeansieveError, describe
+from leansieve.system.storage import encoding_of
 
 _PACKAGED = Path(__file__).parent
 _FIRST_DEFAULT = {"base": {"layers": 6}, "training": {"epochs": 5, "max_minutes": 9}}

@@ -12,8 +12,8 @@ from typing import IO, Any, cast
 
 import ijson
 
-from leansieve.errors import LeansieveError
-from leansieve.storage import atomic_file, encoding_of
+from leansieve.system.errors import LeansieveError
+from leansieve.system.storage import atomic_file, encoding_of
 
 Row = dict[str, Any]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from leansieve.errors import LeansieveError, describe
 from leansieve.records.files import Row as Row
 from leansieve.records.files import read_raw
-from leansieve.seen import Seen
-from leansieve.storage import digest
+from leansieve.system.errors import LeansieveError, describe
+from leansieve.system.key_set import KeySet
+from leansieve.system.storage import digest
 
 RECORD_FORMAT = 1
 MAX_LEAN_CHARACTERS = 1_000_000
@@ -40,7 +40,7 @@ def read_records(path: str | PathLike[str], required: Sequence[str] = ("lean",))
 
 
 def checked(rows: Iterable[tuple[str, Row]], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
-    taken = Seen()
+    taken = KeySet()
     copies: dict[str, int] = {}
     for place, row in rows:
         _check(place, row, required)

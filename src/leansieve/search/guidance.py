@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from leansieve.recipes.searching import SearchOptions
-from leansieve.scoring import load_scorer
+from leansieve.scoring.rows import load_scorer
 from leansieve.search.tree import Candidate, Node
 
 if TYPE_CHECKING:

@@ -9,25 +9,25 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from leansieve.errors import LeansieveError, first_line
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.project import project_pins
 from leansieve.lean.tactics import BadStatement
 from leansieve.lean.verdict import rules_key
 from leansieve.model.config import read_config
-from leansieve.progress import bar, note
 from leansieve.recipes.searching import SearchOptions
 from leansieve.records import Journal, Row, write_records
 from leansieve.search.examples import attempt_rows, goal_rows
 from leansieve.search.guidance import Guidance
 from leansieve.search.page import write_page
-from leansieve.search.policy import open_policy
+from leansieve.search.policies import open_policy
 from leansieve.search.prover import Result, Workbench, search_for
 from leansieve.search.searcher import Searcher
 from leansieve.search.theorems import Problem, problem_rows
 from leansieve.sources.reading import LABEL_FIELDS
-from leansieve.storage import beside, digest
-from leansieve.syntax.outline import theorems
+from leansieve.syntax.declarations import theorems
+from leansieve.system.errors import LeansieveError, first_line
+from leansieve.system.progress import bar, note
+from leansieve.system.storage import beside, digest
 
 FileName = str | PathLike[str]
 

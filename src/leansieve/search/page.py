@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from leansieve.pages import render_page
 from leansieve.search.tree import Edge, Node, Tree
-from leansieve.storage import write_text
+from leansieve.system.pages import render_page
+from leansieve.system.storage import write_text
 
 
 def write_page(tree: Tree, title: str, path: Path) -> None:

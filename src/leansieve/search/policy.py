@@ -1,12 +1,10 @@
 """What proposes tactics."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from leansieve.lean.goals import Declared
-from leansieve.recipes.searching import SearchOptions
 from leansieve.search.tree import Candidate, Node
 
 
@@ -24,16 +22,3 @@ class Policy(Protocol):
 
     def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
         """Tactics for the node's first goal, with priors that sum to at most 1."""
-
-
-@contextmanager
-def open_policy(options: SearchOptions) -> Iterator[Policy]:
-    if options.policy:
-        from leansieve.search.sampled import SampledPolicy
-
-        with closing(SampledPolicy(options)) as policy:
-            yield policy
-    else:
-        from leansieve.search.builtin import BuiltinPolicy
-
-        yield BuiltinPolicy()

@@ -7,18 +7,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.tactics import State
 from leansieve.recipes.searching import SearchOptions
 from leansieve.search.guidance import Guidance
 from leansieve.search.page import write_page
-from leansieve.search.policy import open_policy
+from leansieve.search.policies import open_policy
 from leansieve.search.prover import Workbench
 from leansieve.search.searcher import Refusal, Search, Searcher
 from leansieve.search.theorems import Problem
 from leansieve.search.tree import Tree
-from leansieve.storage import write_text
+from leansieve.system.errors import LeansieveError
+from leansieve.system.storage import write_text
 
 _HINT_SECONDS = 3
 _HINTS = 5

@@ -3,16 +3,16 @@
 import time
 from dataclasses import dataclass
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.strict import StrictChecker
 from leansieve.lean.tactics import State, TacticSession
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.progress import note
 from leansieve.search.searcher import Refusal, Search, Searcher
 from leansieve.search.theorems import Problem
 from leansieve.search.tree import Tree
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import note
 
 
 class Workbench:

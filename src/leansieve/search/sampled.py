@@ -5,18 +5,18 @@ import textwrap
 import threading
 from collections import Counter
 
-from leansieve.errors import LeansieveError
 from leansieve.gen.prompts import Completion, Prompt, Refused
 from leansieve.gen.sampling import new_sampler
 from leansieve.recipes.schema import Prover
 from leansieve.recipes.searching import SearchOptions
-from leansieve.replies import FENCE, last_fence
 from leansieve.search.guidance import goal_opening
 from leansieve.search.policy import Setting
 from leansieve.search.tree import Candidate, Node
-from leansieve.storage import cache_folder, digest
+from leansieve.syntax.declarations import THEOREM_WORDS
+from leansieve.syntax.fences import FENCE, last_fence
 from leansieve.syntax.lexer import without_comments
-from leansieve.syntax.outline import THEOREM_WORDS
+from leansieve.system.errors import LeansieveError
+from leansieve.system.storage import cache_folder, digest
 
 _FAILURES_SHOWN = 6
 _ERROR_CHARACTERS = 300

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.records import Row, read_raw
 from leansieve.records.schema import checked
 from leansieve.sources.statements import formal_text, name_of
+from leansieve.syntax.declarations import Theorem, mentions_sorry, theorems
 from leansieve.syntax.lexer import Token, tokens
-from leansieve.syntax.outline import Theorem, mentions_sorry, theorems
+from leansieve.system.errors import LeansieveError
 
 _MODIFIERS = frozenset({"private", "protected", "noncomputable", "nonrec"})
 

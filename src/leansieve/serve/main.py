@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..model.config import ModelError, Precision, read_config
-from ..model.threads import share_cores
+from ..model.process_settings import keep_freed_memory, share_cores
 from .limits import DEFAULT_QUEUE_DEPTH, KEY_VARIABLE
 
 
@@ -24,6 +24,7 @@ def serve(
     """Returns after SIGTERM or Ctrl-C, once the requests in hand are answered."""
     os.environ["HF_HUB_OFFLINE"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     share_cores()
+    keep_freed_memory()
     if queue_depth < 1:
         raise ModelError("the queue depth must be at least 1")
     read_config(folder)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from leansieve.records import Row, problem_of
-from leansieve.syntax.outline import opening
+from leansieve.syntax.declarations import opening
 
 Floats = NDArray[np.float64]
 

@@ -12,19 +12,19 @@ from pathlib import Path
 
 import numpy as np
 
-from leansieve.errors import LeansieveError
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool import open_pool
 from leansieve.lean.verdict import Attempt
-from leansieve.progress import bar, note, tracked
 from leansieve.records import Journal, Row, read_raw, write_records
 from leansieve.records.schema import checked
-from leansieve.scoring import scorer_at
+from leansieve.scoring.rows import scorer_at
 from leansieve.sieve import replay as replaying
 from leansieve.sieve.candidates import Candidates, Floats, theorem_of
 from leansieve.sieve.live import live_checks
 from leansieve.sieve.scheduler import Scheduler
-from leansieve.storage import beside, digest
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import bar, note, tracked
+from leansieve.system.storage import beside, digest
 
 _SCORE_CHUNK = 256
 

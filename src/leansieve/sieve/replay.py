@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from leansieve.dataset.labels import outcome_of
 from leansieve.records import Row
 from leansieve.sieve.candidates import Candidates
 from leansieve.sieve.scheduler import Scheduler
-from leansieve.targets import outcome_of
 
 
 class Paid(NamedTuple):

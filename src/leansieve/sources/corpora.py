@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from leansieve.records import Row
-from leansieve.replies import last_fence
 from leansieve.sources.statements import informal_text, with_header
-from leansieve.storage import digest
-from leansieve.syntax.outline import opening, statement_of, theorems, with_context
+from leansieve.syntax.declarations import opening, statement_of, theorems, with_context
+from leansieve.syntax.fences import last_fence
+from leansieve.system.storage import digest
 
 Converter = Callable[[Row, Counter[str]], Iterator[Row]]
 

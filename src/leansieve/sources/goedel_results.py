@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.records import Row, read_raw
 from leansieve.sources.statements import with_header
-from leansieve.syntax.outline import theorems
+from leansieve.syntax.declarations import theorems
+from leansieve.system.errors import LeansieveError
 
 
 def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:

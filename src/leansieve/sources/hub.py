@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from leansieve.errors import LeansieveError, first_line
 from leansieve.recipes.schema import Source
 from leansieve.records import Row, read_raw
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS, Corpus
+from leansieve.system.errors import LeansieveError, first_line
 
 
 def corpus_rows(source: Source) -> Iterator[tuple[str, Row]]:

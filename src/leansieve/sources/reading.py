@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.recipes.schema import Source
 from leansieve.records import Row, read_raw
 from leansieve.records.schema import checked
-from leansieve.seen import Seen
 from leansieve.sources.builtin import BENCHMARK_FILE, builtin_rows
 from leansieve.sources.catalog import MINIF2F_KINDS
 from leansieve.sources.corpora import CONVERTERS
@@ -17,8 +15,10 @@ from leansieve.sources.goedel_results import goedel_results
 from leansieve.sources.hub import corpus_rows
 from leansieve.sources.sampling import chosen
 from leansieve.sources.statements import as_statement, statement_rows
-from leansieve.storage import digest
 from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.system.errors import LeansieveError
+from leansieve.system.key_set import KeySet
+from leansieve.system.storage import digest
 
 LABEL_FIELDS = (
     *("valid", "outcome", "error", "error_line", "error_kind", "parses", "seconds"),
@@ -48,7 +48,7 @@ def without_label(row: Row) -> Row:
 
 def _unique(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:
     """A corpus may repeat a name or a whole row; in the user's own file that is an error."""
-    texts, names = Seen(), Seen()
+    texts, names = KeySet(), KeySet()
     for place, row in _rows(source, seed, dropped):
         if source.kind in CONVERTERS:
             content = digest(row["id"], row.get("lean"), row.get("statement"))

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from leansieve.recipes.schema import Source
-from leansieve.storage import digest
+from leansieve.system.storage import digest
 
 Item = TypeVar("Item")
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
 from leansieve.records import Row, read_raw
+from leansieve.syntax.declarations import statement_of, theorems
 from leansieve.syntax.lexer import imports_end, tokens
-from leansieve.syntax.outline import statement_of, theorems
+from leansieve.system.errors import LeansieveError
 
 MATHLIB_HEADER = (
     "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 400000\n\n"

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+from leansieve.syntax.declarations import renamed, theorems
 from leansieve.syntax.lexer import code_tokens
-from leansieve.syntax.outline import renamed, theorems
 
 _VALUES = "a b c d i j k l m n t u v w x y z a₁ a₂ n₀ x₁ x₂ num len cnt lo hi idx val acc n' k'"
 _FACTS = (

@@ -3,8 +3,8 @@
 import random
 import re
 
+from leansieve.syntax.declarations import renamed, theorems
 from leansieve.syntax.lexer import code_tokens
-from leansieve.syntax.outline import renamed, theorems
 
 _TERMS = {
     "Nat": ("({} + {k})", "({k} * {})", "({} / {k})", "({} % {k})", "({k} + {})", "({k} * {} + 1)"),

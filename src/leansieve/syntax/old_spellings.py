@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from .declarations import depth_change, theorems
 from .lexer import code_tokens
-from .outline import depth_change, theorems
 
 
 class Change(NamedTuple):

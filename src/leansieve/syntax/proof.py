@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple, Self
 
+from .declarations import Theorem, bound_names, depth_change, theorems
 from .lexer import Token, code_tokens, without_comments
-from .outline import Theorem, bound_names, depth_change, theorems
 
 _MARKER = re.compile(r" *(?:[·.] +)*")
 _BULLET = re.compile(r"[·.] +(?=\S)|\|.*?=> +(?=\S)")

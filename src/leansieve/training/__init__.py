@@ -1,1 +1,1 @@
-"""Data set, fine-tuning and shipping."""
+"""Fine-tuning of members, and fitting of the lexicon."""

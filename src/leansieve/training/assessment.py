@@ -5,18 +5,17 @@ from pathlib import Path
 
 from leansieve.evaluation.baselines import Baselines
 from leansieve.evaluation.calibration import fit_calibration
-from leansieve.evaluation.card import SPLIT_TITLES
 from leansieve.evaluation.page import write_report
-from leansieve.evaluation.report import Report, build_report, headline, summary_table
+from leansieve.evaluation.report import SPLIT_TITLES, Report, build_report, headline, summary_table
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration, InferenceConfig
 from leansieve.model.encoding import Encoder
 from leansieve.model.hardware import best_device
 from leansieve.model.lexicon import Lexicon
 from leansieve.model.scorer import Scorer
-from leansieve.progress import say
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
+from leansieve.system.progress import say
 from leansieve.training.bases import BaseModel, load_adapter
 
 

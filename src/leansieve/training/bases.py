@@ -10,8 +10,7 @@ from peft.tuners.lora import Linear as LoraLinear
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, PreTrainedTokenizerFast
 
-from leansieve.errors import LeansieveError
-from leansieve.hub import model_folder
+from leansieve.dataset.labels import BINARY_CLASSES, OUTCOME_CLASSES, VALID_INDEX
 from leansieve.model.config import MemberConfig
 from leansieve.model.encoding import Encoder
 from leansieve.model.member import (
@@ -22,14 +21,14 @@ from leansieve.model.member import (
     quiet_transformers,
 )
 from leansieve.recipes import Recipe
-from leansieve.targets import BINARY_CLASSES, OUTCOME_CLASSES, VALID_INDEX
+from leansieve.system.errors import LeansieveError
+from leansieve.system.hub import model_folder
 
 HEADS_FILE = "heads.safetensors"
 
 
 class BaseModel:
     def __init__(self, recipe: Recipe, with_weights: bool = True) -> None:
-        quiet_transformers()
         self._recipe = recipe
         self.folder = model_folder(recipe.base.model, recipe.base.revision, with_weights)
         self.encoder = Encoder(self.folder / "tokenizer.json", recipe.encoding)
@@ -49,6 +48,7 @@ class BaseModel:
             packed_attention=self._recipe.training.packed_attention,
         )
 
+    @quiet_transformers()
     def _load(self, member: MemberConfig, dtype: torch.dtype) -> Any:
         config = AutoConfig.from_pretrained(self.folder)
         if (getattr(config, "sliding_window", None) or 10**9) < self._recipe.encoding.max_tokens:
@@ -96,6 +96,7 @@ class BaseModel:
             member.use_bf16()
         return member
 
+    @quiet_transformers()
     def merge(self, name: str, adapter: Path, out: Path) -> None:
         """Writes an ordinary transformers folder, with the line head in a file beside it."""
         config = self.member_config(name)

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from leansieve.dataset.labels import class_of, failing_line, label_of, leaves_goals
 from leansieve.model.encoding import Encoded, Encoder
 from leansieve.model.packing import packed_size
 from leansieve.recipes import Recipe
 from leansieve.records import Row, problem_of
-from leansieve.targets import class_of, failing_line, label_of, leaves_goals
 
 _MAX_BALANCE = 5.0
 _MIN_KEPT = 100

@@ -11,21 +11,21 @@ from torch.optim.lr_scheduler import LambdaLR
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.integrations.integration_utils import get_available_reporting_integrations
 
-from leansieve.errors import LeansieveError
 from leansieve.model.config import InferenceConfig
-from leansieve.model.hardware import best_device, has_fast_bf16, keep_freed_memory
-from leansieve.model.member import Member
+from leansieve.model.hardware import best_device, has_fast_bf16
+from leansieve.model.member import Member, quiet_transformers
 from leansieve.model.packing import pack
 from leansieve.model.scorer import Scorer
-from leansieve.progress import bar, note, tracked
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
-from leansieve.storage import atomic_folder, read_json, write_json
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import bar, note, tracked
+from leansieve.system.storage import atomic_folder, read_json, write_json
 from leansieve.training.bases import BaseModel, load_adapter, save_adapter
 from leansieve.training.examples import Example, examples_of, plan_packs, weigh
 from leansieve.training.loss import summed_loss
-from leansieve.training.merit import merit_of
 from leansieve.training.optimizer import new_optimizer
+from leansieve.training.selection import merit_of
 
 ADAPTER = "adapter"
 """The folder, under a member's, of the weights that did best on the selection split."""
@@ -38,8 +38,8 @@ def trains_in_bf16(recipe: Recipe) -> bool:
     return precision == "bf16" or (precision == "auto" and has_fast_bf16(best_device()))
 
 
+@quiet_transformers()
 def finetune(recipe: Recipe, name: str, train: Path, selection: Path, folder: Path) -> None:
-    keep_freed_memory()
     base, training = BaseModel(recipe), recipe.training
     classes = base.member_config(name).classes
     examples = examples_of(tracked(read_records(train), "encode"), base.encoder, classes)

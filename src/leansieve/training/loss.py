@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy, softplus
 from leansieve.model.member import Logits, Member
 from leansieve.recipes.schema import Training
 from leansieve.training.examples import Example
-from leansieve.training.tallies import Lesson
+from leansieve.training.phrase_counts import Lesson
 
 
 def summed_loss(

@@ -6,7 +6,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from leansieve.model.config import InferenceConfig
-from leansieve.model.hardware import best_device, keep_freed_memory
+from leansieve.model.hardware import best_device
 from leansieve.model.packing import pack, packed_size
 from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
@@ -30,7 +30,6 @@ class Pace(NamedTuple):
 
 def measure_pace(recipe: Recipe, rows: Sequence[Row], seconds: float) -> Pace:
     """The rows need no labels, since the weights are thrown away."""
-    keep_freed_memory()
     base, name, device = BaseModel(recipe), next(iter(recipe.members)), best_device()
     training = recipe.training.model_copy(
         update={"steps": None, "epochs": 1, "thin_majority": None}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 
-from leansieve.errors import LeansieveError, first_line
+from leansieve.system.errors import LeansieveError, first_line
 
 
 def model_folder(model: str, revision: str | None, with_weights: bool = True) -> Path:

@@ -1,51 +1,22 @@
-"""`evaluate` and `calibrate`, on a shipped folder and a user's labelled rows."""
+"""Copies a shipped folder, with probabilities and threshold fitted to a user's labelled rows."""
 
 import shutil
 from os import PathLike
 from pathlib import Path
 
-from leansieve.errors import LeansieveError
+from leansieve.dataset.labels import label_of
 from leansieve.evaluation.baselines import BASELINES_FILE, Baselines
 from leansieve.evaluation.calibration import fit_calibration
-from leansieve.evaluation.card import INFO_FILE, write_card
-from leansieve.evaluation.page import write_report
-from leansieve.evaluation.report import Report, build_report
+from leansieve.evaluation.job import labelled_rows
 from leansieve.evaluation.scored import Scored
-from leansieve.model.config import CONFIG_NAME, Calibration, Precision
-from leansieve.progress import note
-from leansieve.records import Row, read_records
-from leansieve.scoring import load_scorer
-from leansieve.storage import atomic_folder, read_json, write_json
-from leansieve.targets import label_of
+from leansieve.model.config import CONFIG_NAME, Calibration
+from leansieve.scoring.rows import load_scorer
+from leansieve.shipping.card import INFO_FILE, write_card
+from leansieve.system.errors import LeansieveError
+from leansieve.system.storage import atomic_folder, read_json, write_json
 
 MIN_CALIBRATION_ROWS = 5
 """Of each verdict."""
-
-
-def _labelled_rows(source: str | PathLike[str]) -> list[Row]:
-    rows = list(read_records(source))
-    if all(label_of(row) is None for row in rows):
-        raise LeansieveError(f"{source}: no row has a verdict in `valid`; run `leansieve label`")
-    return rows
-
-
-def evaluate(
-    source: str | PathLike[str],
-    model: str | PathLike[str],
-    out: str | PathLike[str],
-    *,
-    precision: Precision | None = None,
-) -> Report:
-    """Writes report.json and report.html into the folder `out`, and returns the report."""
-    rows = _labelled_rows(source)
-    Path(out).mkdir(parents=True, exist_ok=True)
-    scorer = load_scorer(model, precision)
-    baselines = Baselines.load(Path(model) / BASELINES_FILE)
-    report = build_report(Scored.of(scorer, rows), scorer.config.calibration, baselines)
-    for warning in report["warnings"]:
-        note(f"Warning: {warning}.")
-    write_report(report, f"{scorer.config.name} on {Path(source).name}", Path(out))
-    return report
 
 
 def calibrate(
@@ -62,7 +33,7 @@ def calibrate(
     if out.resolve().is_relative_to(model.resolve()):
         raise LeansieveError(f"{out}: give a new folder, outside the model's own")
     require_replaceable(out)
-    rows = _labelled_rows(source)
+    rows = labelled_rows(source)
     labels = [label_of(row) for row in rows]
     if min(labels.count(True), labels.count(False)) < MIN_CALIBRATION_ROWS:
         raise LeansieveError(

@@ -3,7 +3,7 @@
 import sqlite3
 
 
-class Seen:
+class KeySet:
     def __init__(self) -> None:
         # An empty name is SQLite's private temporary file.
         self._database = sqlite3.connect("", check_same_thread=False)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any
 
-from leansieve.replies import FENCE, last_fence
-from leansieve.scoring import scorer_at
-from leansieve.syntax.outline import theorems
+from leansieve.scoring.rows import scorer_at
+from leansieve.syntax.declarations import theorems
+from leansieve.syntax.fences import FENCE, last_fence
 
 
 def make_reward(model: str | PathLike[str]) -> Callable[..., list[float]]:

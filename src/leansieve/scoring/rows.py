@@ -6,12 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from leansieve.client import Client
-from leansieve.errors import LeansieveError
 from leansieve.model.config import ModelError, Precision, read_config
-from leansieve.progress import tracked
 from leansieve.records import Journal, Row, read_records, write_records
-from leansieve.storage import beside, digest
+from leansieve.scoring.client import Client
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import tracked
+from leansieve.system.storage import beside, digest
 
 if TYPE_CHECKING:
     from leansieve.model.scorer import Prediction, Scorer

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from leansieve.evaluation.report import summary_table
+from leansieve.evaluation.report import SPLIT_TITLES, summary_table
 from leansieve.model.config import InferenceConfig
-from leansieve.storage import write_json, write_text
+from leansieve.system.storage import write_json, write_text
 
 INFO_FILE = "model_card.json"
-SPLIT_TITLES = {"test": "Unseen problems", "held_out": "Held-out families"}
 
 _CARD = """\
 # leansieve model: {name}

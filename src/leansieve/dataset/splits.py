@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from leansieve.dataset.labels import label_of, reason_of
 from leansieve.decontam.clauses import statement_key
-from leansieve.errors import LeansieveError
 from leansieve.model.spelling import model_lines
-from leansieve.progress import tracked
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of, read_records
-from leansieve.storage import digest
-from leansieve.targets import label_of, reason_of
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import tracked
+from leansieve.system.storage import digest
 
 SPLITS = ("train", "selection", "calibration", "test", "held_out")
 _SPLITS_OF_ROLE = {"validation": ("selection", "calibration")}

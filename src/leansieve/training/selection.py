@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from torch import distributed
 
+from leansieve.dataset.labels import BINARY_CLASSES
 from leansieve.evaluation.metrics import auroc, auroc_within
 from leansieve.model.scorer import Scorer
 from leansieve.records import read_records
-from leansieve.targets import BINARY_CLASSES
 from leansieve.training.examples import Example, examples_of
 
 

@@ -12,14 +12,14 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from leansieve.errors import LeansieveError
 from leansieve.model.lexicon import Floats, Judge, Lexicon
-from leansieve.progress import bar, note, tracked
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of
-from leansieve.storage import digest
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import bar, note, tracked
+from leansieve.system.storage import digest
 from leansieve.training.loss import pair_loss
-from leansieve.training.tallies import Lesson, lessons_of, tallied
+from leansieve.training.phrase_counts import Lesson, lessons_of, tallied
 
 _MAX_ROWS = 100_000
 _JUDGES = 4

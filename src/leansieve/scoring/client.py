@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import httpx
 
-from leansieve.errors import LeansieveError
 from leansieve.serve.limits import KEY_VARIABLE, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
+from leansieve.system.errors import LeansieveError
 
 _PASSING = (408, 429, 502, 503, 504)
 

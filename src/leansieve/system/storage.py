@@ -12,7 +12,7 @@ from typing import Any
 
 import platformdirs
 
-from leansieve.errors import LeansieveError
+from leansieve.system.errors import LeansieveError
 
 
 def cache_folder() -> Path:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from leansieve.dataset.labels import failing_line, label_of
 from leansieve.model.lexicon import Floats, Tally, features_of
-from leansieve.model.traits import FAMILIES, Traits, traits_of
+from leansieve.model.line_features import FAMILIES, Traits, traits_of
 from leansieve.records import Row, group_of, problem_of
-from leansieve.targets import failing_line, label_of
 
 
 @dataclass(frozen=True)

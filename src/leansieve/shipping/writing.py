@@ -8,23 +8,23 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from leansieve.errors import LeansieveError
 from leansieve.evaluation.baselines import BASELINES_FILE, Baselines
-from leansieve.evaluation.card import write_card
-from leansieve.evaluation.jobs import require_replaceable
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import CONFIG_NAME, InferenceConfig, Precision, file_digest
 from leansieve.model.lexicon import LEXICON_FILE
 from leansieve.model.scorer import Scorer
-from leansieve.progress import note, say
 from leansieve.recipes import Recipe
 from leansieve.records import Row, read_records
-from leansieve.storage import atomic_folder, read_json, write_json
+from leansieve.shipping.bundle import write_serving_code
+from leansieve.shipping.card import write_card
+from leansieve.shipping.parity import parity
+from leansieve.shipping.recalibration import require_replaceable
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import note, say
+from leansieve.system.storage import atomic_folder, read_json, write_json
 from leansieve.training.assessment import Trained, assess, checkpoint_scorer, inference_config
 from leansieve.training.bases import BaseModel
-from leansieve.training.bundle import write_serving_code
 from leansieve.training.finetune import trains_in_bf16
-from leansieve.training.parity import parity
 
 _PARITY_ROWS = 400
 _EXAMPLES = (

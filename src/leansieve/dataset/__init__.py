@@ -1,0 +1,1 @@
+"""From labelled rows to what they teach, and to splits."""

@@ -1,0 +1,41 @@
+"""Measures a shipped folder on a user's labelled rows."""
+
+from os import PathLike
+from pathlib import Path
+
+from leansieve.dataset.labels import label_of
+from leansieve.evaluation.baselines import BASELINES_FILE, Baselines
+from leansieve.evaluation.page import write_report
+from leansieve.evaluation.report import Report, build_report
+from leansieve.evaluation.scored import Scored
+from leansieve.model.config import Precision
+from leansieve.records import Row, read_records
+from leansieve.scoring.rows import load_scorer
+from leansieve.system.errors import LeansieveError
+from leansieve.system.progress import note
+
+
+def labelled_rows(source: str | PathLike[str]) -> list[Row]:
+    rows = list(read_records(source))
+    if all(label_of(row) is None for row in rows):
+        raise LeansieveError(f"{source}: no row has a verdict in `valid`; run `leansieve label`")
+    return rows
+
+
+def evaluate(
+    source: str | PathLike[str],
+    model: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    precision: Precision | None = None,
+) -> Report:
+    """Writes report.json and report.html into the folder `out`, and returns the report."""
+    rows = labelled_rows(source)
+    Path(out).mkdir(parents=True, exist_ok=True)
+    scorer = load_scorer(model, precision)
+    baselines = Baselines.load(Path(model) / BASELINES_FILE)
+    report = build_report(Scored.of(scorer, rows), scorer.config.calibration, baselines)
+    for warning in report["warnings"]:
+        note(f"Warning: {warning}.")
+    write_report(report, f"{scorer.config.name} on {Path(source).name}", Path(out))
+    return report

@@ -1,0 +1,23 @@
+"""Settings of the whole process that make torch faster on a CPU."""
+
+import ctypes
+import os
+import sys
+
+
+def share_cores() -> None:
+    """Keeps torch's threads from spinning, which beside another busy process starves them all.
+
+    It works only before torch is imported, when OpenMP reads these. The user's own settings win.
+    """
+    if not {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME"} & os.environ.keys():
+        # GNU's runtime spins for some microseconds, which bridges the gap between two operations.
+        os.environ.update(GOMP_SPINCOUNT="3000", KMP_BLOCKTIME="0")
+
+
+def keep_freed_memory() -> None:
+    """glibc unmaps each large freed tensor, and faulting it back in costs a third of the time."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 1 << 30)

@@ -1,0 +1,1 @@
+"""Rewards, for people who train provers."""

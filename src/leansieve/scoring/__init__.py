@@ -1,0 +1,1 @@
+"""Predictions for rows, from a shipped folder or a server."""
