@@ -20,7 +20,7 @@ from leansieve.lean.client import WorkerLauncher
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.records import write_records
 from leansieve.syntax.declarations import statement_of, theorems
-from leansieve.syntax.lexer import imports_end
+from leansieve.syntax.header import imports_end
 from leansieve.syntax.old_spellings import migrate_syntax
 from leansieve.system.storage import digest
 

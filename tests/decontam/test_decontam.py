@@ -5,7 +5,8 @@ import pytest
 from support import SHARED, cli, read_rows, write_rows, write_text
 
 from leansieve import LeansieveError, decontaminate
-from leansieve.syntax.declarations import bound_names, renamed, theorems
+from leansieve.syntax.binders import bound_names, renamed
+from leansieve.syntax.declarations import theorems
 
 HEADER = "import Mathlib\nset_option maxHeartbeats 0\nopen BigOperators Real Nat Topology Rat\n\n"
 WORDS = "A farmer counts 17 sheep in each of 23 fields and sells 5 of them. How many are left?"

@@ -8,8 +8,8 @@ from leansieve.gen import mathlib_edits as edits
 from leansieve.gen.breaking_edits import truncate
 from leansieve.gen.mutants import mutants_of, mutants_of_all
 from leansieve.recipes.schema import Mutants
-from leansieve.syntax.declarations import depth_change
-from leansieve.syntax.lexer import code_tokens
+from leansieve.syntax.brackets import depths
+from leansieve.syntax.lexer import code_tokens, texts_of
 from leansieve.syntax.proof import Proof
 
 SOURCE = """import Mathlib
@@ -41,7 +41,7 @@ def test_each_edit_changes_the_file_and_cuts_through_no_bracket(edit):
             continue
     assert results - {SOURCE}
     if edit is not truncate:  # Which stands for a reply that ran out of tokens.
-        assert all(sum(map(depth_change, code_tokens(text))) == 0 for text in results)
+        assert all(list(depths(texts_of(code_tokens(text))))[-1] == 0 for text in results)
 
 
 def test_a_near_identical_statement_lends_its_proof():

@@ -7,7 +7,8 @@ from support import GOOD
 from leansieve.model.config import EncodingConfig, ModelError
 from leansieve.model.encoding import Encoder
 from leansieve.syntax.declarations import statement_of, theorems
-from leansieve.syntax.lexer import header_end, imports_end, tokens, without_comments
+from leansieve.syntax.header import header_end, imports_end
+from leansieve.syntax.lexer import applied, tokens, without_comments
 
 PIECES = (
     *("theorem t", "example", " := by", "\n", "\n  ", " ", "--", "/-", "-/", "/--", '"', "'", "\\"),
@@ -37,8 +38,9 @@ def encoder(shipped):
 
 
 @given(SOURCES)
-def test_tokens_join_back_and_blanking_keeps_places(source):
-    assert "".join(token.text for token in tokens(source)) == source
+def test_tokens_cover_the_text_and_blanking_keeps_places(source):
+    assert all(source[token.start : token.end] == token.text for token in tokens(source))
+    assert not applied(source, ((token.start, token.end, "") for token in tokens(source))).strip()
     lengths = [len(line) for line in source.split("\n")]
     assert [len(line) for line in without_comments(source).split("\n")] == lengths
     assert imports_end(source) <= header_end(source) <= len(source)

@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 from leansieve.model.config import ModelError
 from leansieve.model.lexicon import FEATURES, Lexicon, features_of
 from leansieve.model.line_features import FAMILIES, traits_of
-from leansieve.model.steps import steps_of
 from leansieve.recipes import load_recipe
+from leansieve.syntax.line_roles import line_roles
 from leansieve.training.lexicon_fitting import fit_lexicon
 from leansieve.training.phrase_counts import lessons_of, tallied
 
@@ -57,7 +57,7 @@ def lexicon():
 
 
 def test_steps_know_their_zone_goal_and_scope():
-    steps = {step.line: step for step in steps_of(PROOF)}
+    steps = {step.line: step for step in line_roles(PROOF)}
     zones = [steps[line].zone for line in (3, 7, 8, 10)]
     assert zones == ["statement", "plain", "chained", "guarded"] and 6 not in steps
     assert (steps[7].tactic, steps[7].parent, steps[7].ending) == ("rw", "have", "chain")

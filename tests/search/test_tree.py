@@ -11,10 +11,10 @@ from leansieve import SearchOptions
 from leansieve.lean.tactics import Step
 from leansieve.search.builtin.algebra import parsed, solve
 from leansieve.search.guidance import Guidance
-from leansieve.search.sampled import steps_in
 from leansieve.search.searcher import Search, Searcher
-from leansieve.search.theorems import Problem
+from leansieve.search.theorems import problem_in
 from leansieve.search.tree import Candidate
+from leansieve.syntax.fences import steps_in
 
 
 def state(number):
@@ -122,12 +122,12 @@ def test_steps_in_a_reply(reply, steps):
 
 
 def test_an_indented_theorem_keeps_its_column():
-    problem = Problem.of("section\n  theorem a : p := sorry\n  theorem b : q := sorry\n")
+    problem = problem_in("section\n  theorem a : p := sorry\n  theorem b : q := sorry\n")
     assert problem.file(["rfl"]) == "section\n  theorem b : q := by\n    rfl\n"
 
 
 def test_earlier_unproved_theorems_leave_the_file():
-    problem = Problem.of(
+    problem = problem_in(
         "namespace N\r\ndef k := [1]\r\n"
         "set_option maxRecDepth 9 in\n/-- Open. -/\n@[simp] private theorem a : k = k := sorry\n"
         "theorem b : k = k := a\ntheorem c : True := trivial\n"
@@ -145,4 +145,4 @@ def test_earlier_unproved_theorems_leave_the_file():
     )
 )
 def test_any_file_with_a_theorem_gives_a_problem(words):
-    assert Problem.of("example : q := sorry\n" + " ".join(words)).opening.endswith(":= by")
+    assert problem_in("example : q := sorry\n" + " ".join(words)).opening.endswith(":= by")

@@ -2,6 +2,7 @@
 
 from leansieve.lean.error_kinds import error_kind
 from leansieve.records import Row
+from leansieve.syntax.layout import block_end
 from leansieve.syntax.lexer import without_comments
 
 BINARY_CLASSES = ("invalid", "valid")
@@ -60,20 +61,9 @@ def failing_line(row: Row) -> int | None:
     if outcome_of(row) != "error" or not line or line < 1:
         return None
     lines = without_comments(row["lean"]).rstrip().split("\n")
-    if line >= len(lines) or not leaves_goals(row):
-        return min(line, len(lines))
-    opener = lines[line - 1]
-    indent = len(opener) - len(opener.lstrip())
-    is_tactic = opener.lstrip().startswith(("·", ".", "|", "have", "case", "next", "_", "obtain"))
-    later = [(number, text) for number, text in enumerate(lines[line:], line + 1) if text.strip()]
-    if opener.rstrip().endswith("by") and not is_tactic and later:
-        # The `by` ends a signature's last line, whose own indent says nothing about the block.
-        indent = min(indent, len(later[0][1]) - len(later[0][1].lstrip()) - 1)
-    for number, text in later:
-        if len(text) - len(text.lstrip()) <= indent:
-            break
-        line = number
-    return line
+    return (
+        block_end(lines, line) if line < len(lines) and leaves_goals(row) else min(line, len(lines))
+    )
 
 
 def leaves_goals(row: Row) -> bool:

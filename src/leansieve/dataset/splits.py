@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leansieve.dataset.labels import label_of, reason_of
-from leansieve.decontam.clauses import statement_key
-from leansieve.model.spelling import model_lines
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of, read_records
+from leansieve.syntax.claims import statement_key
 from leansieve.system.errors import LeansieveError
 from leansieve.system.progress import tracked
 from leansieve.system.storage import digest
@@ -71,7 +70,7 @@ class SplitPlan:
                 key = statement_key(row.get("statement") or row["lean"])
                 self._groups.join(own, f"statement {key or own}")
             held_out = row.get("family") in recipe.dataset.held_out_families
-            text = digest([line for _, line in model_lines(row["lean"], recipe.encoding)])[:24]
+            text = digest([line for _, line in recipe.encoding.lines(row["lean"])])[:24]
             role = "held_out" if held_out else recipe.source_of(row["id"]).role
             usable.append((str(row["id"]), text, role, label))
         return usable

@@ -7,10 +7,10 @@ from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
-from leansieve.decontam.clauses import clauses_of
 from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex, Match
 from leansieve.records import Row, read_raw, write_records
 from leansieve.sources.statements import formal_text, informal_text, name_of, statement_rows
+from leansieve.syntax.claims import clauses_of
 from leansieve.syntax.declarations import theorems
 from leansieve.system.errors import LeansieveError
 from leansieve.system.progress import tracked

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from leansieve.decontam.clauses import Clause, clauses_of, numbered, target_of
 from leansieve.records import Row
+from leansieve.syntax.claims import Clause, clauses_of, numbered, target_of
 
 DEFAULT_THRESHOLD = 0.55
 _GRAM_TOKENS = 4

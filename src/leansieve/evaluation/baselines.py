@@ -10,12 +10,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from leansieve.dataset.labels import label_of
-from leansieve.decontam.clauses import statement_key
 from leansieve.evaluation.calibration import fit_calibration
 from leansieve.evaluation.metrics import Flags, Floats
 from leansieve.model.config import Calibration
 from leansieve.records import Row
-from leansieve.syntax.lexer import bare_code
+from leansieve.syntax.claims import statement_key
+from leansieve.syntax.header import bare_code
 from leansieve.system.errors import LeansieveError
 from leansieve.system.storage import read_json, write_json
 

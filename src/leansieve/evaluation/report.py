@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from leansieve.decontam.clauses import statement_key
 from leansieve.evaluation.baselines import Baselines
 from leansieve.evaluation.calibration import chances_of
 from leansieve.evaluation.failing_lines import line_accuracy
@@ -16,8 +15,9 @@ from leansieve.evaluation.metrics import Flags, Floats, calibration_bins
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration
 from leansieve.records import Row, problem_of
+from leansieve.syntax.claims import statement_key
 from leansieve.syntax.declarations import mentions_sorry
-from leansieve.syntax.lexer import bare_code
+from leansieve.syntax.header import bare_code
 
 SPLIT_TITLES = {"test": "Unseen problems", "held_out": "Held-out families"}
 Report = dict[str, Any]

@@ -54,7 +54,7 @@ def change_number(proof: Proof, words: Sequence[Token], rng: random.Random) -> s
 
 
 def _swap_local(proof: Proof, words: Sequence[Token], rng: random.Random) -> str:
-    word = rng.choice([w for w in words if w.text.partition(".")[0] in proof.local_names])
+    word = rng.choice([w for w in words if w.head in proof.local_names])
     head, dot, rest = word.text.partition(".")
     others = [name for name in proof.local_names if name != head]
     alike = [name for name in others if (name[0] in "hH") == (head[0] in "hH")]
@@ -133,7 +133,7 @@ def change_arguments(proof: Proof, rng: random.Random) -> str:
         for second in words[index + 1 : index + 3]
         if first.kind == second.kind == "name"
         and (gap := proof.code[first.end : second.start]) in (" ", ", ")
-        and (gap == ", " or second.text.partition(".")[0] in proof.local_names)
+        and (gap == ", " or second.head in proof.local_names)
         and all(first.start != step.start for step in proof.steps)
     ]
     first, second = rng.choice(pairs)

@@ -4,7 +4,7 @@ import random
 import re
 
 from leansieve.gen.breaking_edits import Edit
-from leansieve.syntax.declarations import bound_names, renamed
+from leansieve.syntax.binders import binders_and_claim, bound_names, renamed
 from leansieve.syntax.lexer import code_tokens
 from leansieve.syntax.proof import Proof
 
@@ -41,7 +41,7 @@ _SYNONYMS = (
 
 
 def fresh_name(proof: Proof, rng: random.Random) -> str:
-    used = {word.text.partition(".")[0] for word in code_tokens(proof.source)}
+    used = {word.head for word in code_tokens(proof.source)}
     return rng.choice([name for name in _FRESH if name not in used])
 
 
@@ -98,11 +98,8 @@ def join_steps(proof: Proof, rng: random.Random) -> str:
 
 def restate(proof: Proof, rng: random.Random) -> str:
     """Proves the claim under a name first, or says it again, as provers like to."""
-    depth, colons = 0, []
-    for word in proof.theorem.signature:
-        depth += (word.text in "([{") - (word.text in ")]}")
-        colons += [word.end] if word.text == ":" and depth == 0 else []
-    claim = " ".join(proof.code[colons[0] : proof.theorem.signature_end].split())
+    _, words = binders_and_claim(proof.theorem.signature)
+    claim = " ".join(proof.code[words[0].start : proof.theorem.signature_end].split())
     start, end = proof.words[0].start, proof.theorem.end
     first, *rest = proof.source[start:end].split("\n")
     margin = proof.steps[0].column if proof.steps and rest else 0

@@ -10,7 +10,7 @@ from leansieve.gen import breaking_edits as general
 from leansieve.gen import harmless_edits
 from leansieve.gen.breaking_edits import Edit, change_number, misnamed, swap_word
 from leansieve.gen.renames import removed_names
-from leansieve.syntax.declarations import closing_index, split_outside_brackets
+from leansieve.syntax.brackets import closing_index, split_outside_brackets
 from leansieve.syntax.lexer import Token
 from leansieve.syntax.proof import Proof, Step
 
@@ -100,7 +100,7 @@ def _lemmas(proof: Proof) -> list[Token]:
         and word.start not in starts
         and word.text not in _WEAKER
         and (before.text not in _BEFORE_TACTICS or before.text == "(")
-        and word.text.partition(".")[0] not in proof.local_names
+        and word.head not in proof.local_names
     ]
 
 

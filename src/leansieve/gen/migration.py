@@ -8,17 +8,18 @@ from os import PathLike
 from pathlib import Path
 
 from leansieve.gen.obsolete_steps import obsolete_step
-from leansieve.gen.renames import Renames, open_namespaces
+from leansieve.gen.renames import Renames
 from leansieve.lean.checkers import toolchain_for
 from leansieve.lean.labelling import Check, LabelSummary, label_with
 from leansieve.lean.names import library_names
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.lean.warm import imports_of
 from leansieve.records import Row
-from leansieve.syntax.declarations import bound_names, theorems
-from leansieve.syntax.lexer import Token
-from leansieve.syntax.old_spellings import Change, applied, big_operators, margins, migrate_syntax
+from leansieve.syntax.binders import bound_names
+from leansieve.syntax.declarations import claims_of, theorems
+from leansieve.syntax.header import imports_of, open_namespaces
+from leansieve.syntax.lexer import Change, Token, applied
+from leansieve.syntax.old_spellings import big_operators, margins, migrate_syntax
 from leansieve.system.errors import LeansieveError, first_line
 from leansieve.system.progress import note
 
@@ -82,9 +83,9 @@ class _Migrator:
         draft = _Draft(attempt.lean).changed(big_operators(attempt.lean))
         draft = draft.changed(margins(draft.lean))
         draft = draft.changed(renames.changes(_proof_words(draft.lean), namespaces, True))
-        claims, tried = _claims(migrate_syntax(attempt.lean)), set[str]()
+        claims, tried = claims_of(migrate_syntax(attempt.lean)), set[str]()
         while (
-            draft.lean not in tried and len(tried) < _MAX_CHECKS and _claims(draft.lean) == claims
+            draft.lean not in tried and len(tried) < _MAX_CHECKS and claims_of(draft.lean) == claims
         ):
             tried.add(draft.lean)
             verdict = check(replace(attempt, lean=draft.lean))
@@ -105,10 +106,6 @@ class _Migrator:
                     note(f"Renaming without the library's deprecations: {first_line(error)}")
                 self._renames[imports] = Renames(names)
             return self._renames[imports]
-
-
-def _claims(source: str) -> list[list[str]]:
-    return [[word.text for word in theorem.signature] for theorem in theorems(source)]
 
 
 def _proof_words(source: str) -> list[Token]:

@@ -11,8 +11,9 @@ from leansieve.gen.breaking_edits import BREAKING, Edit, change_statement
 from leansieve.gen.harmless_edits import HARMLESS
 from leansieve.recipes.schema import Mutants
 from leansieve.records import Row
-from leansieve.syntax.declarations import bound_names, statement_of
-from leansieve.syntax.lexer import imports_end
+from leansieve.syntax.binders import bound_names
+from leansieve.syntax.declarations import statement_of
+from leansieve.syntax.header import imports_end
 from leansieve.syntax.proof import Proof
 from leansieve.system.storage import digest
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from leansieve.lean.verdict import Verdict
-from leansieve.syntax.declarations import split_outside_brackets
-from leansieve.syntax.old_spellings import Change
+from leansieve.syntax.brackets import split_outside_brackets
+from leansieve.syntax.layout import line_start
+from leansieve.syntax.lexer import Change
 from leansieve.syntax.proof import Proof
 
 _NO_GOALS = re.compile(r"no goals", re.IGNORECASE)
@@ -18,8 +19,7 @@ def obsolete_step(source: str, verdict: Verdict) -> Iterator[Change]:
     proof, error = Proof.of(source), verdict.error or ""
     if proof is None or not verdict.error_line or verdict.error_column is None:
         return
-    lines = source.split("\n")[: verdict.error_line - 1]
-    place = sum(len(line) + 1 for line in lines) + verdict.error_column
+    place = line_start(source, verdict.error_line) + verdict.error_column
     around = [step for step in proof.steps if step.start <= place < step.end]
     if not around:
         return

@@ -1,13 +1,11 @@
 """Finds today's name for a lemma, from the library's deprecations and a table of removed names."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from leansieve.lean.names import LibraryNames
-from leansieve.syntax.lexer import Token, code_tokens
-from leansieve.syntax.old_spellings import Change
+from leansieve.syntax.lexer import Change, Token
 
 
 @cache
@@ -15,15 +13,6 @@ def removed_names() -> dict[str, list[str]]:
     """Each old name's successors. `scripts/removed_names.py` writes the table."""
     text = Path(__file__).with_name("removed_names.tsv").read_text(encoding="utf-8")
     return {old: new for old, *new in map(str.split, text.splitlines())}
-
-
-def open_namespaces(source: str) -> list[str]:
-    found = []
-    for line in source.split("\n"):
-        if line.lstrip().startswith(("open ", "namespace ")):
-            words = itertools.takewhile(lambda word: word.text != "in", code_tokens(line))
-            found += [word.text for word in words if word.kind == "name"][1:]
-    return found
 
 
 class Renames:

@@ -3,6 +3,7 @@
 import re
 
 from leansieve.syntax.declarations import theorems
+from leansieve.syntax.layout import line_start
 
 _KINDS = {
     kind: re.compile(pattern, re.IGNORECASE)
@@ -36,11 +37,9 @@ def error_kind(source: str, error: str, line: int | None, column: int | None = N
 
 def _in_claim(source: str, line: int, column: int | None) -> bool:
     """Without a column, as in imported labels, the line must hold no part of the proof."""
-    lines = source.split("\n")
-    if not 1 <= line <= len(lines):
+    if not 1 <= line <= source.count("\n") + 1:
         return False
-    start = sum(len(text) + 1 for text in lines[: line - 1])
-    end = start + len(lines[line - 1])
+    start, end = line_start(source, line), line_start(source, line + 1) - 1
     for theorem in theorems(source):
         if not theorem.signature:
             continue

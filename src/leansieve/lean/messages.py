@@ -15,7 +15,9 @@ from typing import Any, NamedTuple
 from leansieve.lean.process import Stopped
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.lexer import code_tokens, header_end
+from leansieve.syntax.header import header_end
+from leansieve.syntax.lexer import code_tokens
+from leansieve.syntax.notation import SYMBOLS
 
 MESSAGE_CHECKS = ("errors", "whole_file", "theorem_in_text", "sorry_warnings", "printed_axioms")
 _STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
@@ -31,7 +33,7 @@ _CHANGES_MEANING = {
     *("instance", "variable", "include", "namespace", "axiom"),
 }
 _MISSING_IMPORT = re.compile(r"unknown (module prefix|package)|object file .* does not exist")
-_ASCII = {"<=": "≤", ">=": "≥", "->": "→", "<->": "↔", "/\\": "∧", "\\/": "∨", "lemma": "theorem"}
+_SAME_WORDS = SYMBOLS | {"lemma": "theorem"}
 
 
 class Message(NamedTuple):
@@ -148,7 +150,7 @@ class MessageChecker(ABC):
 
 
 def _words(source: str) -> list[str]:
-    return [_ASCII.get(token.text, token.text) for token in code_tokens(source)]
+    return [_SAME_WORDS.get(token.text, token.text) for token in code_tokens(source)]
 
 
 def _keeps_statement(source: str, statement: str) -> bool:

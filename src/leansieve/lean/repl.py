@@ -10,7 +10,8 @@ from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
-from leansieve.syntax.lexer import blank, imports_end
+from leansieve.syntax.header import imports_end
+from leansieve.syntax.lexer import blank
 from leansieve.system.errors import LeansieveError
 
 _MAX_REPLY_BYTES = 64_000_000

@@ -4,14 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from leansieve.lean.process import LeanProcess, Stopped
-from leansieve.syntax.lexer import code_tokens, imports_end
+from leansieve.syntax.header import imports_of
 
 _KEPT = 3
 _MAX_GROWTH_MB = 1024
-
-
-def imports_of(source: str) -> str:
-    return " ".join(token.text for token in code_tokens(source[: imports_end(source)]))
 
 
 @dataclass

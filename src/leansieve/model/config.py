@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ..syntax.respelling import respelled_lines
+
 CONFIG_NAME = "inference_config.json"
 SHIP_FORMAT = 1
 
@@ -29,9 +31,14 @@ class EncodingConfig(_Strict):
     compact: bool = False
     """Respell the code in fewer tokens, with one layout. Implies `strip_comments`."""
     standard_names: bool = False
-    """With `compact`, respell the file's own names by their order of appearance."""
+    """With `compact`, respell the names that the file binds by their order of appearance."""
     suffix: str = Field("#", min_length=1, max_length=100)
     """The delimiter after the text; the verdict is read at its last token."""
+
+    def lines(self, source: str) -> list[tuple[int, str]]:
+        return respelled_lines(
+            source, self.strip_header, self.strip_comments, self.compact, self.standard_names
+        )
 
 
 class MemberConfig(_Strict):

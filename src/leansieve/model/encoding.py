@@ -9,7 +9,6 @@ from tokenizers import Tokenizer
 
 from .config import EncodingConfig, ModelError
 from .line_features import Traits, traits_of
-from .spelling import model_lines
 
 Ints = NDArray[np.int32]
 
@@ -53,13 +52,13 @@ class Encoder:
 
     def text(self, source: str) -> str:
         """What is tokenized, before truncation."""
-        return self._joined(model_lines(source, self.config))
+        return self._joined(self.config.lines(source))
 
     def _joined(self, lines: list[tuple[int, str]]) -> str:
         return "".join(f"{line}\n" for _, line in lines) + self.config.suffix
 
     def encode(self, source: str) -> Encoded:
-        lines = model_lines(source, self.config)
+        lines = self.config.lines(source)
         # The batch call releases the interpreter lock.
         encoding = self.tokenizer.encode_batch([self._joined(lines)])[0]
         ids = np.array(encoding.ids, dtype=np.int32)

@@ -1,6 +1,6 @@
 """What the lexicon notes about each line: phrases to look up, and measures of its shape.
 
-Shipped lexicons rest on all of it, `steps` included: a change needs a new lexicon format.
+Shipped lexicons rest on all of it, `syntax/line_roles.py` included: a change needs a new lexicon format.
 """
 
 import zlib
@@ -12,7 +12,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from .steps import Step, Words, Zone, steps_of
+from ..syntax.line_roles import LineRole, Words, Zone, line_roles
 
 FAMILIES = ("name", "word", "pair", "argument", "goal", "line", "use", "fit", "order", "ending")
 _ZONES = get_args(Zone)
@@ -37,7 +37,7 @@ class Traits:
 
 
 def traits_of(source: str) -> Traits:
-    found = steps_of(source)
+    found = line_roles(source)
     steps = list(islice(found, _MAX_LINES))
     measures, phrases, slots = [], [], []
     names_so_far: set[str] = set()
@@ -75,7 +75,7 @@ def traits_of(source: str) -> Traits:
 
 
 def _phrases(
-    step: Step, spelled: list[str], new_names: set[str], fit: str
+    step: LineRole, spelled: list[str], new_names: set[str], fit: str
 ) -> Sequence[Iterable[str]]:
     """One collection for each of `FAMILIES`."""
     tactic, zone = step.tactic, step.zone
@@ -91,22 +91,22 @@ def _phrases(
         (f"{tactic} {word}" for word in spelled),
         (f"{tactic} {sign}" for sign in signs - _PUNCTUATION if tactic),
         [" ".join(spelled)],
-        (f"{tactic} {use}" for use, is_own in zip(uses, step.own, strict=True) if is_own),
+        (f"{tactic} {use}" for use, is_local in zip(uses, step.local, strict=True) if is_local),
         (f"{tactic} {own}" for own in fits),
         [f"{step.previous} {tactic} {zone}", f"{step.previous} {tactic} {step.ending}"],
         [f"{zone} {tactic} {step.ending}", f"{step.parent} {tactic}"],
     )
 
 
-def _spelled(step: Step) -> list[str]:
+def _spelled(step: LineRole) -> list[str]:
     """Without the file's own names and numbers, which mean nothing in another file."""
     return [
-        "".join(word.partition(".")[1:]) or "_" if is_own else "0" if word[0].isdigit() else word
-        for word, is_own in zip(step.words, step.own, strict=True)
+        "".join(word.partition(".")[1:]) or "_" if is_local else "0" if word[0].isdigit() else word
+        for word, is_local in zip(step.words, step.local, strict=True)
     ]
 
 
-def _typed(step: Step) -> list[str]:
+def _typed(step: LineRole) -> list[str]:
     """Each word as the kind of fact that it names."""
     parts = (word.partition(".") for word in step.words)
     return [
@@ -119,20 +119,22 @@ def _relation(claim: Words) -> str:
     return next((own for own in _RELATIONS if own in claim), "value" if claim else "")
 
 
-def _strangers(step: Step) -> set[str]:
+def _strangers(step: LineRole) -> set[str]:
     """Own names that are bound here, or else out of scope."""
-    heads = {word.partition(".")[0] for word, own in zip(step.words, step.own, strict=True) if own}
+    heads = {
+        word.partition(".")[0] for word, own in zip(step.words, step.local, strict=True) if own
+    }
     return heads - step.facts.keys()
 
 
-def _overlap(step: Step) -> float:
+def _overlap(step: LineRole) -> float:
     """How nearly the best fact that the line cites is its goal."""
     goal = set(pairwise(["", *_bare(step.goal)]))
     cited = (set(pairwise(["", *_bare(claim)])) for claim in step.facts.values() if claim)
     return max((len(goal & own) / max(len(goal | own), 1) for own in cited), default=0.0)
 
 
-def _rewrites(step: Step) -> int:
+def _rewrites(step: LineRole) -> int:
     """1 if the goal holds the left side of each equation cited, -1 if not, 0 without one."""
     goal = " ".join(["", *_bare(step.goal), ""])
     found = [

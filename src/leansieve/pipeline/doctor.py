@@ -21,7 +21,7 @@ from leansieve.pipeline.searching import statements_to_search
 from leansieve.recipes import Recipe
 from leansieve.recipes.schema import Prover, Source
 from leansieve.sources.reading import source_rows
-from leansieve.syntax.lexer import header_end
+from leansieve.syntax.header import header_end
 from leansieve.system.errors import LeansieveError
 
 _GB = 2**30

@@ -1,13 +1,7 @@
 """Records: the rows that every command reads and writes."""
 
-from leansieve.records.files import Journal, read_raw, rows_in, write_records
-from leansieve.records.schema import (
-    RECORD_FORMAT,
-    Row,
-    group_of,
-    problem_of,
-    read_records,
-)
+from leansieve.records.files import Journal, Row, read_raw, rows_in, write_records
+from leansieve.records.schema import RECORD_FORMAT, group_of, problem_of, read_records
 
 __all__ = [
     "RECORD_FORMAT",

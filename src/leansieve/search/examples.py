@@ -8,8 +8,8 @@ from leansieve.gen.attempts import attempt_row
 from leansieve.records import Row
 from leansieve.search.guidance import goal_opening, goal_text, indented
 from leansieve.search.prover import Workbench
-from leansieve.search.theorems import Problem
 from leansieve.search.tree import Node, Tree, script
+from leansieve.syntax.problem import Problem
 
 Item = TypeVar("Item")
 

@@ -22,7 +22,7 @@ from leansieve.search.page import write_page
 from leansieve.search.policies import open_policy
 from leansieve.search.prover import Result, Workbench, search_for
 from leansieve.search.searcher import Searcher
-from leansieve.search.theorems import Problem, problem_rows
+from leansieve.search.theorems import problem_in, problem_rows
 from leansieve.sources.reading import LABEL_FIELDS
 from leansieve.syntax.declarations import theorems
 from leansieve.system.errors import LeansieveError, first_line
@@ -147,7 +147,7 @@ def _entry(
     entry: Row = {"key": digest(row), "attempts": [], "goals": []}
     name, result = str(row["id"]), Result(error="it holds no theorem, lemma or example")
     if theorems(statement := row["statement"]):
-        problem = Problem.of(statement)
+        problem = problem_in(statement)
         statement = problem.statement + problem.closing
         try:
             result = search_for(problem, name, bench, searcher)

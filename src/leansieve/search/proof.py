@@ -15,7 +15,7 @@ from leansieve.search.page import write_page
 from leansieve.search.policies import open_policy
 from leansieve.search.prover import Workbench
 from leansieve.search.searcher import Refusal, Search, Searcher
-from leansieve.search.theorems import Problem
+from leansieve.search.theorems import problem_in
 from leansieve.search.tree import Tree
 from leansieve.system.errors import LeansieveError
 from leansieve.system.storage import write_text
@@ -39,7 +39,7 @@ class Proof:
         search: SearchOptions | None = None,
     ) -> None:
         self._options, self._search = options or LeanOptions(), search or SearchOptions()
-        self._problem = Problem.of(statement)
+        self._problem = problem_in(statement)
         self._steps: list[str] = []
         self._tree: Tree | None = None
         with ExitStack() as stack:

@@ -9,8 +9,8 @@ from leansieve.lean.tactics import State, TacticSession
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.search.searcher import Refusal, Search, Searcher
-from leansieve.search.theorems import Problem
 from leansieve.search.tree import Tree
+from leansieve.syntax.problem import Problem
 from leansieve.system.errors import LeansieveError
 from leansieve.system.progress import note
 

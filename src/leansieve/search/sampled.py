@@ -1,7 +1,5 @@
 """A language model as the policy, local or behind an OpenAI-compatible endpoint."""
 
-import re
-import textwrap
 import threading
 from collections import Counter
 
@@ -12,9 +10,7 @@ from leansieve.recipes.searching import SearchOptions
 from leansieve.search.guidance import goal_opening
 from leansieve.search.policy import Setting
 from leansieve.search.tree import Candidate, Node
-from leansieve.syntax.declarations import THEOREM_WORDS
-from leansieve.syntax.fences import FENCE, last_fence
-from leansieve.syntax.lexer import without_comments
+from leansieve.syntax.fences import FENCE, steps_in
 from leansieve.system.errors import LeansieveError
 from leansieve.system.storage import cache_folder, digest
 
@@ -87,16 +83,3 @@ def prompt_for(node: Node, setting: Setting, chat: bool) -> Prompt:
         "Give the next Lean 4 tactics, to stand in place of `sorry`, in one code fence."
     )
     return [{"role": "user", "content": request}]
-
-
-def steps_in(reply: str) -> list[str]:
-    """The whole block, and its first tactic alone: a wrong proof often starts well."""
-    text = last_fence(reply) or reply.rpartition("</think>")[2].partition(FENCE)[0]
-    text = without_comments(re.sub(r"\A\s*`(.*)`\s*\Z", r"\1", text))
-    head, found, proof = text.partition(":= by")
-    text = proof if found and THEOREM_WORDS & set(head.split()) else re.sub(r"\A\s*by\b", "", text)
-    lines = textwrap.dedent(text).split("\n")
-    if not (lines := [line.rstrip() for line in lines if line.strip()]):
-        return []
-    later = (n for n, line in enumerate(lines) if n and not line.startswith((" ", "|", "<;>")))
-    return list(dict.fromkeys(["\n".join(lines), "\n".join(lines[: next(later, None)])]))

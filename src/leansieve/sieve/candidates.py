@@ -1,6 +1,5 @@
 """What the scheduler may know about attempts before paying for them: never a verdict or a time."""
 
-import re
 import zlib
 from array import array
 from collections.abc import Iterable
@@ -13,12 +12,11 @@ from scipy.sparse import csr_matrix
 
 from leansieve.records import Row, problem_of
 from leansieve.syntax.declarations import opening
+from leansieve.syntax.header import bare_code
+from leansieve.syntax.lexer import code_tokens
 
 Floats = NDArray[np.float64]
 
-# A rough cut is enough for features, and many times faster than the lexer.
-_NOT_CODE = re.compile(r"/-(?s:.*?)-/|--.*|\n(?:import|open|set_option) .*")
-_WORD = re.compile(r"[A-Za-z][\w.]{2,}")
 _WORD_SLOTS = 2**15
 
 
@@ -44,9 +42,10 @@ class Candidates:
         for row in rows:
             text = row.get("lean")
             theorems.append(numbers.setdefault(theorem_of(row), len(numbers)))
-            code = _NOT_CODE.sub(" ", "\n" + (text or ""))
-            words = set(_WORD.findall(code[max(code.find(":= by"), 0) :]))
-            lengths.append(row["length"] if text is None else len(" ".join(code.split())))
+            code = bare_code(text or "")
+            proof = code_tokens(code[max(code.find(":= by"), 0) :])
+            words = {word.text for word in proof if word.kind == "name" and len(word.text) > 2}
+            lengths.append(row["length"] if text is None else len(code))
             hashes.append(zlib.crc32(text.encode()) if text else -len(lengths))
             sorries.append("sorry" in words or "admit" in words)
             slots.extend([zlib.crc32(word.encode()) % _WORD_SLOTS for word in words])

@@ -7,6 +7,7 @@ from leansieve.records import Row
 from leansieve.sources.statements import informal_text, with_header
 from leansieve.syntax.declarations import opening, statement_of, theorems, with_context
 from leansieve.syntax.fences import last_fence
+from leansieve.syntax.layout import indented
 from leansieve.system.storage import digest
 
 Converter = Callable[[Row, Counter[str]], Iterator[Row]]
@@ -29,23 +30,10 @@ def _records(
         yield {"id": f"{name}-{number}", "lean": with_header(proof), **shared, "prover": prover}
 
 
-def _indented(tactics: str) -> str:
-    """The JSON edition gives blocks with or without their margin, on the first line or all."""
-    first, *rest = tactics.strip("\n").rstrip().split("\n")
-    margins = [len(line) - len(line.lstrip()) for line in rest if line.strip()]
-    opens_block = first.rstrip().endswith(("by", "with", "=>", "calc", ","))
-    # If a later line is shallower than the block's first, that line shows the margin.
-    opens_block = opens_block and margins[:1] == [min(margins, default=0)]
-    if first.startswith(" ") or (margins and min(margins) > 0 and not opens_block):
-        margin = "" if first.startswith(" ") else " " * min(margins)
-        return "\n".join([margin + first, *rest])
-    return "\n".join(f"  {line}" for line in (first, *rest))
-
-
 def lean_workbook(row: Row, dropped: Counter[str]) -> Iterator[Row]:
     text = row["formal_statement"] or ""
     found, start = theorems(text), opening(text)
-    proofs = {f"{start}\n{_indented(block)}\n": "corpus" for block in row["proof"] or [] if block}
+    proofs = {f"{start}\n{indented(block)}\n": "corpus" for block in row["proof"] or [] if block}
     name = found[-1].name if found else None
     informal = row["natural_language_statement"]
     return _grouped(_records(name or digest(text)[:16], text, informal, proofs, dropped))

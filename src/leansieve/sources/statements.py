@@ -5,7 +5,8 @@ from pathlib import Path
 
 from leansieve.records import Row, read_raw
 from leansieve.syntax.declarations import statement_of, theorems
-from leansieve.syntax.lexer import imports_end, tokens
+from leansieve.syntax.header import imports_end
+from leansieve.syntax.lexer import tokens
 from leansieve.system.errors import LeansieveError
 
 MATHLIB_HEADER = (

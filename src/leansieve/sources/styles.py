@@ -6,8 +6,10 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from leansieve.syntax.declarations import renamed, theorems
+from leansieve.syntax.binders import renamed
+from leansieve.syntax.declarations import theorems
 from leansieve.syntax.lexer import code_tokens
+from leansieve.syntax.notation import SYMBOLS
 
 _VALUES = "a b c d i j k l m n t u v w x y z a₁ a₂ n₀ x₁ x₂ num len cnt lo hi idx val acc n' k'"
 _FACTS = (
@@ -32,7 +34,7 @@ _WORDS = (
     "add mul sub comm assoc le lt pos bound main test ex lemma1 claim my simple key eq "
 ).split()
 _REMARKS = ("a small exercise", "no library needed", "Follows from the definitions.", "see below")
-_ASCII = {"≤": "<=", "≥": ">=", "→": "->", "↔": "<->", "∧": "/\\", "∨": "\\/", "←": "<-"}
+_ASCII = {symbol: text for text, symbol in SYMBOLS.items()}
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import random
 import re
 
-from leansieve.syntax.declarations import renamed, theorems
-from leansieve.syntax.lexer import code_tokens
+from leansieve.syntax.binders import binders_and_claim, renamed
+from leansieve.syntax.declarations import theorems
+from leansieve.syntax.lexer import code_tokens, texts_of
 
 _TERMS = {
     "Nat": ("({} + {k})", "({k} * {})", "({} / {k})", "({} % {k})", "({k} + {})", "({k} * {} + 1)"),
@@ -18,23 +19,25 @@ _SPARE_FACTS = {
     "List Nat": ("{}.length < {big}",),
     "Prop": ("{} → {}", "{} ∨ True"),
 }
-_BINDER = re.compile(r"\(([\w ]+) : (Nat|Int|List Nat|Prop)\)")
 # These tactics need a variable, not a term.
 _ON_VARIABLES = r"(?:induction|cases|match|revert|generalizing|intro|fun|∀|∃)[\w ,]* {}\b"
 
 
-def _variables(text: str) -> tuple[int, int, list[tuple[str, str]]]:
-    """Where the last theorem's plain binders start and end, and each name with its type."""
-    start = end = theorems(text)[-1].signature[0].start
-    found = []
-    while binder := _BINDER.match(text, end):
-        found += [(name, binder[2]) for name in binder[1].split()]
-        end = binder.end() + 1
-    return start, end, found
+def _variables(text: str) -> tuple[int, list[tuple[str, str]]]:
+    """Where the last theorem's first binders of these types end, and each name with its type."""
+    signature = theorems(text)[-1].signature
+    end, found = signature[0].start, []
+    for binder in binders_and_claim(signature)[0]:
+        kind = " ".join(texts_of(binder.type))
+        if kind not in _TERMS or text[end] != "(":
+            break
+        found += [(name.text, kind) for name in binder.names]
+        end = binder.end + 1
+    return end, found
 
 
 def specialised(text: str, rng: random.Random) -> str:
-    _, end, variables = _variables(text)
+    end, variables = _variables(text)
     free = [
         (name, kind)
         for name, kind in variables
@@ -51,7 +54,7 @@ def specialised(text: str, rng: random.Random) -> str:
 
 def with_spare_fact(text: str, rng: random.Random) -> str:
     """People state hypotheses that their proofs never use."""
-    _, end, variables = _variables(text)
+    end, variables = _variables(text)
     used = {word.text for word in code_tokens(text)}
     if not variables or "hc" in used or "induction" in used or rng.random() > 0.15:
         return text

@@ -3,22 +3,21 @@
 Good enough to build prompts, mutants and look-alike reports. It never decides a strict label.
 """
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import lru_cache
 
-from .lexer import Token, bare_code, code_tokens, header_end, imports_end, tokens
+from .binders import LOCAL_DEFINITIONS
+from .brackets import depths
+from .header import bare_code, header_end, imports_end
+from .lexer import Token, code_tokens, texts_of
 
 THEOREM_WORDS = frozenset({"theorem", "lemma", "example"})
-OPENERS, CLOSERS = frozenset("([{⟨⦃"), frozenset(")]}⟩⦄")
 _COMMAND_WORDS = THEOREM_WORDS | {
     *("def", "abbrev", "structure", "inductive", "namespace", "section", "end", "variable"),
     *("axiom", "noncomputable", "private", "protected", "macro", "notation", "mutual"),
     *("#check", "#eval", "#print", "#exit"),
 }
 _COMMANDS_AT_MARGIN = frozenset({"open", "set_option", "instance", "class", "attribute", "@"})
-_LOCAL_DEFINITIONS = frozenset({"let", "have", "letI", "haveI"})
-_BINDING_WORDS = _LOCAL_DEFINITIONS | {"∀", "∃", "fun", "λ", "∑", "∏", "∫", "⋃", "⋂", "forall"}
 
 
 @dataclass(frozen=True)
@@ -37,28 +36,7 @@ class Theorem:
         return self.proof[-1].end if self.proof else self.signature_end
 
 
-def depth_change(word: Token) -> int:
-    return (word.text in OPENERS) - (word.text in CLOSERS)
-
-
-def closing_index(words: Sequence[Token], opening: int) -> int:
-    """Where the bracket at `opening` closes; the last place if it never does."""
-    depths = accumulate(map(depth_change, words[opening:]))
-    return next(
-        (index for index, depth in enumerate(depths, opening) if depth <= 0), len(words) - 1
-    )
-
-
-def split_outside_brackets(words: Sequence[Token], *separators: str) -> list[list[Token]]:
-    parts: list[list[Token]] = [[]]
-    for word, depth in zip(words, accumulate(map(depth_change, words)), strict=True):
-        if word.text in separators and depth == 0:
-            parts.append([])
-        else:
-            parts[-1].append(word)
-    return parts
-
-
+@lru_cache(maxsize=8)  # One row is asked about several times in a row.
 def theorems(source: str) -> list[Theorem]:
     words = list(code_tokens(source))
     found: list[Theorem] = []
@@ -103,13 +81,11 @@ def _starts_command(source: str, word: Token) -> bool:
 
 def _signature_length(source: str, words: list[Token]) -> int:
     """A claim may itself hold `:=`, inside brackets or after a `let`."""
-    depth = pending = 0
-    matches = False
-    for index, word in enumerate(words):
-        depth += depth_change(word)
+    pending, matches = 0, False
+    for index, (word, depth) in enumerate(zip(words, depths(texts_of(words)), strict=True)):
         if depth > 0:
             continue
-        pending += word.text in _LOCAL_DEFINITIONS
+        pending += word.text in LOCAL_DEFINITIONS
         matches |= word.text in ("match", "fun")
         if word.text == ":=":
             if not pending:
@@ -120,6 +96,10 @@ def _signature_length(source: str, words: list[Token]) -> int:
             if not before.strip() and "=>" in source[word.end :].partition("\n")[0]:
                 return index
     return len(words)
+
+
+def claims_of(source: str) -> list[list[str]]:
+    return [texts_of(theorem.signature) for theorem in theorems(source)]
 
 
 def opening(source: str) -> str | None:
@@ -149,36 +129,3 @@ def with_context(code: str, statement: str) -> str:
 
 def mentions_sorry(source: str) -> bool:
     return any(token.text in ("sorry", "admit") for token in code_tokens(source))
-
-
-def renamed(source: str, names: Mapping[str, str]) -> str:
-    """Replaces names, also before a dot as in `h.symm`. Comments, strings and fields stay."""
-    parts = []
-    for kind, text, start in tokens(source):
-        head, dot, rest = text.partition(".")
-        is_free = kind == "name" and source[start - 1 : start] != "."
-        parts.append(names.get(head, head) + dot + rest if is_free else text)
-    return "".join(parts)
-
-
-def bound_names(words: Sequence[Token]) -> list[str]:
-    """Names that binders and quantifiers introduce, in order of first appearance."""
-    found: dict[str, None] = {}
-    texts = [word.text for word in words]
-    for index, text in enumerate(texts):
-        if text not in _BINDING_WORDS and text not in OPENERS:
-            continue
-        end = index + 1
-        if text in OPENERS:
-            while end < len(words) and words[end].kind == "name":
-                end += 1
-            follows = texts[end] if end < len(words) else ""
-            if follows != ":" and (text, follows) != ("{", "|"):
-                continue
-        else:
-            while end < len(words) and (words[end].kind == "name" or texts[end] in ("'", "!")):
-                if texts[end] in ("in", "by"):
-                    break
-                end += 1
-        found |= dict.fromkeys(name for name in texts[index + 1 : end] if name.strip("_'!"))
-    return [name for name in found if "." not in name]

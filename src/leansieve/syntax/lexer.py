@@ -1,19 +1,19 @@
-"""Splits Lean source into tokens. It never fails, and the tokens join back to the source."""
+"""Splits Lean source into tokens. It never fails, and only white space lies between the tokens."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 _LETTER = "A-Za-z_α-κμ-ωΑ-ΟΡΤ-Ωϊ-ϻἀ-῾℀-⅏𝒜-𝖟"
 _PART = f"(?:[{_LETTER}][{_LETTER}0-9'!?₀-₉ₐ-ₜᵢ-ᵪⱼ]*|«[^»«\\n]*»)"
 _TOKEN = re.compile(
-    rf"""(?P<space>\s+)
-    |(?P<comment>--[^\n]*|/-)
+    rf"""\s*+(?:(?P<comment>--[^\n]*|/-)
     |(?P<string>r(?P<hashes>\#*)"(?s:.*?)(?:"(?P=hashes)|\Z)|"(?:[^"\\]|\\(?s:.))*+"?
         |'(?:[^'\\\n]|\\[^\n][0-9a-fA-F]{{0,4}})')
     |(?P<name>\#?{_PART}(?:\.{_PART})*)
     |(?P<number>0[xX][0-9a-fA-F]+|0[bB][01]+|[0-9]+(?:\.[0-9]+)?)
-    |(?P<symbol><;>|<->|:=|=>|->|<-|<=|>=|!=|==|\+\+|::|&&|\|\||/\\|\\/|\|>|<\||\.\.|(?s:.))""",
+    |(?P<symbol><;>|<->|:=|=>|->|<-|<=|>=|!=|==|\+\+|::|&&|\|\||/\\|\\/|\|>|<\||\.\.|(?s:.)))""",
     re.VERBOSE,
 )
 _COMMENT_MARK = re.compile(r"/-|-/")
@@ -21,7 +21,7 @@ _COMMENT_MARK = re.compile(r"/-|-/")
 
 class Token(NamedTuple):
     kind: str
-    """One of space, comment, string, name, number, symbol."""
+    """One of comment, string, name, number, symbol."""
     text: str
     start: int
 
@@ -29,13 +29,20 @@ class Token(NamedTuple):
     def end(self) -> int:
         return self.start + len(self.text)
 
+    @property
+    def head(self) -> str:
+        """The name that `h.symm` starts with."""
+        return self.text.partition(".")[0]
+
 
 def tokens(source: str) -> Iterator[Token]:
     position = 0
     while match := _TOKEN.match(source, position):
-        end = _comment_end(source, match.end()) if match.group() == "/-" else match.end()
-        yield Token(match.lastgroup or "symbol", source[position:end], position)
-        position = end
+        kind = match.lastgroup or "symbol"
+        start, position = match.span(kind)
+        if kind == "comment" and match[kind] == "/-":
+            position = _comment_end(source, position)
+        yield Token(kind, source[start:position], start)
 
 
 def _comment_end(source: str, position: int) -> int:
@@ -49,7 +56,25 @@ def _comment_end(source: str, position: int) -> int:
 
 
 def code_tokens(source: str) -> Iterator[Token]:
-    return (token for token in tokens(source) if token.kind not in ("space", "comment"))
+    return (token for token in tokens(source) if token.kind != "comment")
+
+
+def texts_of(words: Iterable[Token]) -> list[str]:
+    return [word.text for word in words]
+
+
+class Change(NamedTuple):
+    start: int
+    end: int
+    new: str
+
+
+def applied(source: str, changes: Iterable[Change]) -> str:
+    parts, position = [], 0
+    for start, end, new in sorted(changes):
+        parts += [source[position:start], new]
+        position = end
+    return "".join(parts) + source[position:]
 
 
 def blank(text: str) -> str:
@@ -59,46 +84,9 @@ def blank(text: str) -> str:
 
 def without_comments(source: str) -> str:
     """Comments blanked out. One that never closes stays: it is why the file fails."""
-    if "--" not in source and "/-" not in source:
-        return source
-    return "".join(
-        blank(text) if kind == "comment" and (text[0] == "-" or text.endswith("-/")) else text
-        for kind, text, _ in tokens(source)
-    )
-
-
-def imports_end(source: str) -> int:
-    """Where the file's imports end, as an offset."""
-    end, wants_module = 0, False
-    for token in code_tokens(source):
-        if wants_module:
-            if token.kind != "name":
-                break
-            if token.text != "all":
-                end, wants_module = token.end, False
-        elif token.text == "import":
-            wants_module = True
-        elif token.text in ("module", "prelude"):
-            end = token.end
-        elif token.text not in ("public", "meta"):
-            break
-    return end
-
-
-def header_end(source: str) -> int:
-    """Where the imports and the `open` and `set_option` lines after them end."""
-    end = imports_end(source)
-    position = end
-    for line in without_comments(source[end:]).split("\n"):
-        words = line.split()
-        position += len(line) + 1
-        if words and (words[0] not in ("open", "set_option") or {"in", ":="} & set(words)):
-            break
-        if words:
-            end = min(position, len(source))
-    return end
-
-
-def bare_code(source: str) -> str:
-    """The file without header and comments, its spacing collapsed."""
-    return " ".join(without_comments(source[header_end(source) :]).split())
+    last = max(source.rfind("--"), source.rfind("/-"))
+    return applied(source, (
+        Change(start, start + len(text), blank(text))
+        for kind, text, start in takewhile(lambda token: token.start <= last, tokens(source))
+        if kind == "comment" and (text[0] == "-" or text.endswith("-/"))
+    ))  # fmt: skip

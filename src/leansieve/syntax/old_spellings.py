@@ -1,34 +1,19 @@
 """Rewrites what older Leans and Mathlibs accepted. Each rewrite is a list of text changes."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from .declarations import depth_change, theorems
-from .lexer import code_tokens
-
-
-class Change(NamedTuple):
-    start: int
-    end: int
-    new: str
-
-
-def applied(source: str, changes: Iterable[Change]) -> str:
-    parts, position = [], 0
-    for start, end, new in sorted(changes):
-        parts += [source[position:start], new]
-        position = end
-    return "".join(parts) + source[position:]
+from .brackets import depths
+from .declarations import theorems
+from .lexer import Change, applied, code_tokens, texts_of
 
 
 def big_operators(source: str) -> Iterator[Change]:
     """`∑ x in s` to `∑ x ∈ s`: Mathlib dropped the first, and Lean 4.9's already has the second."""
     if "∑" not in source and "∏" not in source:
         return
-    depth = 0
+    words = list(code_tokens(source))
     open_binders: list[int] = []
-    for word in code_tokens(source):
-        depth += depth_change(word)
+    for word, depth in zip(words, depths(texts_of(words)), strict=True):
         if word.text in ("∑", "∏"):
             open_binders.append(depth)
         elif open_binders and depth <= open_binders[-1] and word.text in ("in", "∈", ","):

@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple, Self
 
-from .declarations import Theorem, bound_names, depth_change, theorems
-from .lexer import Token, code_tokens, without_comments
+from .binders import bound_names
+from .brackets import depths
+from .declarations import Theorem, theorems
+from .layout import column_of, lines_of
+from .lexer import Token, code_tokens, texts_of, without_comments
 
 _MARKER = re.compile(r" *(?:[·.] +)*")
 _BULLET = re.compile(r"[·.] +(?=\S)|\|.*?=> +(?=\S)")
@@ -86,25 +88,24 @@ class Proof:
         """A line starts a step if it opens a block or is aligned with one, and continues nothing."""
         lines: list[_Line] = []
         blocks: list[int] = []
-        depth, last = 0, "by"
-        for _, group in groupby(self.words, lambda word: self.source.rfind("\n", 0, word.start)):
-            words = list(group)
-            start, column = words[0].start, self._column(words[0].start)
-            is_glued = depth > 0 or last in _UNFINISHED
+        open_before, last = [0, *depths(texts_of(self.words))], "by"
+        for _, column, span in lines_of(self.source, self.words):
+            words = self.words[span.start : span.stop]
+            start = words[0].start
+            is_glued = open_before[span.start] > 0 or last in _UNFINISHED
             starts = []
             if not is_glued and words[0].text not in ("<;>", "_"):
                 blocks = [other for other in blocks if other <= column]
                 if column in blocks or last in _BLOCK_OPENERS or words[0].text == "|":
                     inner = _BULLET.match(self.code, start, words[-1].end)
                     starts = [start, *([inner.end()] if inner else [])]
-                    blocks += map(self._column, starts)
+                    blocks += [column_of(self.source, offset) for offset in starts]
             lines.append(_Line(start, column, words[-1].end, is_glued, starts))
-            depth += sum(map(depth_change, words))
             last = words[-1].text
         return lines
 
     def _step(self, start: int, end: int, later: list[_Line]) -> Step:
-        column = self._column(start)
+        column = column_of(self.source, start)
         following, block_end = None, end
         for line in later:
             if line.column < column and not line.is_glued:
@@ -115,9 +116,6 @@ class Proof:
             end = line.end if following is None else end
             block_end = line.end
         return Step(start, end, column, block_end, following)
-
-    def _column(self, offset: int) -> int:
-        return offset - self.source.rfind("\n", 0, offset) - 1
 
     def text(self, step: Step) -> str:
         return self.source[step.start : step.end]

@@ -6,6 +6,7 @@ from typing import Any
 import sympy
 
 from leansieve.search.builtin.view import bracketed
+from leansieve.syntax.brackets import split_at_last
 
 _MAX_CHARACTERS = 300
 _MAX_DEGREE = 8
@@ -48,32 +49,22 @@ def _quotient(multiple: Polynomial, factor: Polynomial, zeros: list[Polynomial])
 
 
 def _difference(equation: str) -> Polynomial:
-    sides = _split(equation, ("=",))
+    sides = split_at_last(equation, "=")
     if sides is None or len(equation) > _MAX_CHARACTERS:
         return None
     return sympy.expand(parsed(sides[0]) - parsed(sides[2]))
 
 
-def _split(text: str, operators: Sequence[str]) -> tuple[str, str, str] | None:
-    """At the last of `operators` outside brackets. Lean prints a space on either side."""
-    depth = 0
-    for place in range(len(text) - 1, 0, -1):
-        depth += (text[place] in ")]") - (text[place] in "([")
-        if not depth and text[place] in operators and text[place - 1 : place + 2 : 2] == "  ":
-            return text[: place - 1], text[place], text[place + 2 :]
-    return None
-
-
 def parsed(text: str) -> Polynomial:
     """Whatever is not a sum, product or power is an atom."""
-    if parts := _split(text, "+-"):
+    if parts := split_at_last(text, "+-"):
         return parsed(parts[0]) + parsed(parts[2]) * (1 if parts[1] == "+" else -1)
-    if parts := _split(text, "*/%"):
+    if parts := split_at_last(text, "*/%"):
         is_product = parts[1] == "*"
         return parsed(parts[0]) * parsed(parts[2]) if is_product else sympy.Symbol(f"({text})")
     if text.startswith("-"):
         return -parsed(text[1:])
-    if parts := _split(text, "^"):
+    if parts := split_at_last(text, "^"):
         steps, open_part = sympy.expand(parsed(parts[2])).as_coeff_Add()
         if not 0 <= steps <= _MAX_DEGREE:
             return sympy.Symbol(text)

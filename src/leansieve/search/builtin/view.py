@@ -23,7 +23,7 @@ def ranked(weight: float, tactics: Iterable[str], limit: int = 12) -> Iterator[O
 
 
 def words_of(text: str) -> set[str]:
-    return {word.text.partition(".")[0] for word in code_tokens(text)}
+    return {word.head for word in code_tokens(text)}
 
 
 def bracketed(term: str) -> str:

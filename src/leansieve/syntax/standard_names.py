@@ -1,4 +1,4 @@
-"""Gives a file's own names standard spellings, by role and order of appearance.
+"""Gives the names that a file binds standard spellings, by role and order of appearance.
 
 The model then need not learn that `h`, `hyp` and `h₁` are alike, and each costs one token.
 """
@@ -6,7 +6,8 @@ The model then need not learn that `h`, `hyp` and `h₁` are alike, and each cos
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..syntax.lexer import Token
+from .brackets import length_before
+from .lexer import Token, texts_of
 
 _SPELLINGS = {
     "value": ["A", "B", "C", "D", "E", "F", "G"],
@@ -52,23 +53,18 @@ def _bindings(source: str, words: Sequence[Token]) -> Iterator[tuple[str, str]]:
                 is_fact = word.text not in _BINDS_VALUES and _is_fact(
                     words[end + 1 : end + 80], values
                 )
-                for own in words[index + 1 : end]:
-                    yield own.text, "fact" if is_fact else "value"
+                for name in words[index + 1 : end]:
+                    yield name.text, "fact" if is_fact else "value"
                     if [w.text for w in words[end + 1 : end + 2]] == ["Prop"]:
-                        values.add(own.text)
+                        values.add(name.text)
         elif word.text in _INTRODUCES:
             yield from ((name, "introduced") for name in _pattern(source, words, index))
 
 
 def _is_fact(type_words: Sequence[Token], propositions: set[str]) -> bool:
-    depth = 0
-    for word in type_words:
-        depth += (word.text in ("(", "{")) - (word.text in (")", "}"))
-        if depth < 0:
-            break
-        if word.text in _IN_FACT or word.text in propositions:
-            return True
-    return False
+    texts = texts_of(type_words)
+    inside = texts[: length_before(texts, pairs="(){}")]
+    return any(text in _IN_FACT or text in propositions for text in inside)
 
 
 def _pattern(source: str, words: Sequence[Token], index: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Reads a file as steps: each line's words, its place among the blocks, and what it is to prove.
+"""Each line of a file: its words, its place among the blocks, and what it is to prove.
 
 All of it is guessed from tokens and indents. It feeds a learned model, and decides nothing.
 """
@@ -7,8 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..syntax.lexer import Token, blank, code_tokens, header_end
-from .naming import standard_names
+from .brackets import length_before
+from .header import without_header
+from .layout import lines_of
+from .lexer import code_tokens, texts_of
+from .standard_names import standard_names
 
 Words = tuple[str, ...]
 Zone = Literal["statement", "plain", "chained", "guarded"]
@@ -18,17 +21,16 @@ _BINDERS = _COMMANDS | {"have", "let", "set", "suffices", "by_cases", "obtain", 
 _BEFORE_TACTIC = frozenset({"by", "<;>", ";"})
 _LEADS = _BEFORE_TACTIC | {"·", "(", "{", "|", "try", "first", "repeat", "all_goals", "any_goals"}
 _GUARDS = frozenset({"try", "first"})
-_OPENERS, _CLOSERS = frozenset("([{⟨"), frozenset(")]}⟩")
 _MAX_CLAIM = 150
 _MAX_WORDS = 200
 """Of one line. A longer one is a runaway, which its start already shows."""
 
 
 @dataclass(frozen=True)
-class Step:
+class LineRole:
     line: int
     words: Words
-    own: tuple[bool, ...]
+    local: tuple[bool, ...]
     """Whether each word starts with a name that the file itself binds."""
     zone: Zone
     """A guarded line, under `try` or `first`, cannot fail."""
@@ -44,7 +46,7 @@ class Step:
     moves: int
     """How many tactics may have changed that goal since."""
     facts: dict[str, Words]
-    """The own names that it uses and that are in scope, with their types where stated."""
+    """The bound names that it uses and that are in scope, with their types where stated."""
 
 
 @dataclass
@@ -58,14 +60,14 @@ class _Block:
     facts: dict[str, Words] = field(default_factory=dict)
 
 
-def steps_of(source: str) -> Iterator[Step]:
-    source = source.replace("\r\n", "\n")
-    start = header_end(source)
-    source = blank(source[:start]) + source[start:]
+def line_roles(source: str) -> Iterator[LineRole]:
+    source = without_header(source.replace("\r\n", "\n"))
     tokens = list(code_tokens(source))
-    texts = [token.text for token in tokens]
+    texts = texts_of(tokens)
     bound = standard_names(source, tokens).keys()
-    lines = list(_lines(source, tokens))
+    lines = [
+        (number, column + 1, span[:_MAX_WORDS]) for number, column, span in lines_of(source, tokens)
+    ]
     blocks, in_proof = [_Block(0)], False
     goals: dict[int, Words] = {}
     for place, (number, indent, span) in enumerate(lines):
@@ -75,21 +77,23 @@ def steps_of(source: str) -> Iterator[Step]:
         while len(blocks) > 1 and blocks[-1].indent >= indent:
             blocks.pop()
         block = blocks[-1]
-        own = tuple(
+        local = tuple(
             tokens[index].kind == "name" and (len(head) == 1 or head in bound)
             for index in span
             for head in [texts[index].partition(".")[0]]
         )
-        names = [word.partition(".")[0] for word, is_own in zip(words, own, strict=True) if is_own]
+        names = [
+            word.partition(".")[0] for word, is_local in zip(words, local, strict=True) if is_local
+        ]
         facts = {name: b.facts[name] for b in blocks[-20:] for name in names if name in b.facts}
         stated = dict(_claims(texts, span, goals))
         goal = next((goals[index] for index in reversed(span) if index in goals), None)
-        tactic = _last_tactic(words, own, in_proof)
+        tactic = _last_tactic(words, local, in_proof)
         guarded = block.guarded or not _GUARDS.isdisjoint(words[:3])
         chained = "<;>" in texts[max(span.start - 1, 0) : span.start + 1]
         following = lines[place + 1] if place + 1 < len(lines) else None
-        yield Step(
-            number, words, own,
+        yield LineRole(
+            number, words, local,
             "statement" if not (in_proof or tactic) else "guarded" if guarded
             else "chained" if chained else "plain",
             tactic, block.tactic, block.previous,
@@ -112,21 +116,6 @@ def steps_of(source: str) -> Iterator[Step]:
             in_proof = "by" in words or goal is not None
 
 
-def _lines(source: str, tokens: Sequence[Token]) -> Iterator[tuple[int, int, range]]:
-    """Each line's number, indent and tokens."""
-    starts = [
-        index
-        for index, token in enumerate(tokens)
-        if not index or source.find("\n", tokens[index - 1].end, token.start) >= 0
-    ]
-    number, counted = 1, 0
-    for start, stop in zip(starts, [*starts[1:], len(tokens)], strict=False):
-        offset = tokens[start].start
-        number, counted = number + source.count("\n", counted, offset), offset
-        indent = offset - source.rfind("\n", 0, offset)
-        yield number, indent, range(start, min(stop, start + _MAX_WORDS))
-
-
 def _claims(
     texts: Sequence[str], span: range, goals: dict[int, Words]
 ) -> Iterator[tuple[str, Words]]:
@@ -136,12 +125,8 @@ def _claims(
             goals.setdefault(index, tuple(texts[span.start : index]))
         if texts[index] != ":":
             continue
-        depth, end = 0, index + 1
-        while end < min(len(texts) - 1, index + _MAX_CLAIM) and (depth or texts[end] != ":="):
-            depth += (texts[end] in _OPENERS) - (texts[end] in _CLOSERS)
-            if depth < 0:
-                break
-            end += 1
+        rest = texts[index + 1 : min(len(texts) - 1, index + _MAX_CLAIM)]
+        end = index + 1 + length_before(rest, ":=", "()[]{}⟨⟩")
         claim = tuple(texts[index + 1 : end])
         if end < len(texts) and texts[end] == ":=":
             goals.setdefault(end, claim)
@@ -151,11 +136,11 @@ def _claims(
             yield name, claim
 
 
-def _last_tactic(words: Words, own: Sequence[bool], in_proof: bool) -> str:
+def _last_tactic(words: Words, local: Sequence[bool], in_proof: bool) -> str:
     found, leading = "", in_proof
     for index, word in enumerate(words):
         starts = leading or (index > 0 and words[index - 1] in _BEFORE_TACTIC)
-        if starts and word[0].isalpha() and not own[index] and word != "by":
+        if starts and word[0].isalpha() and not local[index] and word != "by":
             found = word
         leading = starts and word in _LEADS
     return found

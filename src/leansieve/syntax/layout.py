@@ -1,0 +1,67 @@
+"""Lines and their indents, by which Lean tells where a block of tactics ends."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from .lexer import Token
+
+
+class Line(NamedTuple):
+    number: int
+    column: int
+    span: range
+    """Which of the tokens stand on it."""
+
+
+def column_of(source: str, offset: int) -> int:
+    return offset - source.rfind("\n", 0, offset) - 1
+
+
+def line_start(source: str, number: int) -> int:
+    """The offset of a line, counted from 1 as in Lean's messages."""
+    return sum(len(line) + 1 for line in source.split("\n")[: number - 1])
+
+
+def lines_of(source: str, words: Sequence[Token]) -> Iterator[Line]:
+    starts = [
+        index
+        for index, word in enumerate(words)
+        if not index or source.find("\n", words[index - 1].end, word.start) >= 0
+    ]
+    number, counted = 1, 0
+    for start, stop in zip(starts, [*starts[1:], len(words)], strict=False):
+        offset = words[start].start
+        number, counted = number + source.count("\n", counted, offset), offset
+        yield Line(number, column_of(source, offset), range(start, stop))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def block_end(lines: Sequence[str], number: int) -> int:
+    """The last line of the block that opens on line `number`."""
+    opener, indent = lines[number - 1], _indent(lines[number - 1])
+    is_tactic = opener.lstrip().startswith(("·", ".", "|", "have", "case", "next", "_", "obtain"))
+    later = [(place, text) for place, text in enumerate(lines[number:], number + 1) if text.strip()]
+    if opener.rstrip().endswith("by") and not is_tactic and later:
+        # The `by` ends a signature's last line, whose indent says nothing about the block.
+        indent = min(indent, _indent(later[0][1]) - 1)
+    for place, text in later:
+        if _indent(text) <= indent:
+            break
+        number = place
+    return number
+
+
+def indented(tactics: str) -> str:
+    """A block that came with or without its margin, on the first line or on all."""
+    first, *rest = tactics.strip("\n").rstrip().split("\n")
+    margins = [_indent(line) for line in rest if line.strip()]
+    opens_block = first.rstrip().endswith(("by", "with", "=>", "calc", ","))
+    # If a later line is shallower than the block's first, that line shows the margin.
+    opens_block = opens_block and margins[:1] == [min(margins, default=0)]
+    if first.startswith(" ") or (margins and min(margins) > 0 and not opens_block):
+        margin = "" if first.startswith(" ") else " " * min(margins)
+        return "\n".join([margin + first, *rest])
+    return "\n".join(f"  {line}" for line in (first, *rest))
