@@ -54,5 +54,5 @@ def test_a_default_work_folder_that_has_begun_to_train_keeps_its_stages(tmp_path
     assert saved(first) == load_recipe() != first
     (tmp_path / "ck" / "main-0" / "checkpoint-100").mkdir(parents=True)
     recipe = saved(first)
-    hashes = {name: digest(stage.settings(recipe))[:12] for name, stage in STAGES.items()}
+    hashes = {name: digest(STAGES[name].settings(recipe))[:12] for name in DEFAULT_STAGES}
     assert hashes == DEFAULT_STAGES and saved(load_recipe()) == load_recipe()

@@ -3,8 +3,9 @@ from support import write_rows
 
 from leansieve.dataset.labels import failing_line
 from leansieve.dataset.splits import SPLITS, SplitPlan
+from leansieve.dataset.tokens import examples_of
 from leansieve.recipes import Recipe
-from leansieve.training.examples import examples_of, plan_packs, weigh
+from leansieve.training.examples import plan_packs, weigh
 
 NESTED = """theorem t (p q : Prop)
     (h : p) : p ∧ q := by
@@ -84,7 +85,9 @@ def test_roles_duplicates_and_non_examples(tmp_path):
         attempt(3, False, id=f"a/{name}", outcome=name) for name in ("crash", "wrong_statement")
     ]
     plan = SplitPlan(write_rows(tmp_path / "rows.jsonl", rows), Recipe(**RECIPE))
-    ids = {split: [row["id"] for row in plan.rows(split)] for split in SPLITS}
+    ids = {
+        split: [row["id"] for home, row in plan.placed_rows() if home == split] for split in SPLITS
+    }
     assert ids["selection"] == ids["calibration"] == ["mine/0True", "mine/100False"]
     assert plan.dropped == {
         "problem set aside by another source": 2,

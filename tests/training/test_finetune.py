@@ -3,12 +3,12 @@ import pytest
 import torch
 from support import read_rows, write_text
 
+from leansieve.dataset.tokens import examples_of
 from leansieve.evaluation.metrics import auroc
 from leansieve.model import hardware
 from leansieve.model.packing import pack
 from leansieve.recipes import load_recipe
 from leansieve.training.bases import BaseModel, load_adapter
-from leansieve.training.examples import examples_of
 from leansieve.training.loss import summed_loss
 
 CPU = torch.device("cpu")

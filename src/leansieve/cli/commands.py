@@ -115,9 +115,12 @@ def decontam(
 
 
 @app.command()
-def score(source: Rows, model: Model, out: Out, precision: PrecisionFlag = None) -> None:
+def score(
+    source: Rows, model: Model, out: Out, precision: PrecisionFlag = None, shard: Shard = "0/1"
+) -> None:
     """Predict Lean's verdict on every row."""
-    say(f"Wrote {leansieve.score(source, model, out, precision=precision)} rows to {out}")
+    count = leansieve.score(source, model, out, precision=precision, shard=parsed_shard(shard))
+    say(f"Wrote {count} rows to {out}")
 
 
 @app.command()

@@ -1,51 +1,82 @@
 """Turns clean labelled rows into splits that share no problem."""
 
-from collections import Counter, defaultdict
+from array import array
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 
 from leansieve.dataset.labels import label_of, reason_of
 from leansieve.recipes import Recipe
-from leansieve.records import Row, group_of, read_records
+from leansieve.records import Row, group_of, read_records, rows_in
 from leansieve.syntax.claims import statement_key
 from leansieve.system.errors import LeansieveError
+from leansieve.system.parallel import mapped
 from leansieve.system.progress import tracked
 from leansieve.system.storage import digest
 
 SPLITS = ("train", "selection", "calibration", "test", "held_out")
-_SPLITS_OF_ROLE = {"validation": ("selection", "calibration")}
+_ROLES = (None, "train", "selection", "calibration", "validation", "test", "held_out")
+"""A problem takes the last of its rows' roles in this order."""
+_TRAIN = _ROLES.index("train")
 
-_Usable = tuple[str, str, str | None, bool]
-"""A row's id, text hash, role and label."""
+_Numbers = NDArray[np.int64]
 
 
-class _Groups:
-    """Union-find. A set is named by its least member, whatever the order of the rows."""
+def _hash(*parts: Any) -> int:
+    return int(digest(*parts)[:15], 16)
 
-    def __init__(self) -> None:
-        self._parent: dict[str, str] = {}
 
-    def find(self, key: str) -> str:
-        while (parent := self._parent.setdefault(key, key)) != key:
-            self._parent[key] = self._parent[parent]
-            key = self._parent[key]
-        return key
-
-    def join(self, first: str, second: str) -> None:
-        least, other = sorted((self.find(first), self.find(second)))
-        self._parent[other] = least
+def _summary(recipe: Recipe, row: Row) -> tuple[int, int, int, int, int, int]:
+    """Hashes of the row's id, its group, what else ties it to others, and its text; then its
+    role, and its label or -1."""
+    rules = recipe.dataset
+    label = label_of(row, rules.limits_are_failures, rules.statement_errors_are_failures)
+    tie = name = _hash("row", str(row["id"]))
+    # Statement mutants of different problems can meet, and would chain them all together.
+    if row.get("parent") is not None:
+        tie = _hash("row", str(row["parent"]))
+    elif label is not None and (key := statement_key(row.get("statement") or row["lean"])):
+        tie = _hash("statement", key)
+    group = _hash("group", group_of(row))
+    if label is None:
+        return name, group, tie, 0, 0, -1
+    text = _hash([line for _, line in recipe.encoding.lines(row["lean"])])
+    held_out = row.get("family") in rules.held_out_families
+    role = "held_out" if held_out else recipe.source_of(row["id"]).role
+    return name, group, tie, text, _ROLES.index(role), label
 
 
 class SplitPlan:
-    """Decides from one pass over the rows where each goes, keeping only ids and hashes."""
+    """Decides from one pass over the rows where each goes, keeping six numbers for each."""
 
     def __init__(self, path: Path, recipe: Recipe) -> None:
         self._path, self._recipe = path, recipe
         self.dropped: Counter[str] = Counter()
+        numbers, first_rows = array("q"), dict[str, int]()
+        summaries = mapped(partial(_summary, recipe), tracked(read_records(path), "split"))
+        for place, (row, summary) in enumerate(summaries):
+            numbers.extend(summary)
+            first_rows.setdefault(group_of(row), place)
+            if summary[-1] < 0:
+                self.dropped[f"outcome {reason_of(row)}"] += 1
+        ids, groups, ties, texts, roles, labels = np.asarray(numbers).reshape(-1, 6).T
+        self._problems = _connected(ids, groups, ties)
+        # By its least group, so that the order of the rows does not matter.
+        self._names = [""] * (self._problems.max(initial=0) + 1)
+        for name in sorted(first_rows, reverse=True):
+            self._names[self._problems[first_rows[name]]] = name
+        self._roles = self._assigned(texts, roles, labels)
         self.counts: dict[str, Counter[str]] = {name: Counter() for name in SPLITS}
-        self._splits: dict[str, tuple[str, ...]] = {}
-        self._groups = _Groups()
-        self._assign(self._usable_rows())
+        for role, label in zip(self._roles.data, labels.tolist(), strict=True):
+            for split in _splits_of(role):
+                self.counts[split]["valid" if label else "invalid"] += 1
         for name in ("train", "selection", "calibration"):
             if len(self.counts[name]) < 2:
                 raise LeansieveError(
@@ -53,75 +84,56 @@ class SplitPlan:
                     f"{dict(self.counts[name]) or 'none'}; add problems, or raise its share"
                 )
 
-    def _usable_rows(self) -> list[_Usable]:
-        recipe, rules = self._recipe, self._recipe.dataset
-        usable: list[_Usable] = []
-        for row in tracked(read_records(self._path), "split"):
-            own = f"row {row['id']}"
-            self._groups.join(own, f"group {group_of(row)}")
-            if row.get("parent") is not None:
-                self._groups.join(own, f"row {row['parent']}")
-            label = label_of(row, rules.limits_are_failures, rules.statement_errors_are_failures)
-            if label is None:
-                self.dropped[f"outcome {reason_of(row)}"] += 1
-                continue
-            # Statement mutants of different problems can meet, and would chain them all together.
-            if row.get("parent") is None:
-                key = statement_key(row.get("statement") or row["lean"])
-                self._groups.join(own, f"statement {key or own}")
-            held_out = row.get("family") in recipe.dataset.held_out_families
-            text = digest([line for _, line in recipe.encoding.lines(row["lean"])])[:24]
-            role = "held_out" if held_out else recipe.source_of(row["id"]).role
-            usable.append((str(row["id"]), text, role, label))
-        return usable
-
-    def _assign(self, usable: list[_Usable]) -> None:
-        roles: dict[str, set[str]] = defaultdict(set)
-        labels: dict[str, set[bool]] = defaultdict(set)
-        for name, text, role, label in usable:
-            labels[text].add(label)
-            if role:
-                roles[self._group(name)].add(role)
-        supplied = {split for own in roles.values() for role in own for split in _splits_of(role)}
-        taken: set[str] = set()
+    def _assigned(self, texts: _Numbers, roles: _Numbers, labels: _Numbers) -> _Numbers:
+        """Each row's role in the end, or 0 for a row that is dropped."""
+        strongest = np.zeros(len(self._names), np.int64)
+        np.maximum.at(strongest, self._problems, roles)
+        supplied = {split for role in np.unique(roles) for split in _splits_of(role)}
+        usable, shared_role = labels >= 0, strongest[self._problems]
+        torn = usable & np.isin(texts, np.intersect1d(texts[labels == 0], texts[labels == 1]))
+        displaced = usable & ~torn & (shared_role > _TRAIN) & (shared_role != roles)
         # A copy that the user set aside wins over its twin in the training data.
-        for name, text, role, label in sorted(usable, key=lambda row: row[2] in (None, "train")):
-            group = self._group(name)
-            strongest = max(roles.get(group, ()), key=_rank, default=None)
-            if len(labels[text]) > 1:
-                self.dropped["same text, other label"] += 1
-            elif strongest not in (None, "train", role):
-                self.dropped["problem set aside by another source"] += 1
-            elif text in taken:
-                self.dropped["duplicate"] += 1
-            else:
-                taken.add(text)
-                splits = _splits_of(strongest) if strongest else (self._draw(group, supplied),)
-                self._splits[name] = splits
-                for split in splits:
-                    self.counts[split]["valid" if label else "invalid"] += 1
-
-    def _group(self, name: str) -> str:
-        return self._groups.find(f"row {name}")
+        order = np.argsort(roles <= _TRAIN, kind="stable")
+        order = order[(usable & ~torn & ~displaced)[order]]
+        kept = order[np.unique(texts[order], return_index=True)[1]]
+        self.dropped += Counter({
+            "same text, other label": int(torn.sum()),
+            "problem set aside by another source": int(displaced.sum()),
+            "duplicate": len(order) - len(kept),
+        })  # fmt: skip
+        for problem in np.flatnonzero(strongest == 0):
+            strongest[problem] = _ROLES.index(self._draw(self._names[problem], supplied))
+        assigned = np.zeros(len(roles), np.int64)
+        assigned[kept] = strongest[self._problems[kept]]
+        return assigned
 
     def _draw(self, group: str, supplied: set[str]) -> str:
         """By hash, so that a group stays in its split as the data grows."""
-        draw = int(digest(self._recipe.seed, group)[:12], 16) / 16**12
+        draw = int(digest(self._recipe.seed, f"group {group}")[:12], 16) / 16**12
         for split in ("test", "selection", "calibration"):
             draw -= getattr(self._recipe.dataset, split)
             if draw < 0:
                 return "train" if split in supplied else split
         return "train"
 
-    def rows(self, split: str) -> Iterator[Row]:
-        for row in read_records(self._path):
-            if split in self._splits.get(str(row["id"]), ()):
-                yield row | {"group": self._group(str(row["id"])).removeprefix("group ")}
+    def placed_rows(self) -> Iterator[tuple[str, Row]]:
+        for row, role, problem in zip(
+            rows_in(self._path), self._roles, self._problems, strict=True
+        ):
+            yield from (
+                (split, row | {"group": self._names[problem]}) for split in _splits_of(role)
+            )
 
 
-def _splits_of(role: str) -> tuple[str, ...]:
-    return _SPLITS_OF_ROLE.get(role, (role,))
+def _connected(ids: _Numbers, *links: _Numbers) -> _Numbers:
+    """A number for each row, the same for rows that any chain of links joins."""
+    keys = np.unique(np.concatenate([np.unique(column) for column in (ids, *links)]))
+    rows, *ends = (np.searchsorted(keys, column).astype(np.int32) for column in (ids, *links))
+    edges = np.tile(rows, len(ends)), np.concatenate(ends)
+    graph = coo_matrix((np.ones(len(edges[0]), bool), edges), (len(keys), len(keys)))
+    return np.asarray(connected_components(graph, directed=False)[1][rows])
 
 
-def _rank(role: str) -> int:
-    return ("train", "selection", "calibration", "validation", "test", "held_out").index(role)
+def _splits_of(role: int) -> tuple[str, ...]:
+    name = _ROLES[role]
+    return ("selection", "calibration") if name == "validation" else (name,) if name else ()

@@ -1,18 +1,18 @@
 """Drops look-alikes of a benchmark, together with their attempts and mutants."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex, Match
-from leansieve.records import Row, read_raw, write_records
+from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex
+from leansieve.records import Row, read_raw, record_writer
 from leansieve.sources.statements import formal_text, informal_text, name_of, statement_rows
-from leansieve.syntax.claims import clauses_of
 from leansieve.syntax.declarations import theorems
 from leansieve.system.errors import LeansieveError
+from leansieve.system.parallel import mapped
 from leansieve.system.progress import tracked
 
 
@@ -49,74 +49,67 @@ def filter_rows(
     read: Callable[[], Iterable[tuple[str, Row]]], index: BenchmarkIndex, out: Path, report: Path
 ) -> DecontamSummary:
     """Reads the rows several times: a row's flagged relative may come after it."""
-    summary, flagged = DecontamSummary(report), _Flagged(index)
-    has_parents = False
-    for number, (place, row) in enumerate(tracked(read(), "decontam")):
-        flagged.examine(number, place, row)
+    summary, flagged, has_parents = DecontamSummary(report), _Flagged(), False
+    examined = mapped(partial(_match, index), tracked(read(), "decontam")) if index.rows else ()
+    for number, ((_, row), match) in enumerate(examined):
+        if match:
+            flagged.flag(number, row, match)
         has_parents |= row.get("parent") is not None
-    while has_parents and sum(flagged.inherit(n, row) for n, (_, row) in enumerate(read())):
+    while (
+        has_parents
+        and flagged.direct
+        and sum(flagged.inherit(n, row) for n, (_, row) in enumerate(read()))
+    ):
         pass
-
-    def matches() -> Iterator[Row]:
+    with record_writer(out) as keep, record_writer(report) as drop:
         for number, (place, row) in enumerate(read()):
             if found := flagged.match_of(number, row):
                 summary.dropped[found["reason"]] += 1
-                yield {"id": row.get("id", name_of(row)), "place": Path(place).name, **found}
-
-    write_records(report, matches())
-    kept = (row for number, (_, row) in enumerate(read()) if not flagged.match_of(number, row))
-    summary.kept = write_records(out, kept)
+                drop({"id": row.get("id", name_of(row)), "place": Path(place).name, **found})
+            else:
+                summary.kept += 1
+                keep(row)
     return summary
 
 
-class _Flagged:
-    def __init__(self, index: BenchmarkIndex) -> None:
-        self._index = index
-        self._direct: dict[int, Row] = {}
-        self._relatives: dict[str, Row] = {}
-        self._match = lru_cache(maxsize=256)(self._match_text)
-
-    def _match_text(self, text: str) -> tuple[Match, str] | None:
-        """Every theorem of a file counts: a helper lemma can be a benchmark problem too."""
-        for theorem in reversed(theorems(text)):
-            if theorem.signature and (match := self._index.match_clauses(clauses_of(theorem))):
-                return match, text[theorem.start : theorem.signature_end]
+def _match(index: BenchmarkIndex, placed: tuple[str, Row]) -> Row | None:
+    place, row = placed
+    text = formal_text(row, place)
+    found = index.match_file(text)
+    if not found and isinstance(row.get("lean"), str) and row["lean"] != text:
+        found = index.match_file(row["lean"])
+    if not (match := found or index.match_words(informal_text(row, text))):
         return None
+    statement = match.benchmark["statement"]
+    return {
+        "reason": match.reason,
+        "similarity": round(match.similarity, 3),
+        "match": match.benchmark["id"],
+        "text": match.text,
+        "match_text": statement[theorems(statement)[-1].start :],
+    }
 
-    def examine(self, number: int, place: str, row: Row) -> None:
-        text = formal_text(row, place)
-        found = self._match(text)
-        if not found and isinstance(row.get("lean"), str) and row["lean"] != text:
-            found = self._match(row["lean"])
-        informal = "" if found else informal_text(row, text)
-        if informal and (by_words := self._index.match_words(informal)):
-            found = by_words, informal
-        if found:
-            match, own = found
-            statement = match.benchmark["statement"]
-            self._flag(number, row, {
-                "reason": match.reason,
-                "similarity": round(match.similarity, 3),
-                "match": match.benchmark["id"],
-                "text": own,
-                "match_text": statement[theorems(statement)[-1].start :],
-            })  # fmt: skip
 
-    def _flag(self, number: int, row: Row, found: Row) -> None:
-        self._direct[number] = found
+class _Flagged:
+    def __init__(self) -> None:
+        self.direct: dict[int, Row] = {}
+        self._relatives: dict[str, Row] = {}
+
+    def flag(self, number: int, row: Row, found: Row) -> None:
+        self.direct[number] = found
         for key in (*_problem_keys(row), *([f"id {row['id']}"] if "id" in row else [])):
             self._relatives.setdefault(key, found)
 
     def inherit(self, number: int, row: Row) -> bool:
         """Passes a flag on, so that a mutant's own mutants follow it."""
-        found = None if number in self._direct else self.match_of(number, row)
+        found = None if number in self.direct else self.match_of(number, row)
         if found:
-            self._flag(number, row, found)
+            self.flag(number, row, found)
         return bool(found)
 
     def match_of(self, number: int, row: Row) -> Row | None:
-        if number in self._direct or not self._relatives:
-            return self._direct.get(number)
+        if number in self.direct or not self._relatives:
+            return self.direct.get(number)
         for key in (*_problem_keys(row), f"id {row.get('parent')}"):
             if found := self._relatives.get(key):
                 return found | {"reason": "goes with a flagged row"}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from leansieve.records import Row
 from leansieve.syntax.claims import Clause, clauses_of, numbered, target_of
+from leansieve.syntax.declarations import theorems
 
 DEFAULT_THRESHOLD = 0.55
 _GRAM_TOKENS = 4
@@ -23,6 +24,8 @@ class Match:
     benchmark: Row
     similarity: float
     reason: str
+    text: str
+    """The claim or the words that matched."""
 
 
 def _grams(clauses: list[Clause]) -> set[Clause]:
@@ -76,7 +79,7 @@ class _Postings:
 class BenchmarkIndex:
     def __init__(self, rows: Iterable[Row], threshold: float = DEFAULT_THRESHOLD) -> None:
         self.rows: list[Row] = []
-        self._threshold = threshold
+        self._threshold, self._last_clean = threshold, ""
         self._conclusions: list[Clause] = []
         self._exact: dict[tuple[Clause, ...], int] = {}
         formal = []
@@ -90,9 +93,19 @@ class BenchmarkIndex:
         self._formal = _Postings(formal)
         self._informal = _Postings([_word_grams(row.get("informal") or "") for row in self.rows])
 
-    def match_clauses(self, clauses: list[Clause]) -> Match | None:
+    def match_file(self, source: str) -> Match | None:
+        """Every theorem of a file counts: a helper lemma can be a benchmark problem too."""
+        for theorem in reversed(theorems(source)):
+            claim = source[theorem.start : theorem.signature_end]
+            if theorem.signature and claim != self._last_clean:
+                if match := self._match_claim(claim, clauses_of(theorem)):
+                    return match
+                self._last_clean = claim  # Attempts on one statement come in runs.
+        return None
+
+    def _match_claim(self, claim: str, clauses: list[Clause]) -> Match | None:
         if (index := self._exact.get(_whole(clauses))) is not None:
-            return Match(self.rows[index], 1.0, "same statement")
+            return Match(self.rows[index], 1.0, "same statement", claim)
         grams, best = _grams(clauses), None
         for index, similarity, extra in self._formal.near(grams):
             same_goal = numbered(clauses[-1]) == self._conclusions[index]
@@ -103,7 +116,7 @@ class BenchmarkIndex:
             else:
                 continue
             if best is None or similarity > best.similarity:
-                best = Match(self.rows[index], similarity, reason)
+                best = Match(self.rows[index], similarity, reason, claim)
         return best
 
     def match_words(self, informal: str) -> Match | None:
@@ -115,7 +128,7 @@ class BenchmarkIndex:
         )
         if similarity < _INFORMAL_THRESHOLD:
             return None
-        return Match(self.rows[index], similarity, "same informal text")
+        return Match(self.rows[index], similarity, "same informal text", informal)
 
 
 def _whole(clauses: list[Clause]) -> tuple[Clause, ...]:

@@ -1,6 +1,6 @@
 """The two scorers that a model has to beat: shorter is better, and TF-IDF."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from leansieve.records import Row
 from leansieve.syntax.claims import statement_key
 from leansieve.syntax.header import bare_code
 from leansieve.system.errors import LeansieveError
+from leansieve.system.parallel import chunks
 from leansieve.system.storage import read_json, write_json
 
 BASELINES_FILE = "baselines.json"
@@ -59,16 +60,16 @@ class Baselines:
         terms = dict(zip(vectorizer.get_feature_names_out(), figures, strict=True))
         return cls(terms, {key for key in keys if key})
 
-    def scores(self, texts: Sequence[str]) -> dict[str, Floats]:
-        codes = [bare_code(text) for text in texts]
+    def scores(self, texts: Iterable[str]) -> dict[str, Floats]:
         vectorizer = _vectorizer(vocabulary=list(self.terms))
         vectorizer.idf_, weights = np.array(list(self.terms.values())).T
-        return {
-            "shorter": -np.log1p([len(code) for code in codes]),
-            "tfidf": vectorizer.transform(codes) @ weights,
-        }
+        lengths, by_terms = list[int](), []
+        for codes in chunks(map(bare_code, texts), 4096):
+            lengths += map(len, codes)
+            by_terms.append(vectorizer.transform(codes) @ weights)
+        return {"shorter": -np.log1p(lengths), "tfidf": np.concatenate(by_terms)}
 
-    def calibrate(self, texts: Sequence[str], labels: Flags) -> None:
+    def calibrate(self, texts: Iterable[str], labels: Flags) -> None:
         scores = self.scores(texts)
         self.calibrations = {name: fit_calibration(labels, own) for name, own in scores.items()}
 

@@ -12,11 +12,12 @@ from leansieve.model.config import Precision
 from leansieve.records import Row, read_records
 from leansieve.scoring.rows import load_scorer
 from leansieve.system.errors import LeansieveError
+from leansieve.system.on_disk import DiskList
 from leansieve.system.progress import note
 
 
-def labelled_rows(source: str | PathLike[str]) -> list[Row]:
-    rows = list(read_records(source))
+def labelled_rows(source: str | PathLike[str]) -> DiskList[Row]:
+    rows = DiskList(read_records(source))
     if all(label_of(row) is None for row in rows):
         raise LeansieveError(f"{source}: no row has a verdict in `valid`; run `leansieve label`")
     return rows

@@ -17,18 +17,18 @@ from leansieve.sieve.replay import (
     recorded,
     replay,
 )
+from leansieve.system.on_disk import DiskList
 
 _CURVE_POINTS = 200
 
 
-def lean_time(rows: Sequence[Row], scorers: Mapping[str, Floats]) -> dict[str, Any] | None:
+def lean_time(rows: DiskList[Row], scorers: Mapping[str, Floats]) -> dict[str, Any] | None:
     timed = np.array([can_replay(row) for row in rows])
-    rows = [row for row in rows if can_replay(row)]
-    results = [recorded(row) for row in rows]
+    results = [recorded(row) for row in filter(can_replay, rows)]
     everything = sum(seconds for _, seconds in results)
     if not everything or all(outcome != "valid" for outcome, _ in results):
         return None
-    candidates = Candidates.of(rows).scored(None)
+    candidates = Candidates.of(filter(can_replay, rows)).scored(None)
     best = quickest_proofs(candidates, results)
     orders = {
         **{
@@ -41,7 +41,7 @@ def lean_time(rows: Sequence[Row], scorers: Mapping[str, Floats]) -> dict[str, A
         "perfect knowledge": iter(best),
     }
     return {
-        "rows": len(rows),
+        "rows": len(results),
         "provable": len(best),
         "everything_seconds": everything,
         "orders": {

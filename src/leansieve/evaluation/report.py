@@ -1,7 +1,6 @@
 """Everything in report.json."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from leansieve.records import Row, problem_of
 from leansieve.syntax.claims import statement_key
 from leansieve.syntax.declarations import mentions_sorry
 from leansieve.syntax.header import bare_code
+from leansieve.system.on_disk import DiskList
 
 SPLIT_TITLES = {"test": "Unseen problems", "held_out": "Held-out families"}
 Report = dict[str, Any]
@@ -79,7 +79,7 @@ def _warnings(overlap: int, rows: int) -> list[str]:
     return [message] if overlap else []
 
 
-def _subsets(rows: Sequence[Row]) -> dict[str, Flags]:
+def _subsets(rows: DiskList[Row]) -> dict[str, Flags]:
     """A `sorry` or a syntax error is too easy to spot to say much about a model."""
     honest = np.array([not mentions_sorry(row["lean"]) for row in rows])
     subsets = {"all": np.ones(len(rows), dtype=bool), "without_sorry": honest}
@@ -88,7 +88,7 @@ def _subsets(rows: Sequence[Row]) -> dict[str, Flags]:
     return subsets
 
 
-def _slices(rows: Sequence[Row]) -> dict[str, Any]:
+def _slices(rows: DiskList[Row]) -> dict[str, Any]:
     lengths = np.array([len(bare_code(row["lean"])) for row in rows])
     edges = [0, *np.unique(np.percentile(lengths, [25, 50, 75]).astype(int)), lengths.max() + 1]
     quarters = np.searchsorted(edges, lengths, side="right")
@@ -100,7 +100,7 @@ def _slices(rows: Sequence[Row]) -> dict[str, Any]:
     }
 
 
-def _mistakes(rows: Sequence[Row], labels: Flags, chances: Floats, threshold: float) -> Report:
+def _mistakes(rows: DiskList[Row], labels: Flags, chances: Floats, threshold: float) -> Report:
     def worst(wrong: Flags, order: Any) -> list[Row]:
         return [
             {

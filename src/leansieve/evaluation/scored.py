@@ -1,7 +1,7 @@
 """Labelled rows together with a model's predictions."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,30 +12,31 @@ from leansieve.evaluation.metrics import Flags, Floats
 from leansieve.model.scorer import Prediction, Scorer
 from leansieve.records import Row
 from leansieve.scoring.rows import predicted
+from leansieve.system.on_disk import DiskList
 from leansieve.system.progress import tracked
 
 
 @dataclass(frozen=True)
 class Scored:
-    rows: list[Row]
-    predictions: list[Prediction]
+    rows: DiskList[Row]
+    predictions: DiskList[Prediction]
     skipped: Counter[str]
     """Rows that carry no verdict on their text, by outcome."""
 
     @classmethod
     def of(cls, scorer: Scorer, rows: Iterable[Row], title: str = "score") -> Self:
-        usable, skipped = [], Counter[str]()
+        usable, skipped = DiskList[Row](), Counter[str]()
         for row in rows:
             if label_of(row) is None:
                 skipped[reason_of(row)] += 1
             else:
                 usable.append(row)
         found = tracked(predicted(scorer, usable), title, len(usable))
-        return cls(usable, [prediction for _, prediction in found], skipped)
+        return cls(usable, DiskList(prediction for _, prediction in found), skipped)
 
     @property
-    def texts(self) -> list[str]:
-        return [row["lean"] for row in self.rows]
+    def texts(self) -> Iterator[str]:
+        return (row["lean"] for row in self.rows)
 
     @property
     def labels(self) -> Flags:

@@ -3,7 +3,6 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from leansieve.gen import mathlib_edits
 from leansieve.gen.attempts import attempt_row
@@ -15,6 +14,7 @@ from leansieve.syntax.binders import bound_names
 from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.header import imports_end
 from leansieve.syntax.proof import Proof
+from leansieve.system.parallel import chunks, mapped
 from leansieve.system.storage import digest
 
 _TRIES_PER_MUTANT = 8
@@ -23,11 +23,15 @@ _BORROWING_WEIGHT = 3
 
 
 def mutants_of_all(parents: Iterable[Row], settings: Mutants, seed: int) -> Iterator[Row]:
-    remaining = iter(parents)
-    while chunk := list(islice(remaining, _PARENTS_COMPARED)):
-        neighbours = _neighbours([row["lean"] for row in chunk if _uses_mathlib(row["lean"])])
-        for parent in chunk:
-            yield from mutants_of(parent, settings, seed, neighbours.get(parent["lean"]))
+    def with_neighbours() -> Iterator[tuple[Row, Proof | None]]:
+        for chunk in chunks(parents, _PARENTS_COMPARED):
+            neighbours = _neighbours([row["lean"] for row in chunk if _uses_mathlib(row["lean"])])
+            yield from ((parent, neighbours.get(parent["lean"])) for parent in chunk)
+
+    def mutate(pair: tuple[Row, Proof | None]) -> list[Row]:
+        return list(mutants_of(pair[0], settings, seed, pair[1]))
+
+    return (mutant for _, mutants in mapped(mutate, with_neighbours()) for mutant in mutants)
 
 
 def _uses_mathlib(source: str) -> bool:

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import httpx
@@ -13,6 +14,7 @@ from leansieve.lean.messages import Message, MessageChecker, repl_messages
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, Stopped
 from leansieve.system.errors import LeansieveError
+from leansieve.system.retries import retried
 
 _TRIES = 5
 
@@ -46,30 +48,35 @@ class KiminaChecker(MessageChecker):
         return repl_messages(result.get("response") or {})
 
     def _post(self, body: dict[str, Any], timeout: float) -> dict[str, Any]:
-        failure = ""
-        for tried in range(_TRIES):
-            if self._closed.wait(0.25 * 2**tried if tried else 0):
-                raise Stopped("crash", "the check was stopped")
-            try:
-                reply = self._http.post(
-                    f"{self._url}/api/check", json=body, timeout=timeout + IMPORT_SECONDS
-                )
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                failure = f"no answer ({error})"
-                continue
-            failure = f"HTTP {reply.status_code}"
-            if reply.status_code == 401:
-                raise LeansieveError(f"{self._url}: the key is refused; set LEAN_SERVER_API_KEY")
-            if reply.status_code == 500 and tried:
-                raise Stopped("crash", f"the server's worker failed: {reply.text[:300]}")
+        statuses: list[int] = []
+
+        def is_passing(reply: httpx.Response) -> bool:
+            statuses.append(reply.status_code)
+            # A snippet that brings a worker down twice would do so again.
+            return statuses.count(500) < 2 and (reply.is_server_error or reply.status_code == 429)
+
+        url = f"{self._url}/api/check"
+        send = partial(self._http.post, url, json=body, timeout=timeout + IMPORT_SECONDS)
+        try:
+            self._wait(0)
+            reply = retried(send, is_passing, _TRIES, self._wait)
             if reply.status_code == 200:
-                try:
-                    return dict(reply.json()["results"][0])
-                except (ValueError, LookupError, TypeError):
-                    raise LeansieveError(f"{self._url}: not a Kimina server's reply") from None
-            if reply.status_code < 500 and reply.status_code != 429:
-                break
-        raise LeansieveError(f"{self._url}: the Kimina server gives {failure}")
+                return dict(reply.json()["results"][0])
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise LeansieveError(
+                f"{self._url}: the Kimina server gives no answer ({error})"
+            ) from None
+        except (ValueError, LookupError, TypeError):
+            raise LeansieveError(f"{self._url}: not a Kimina server's reply") from None
+        if reply.status_code == 401:
+            raise LeansieveError(f"{self._url}: the key is refused; set LEAN_SERVER_API_KEY")
+        if reply.status_code == 500:
+            raise Stopped("crash", f"the server's worker failed: {reply.text[:300]}")
+        raise LeansieveError(f"{self._url}: the Kimina server gives HTTP {reply.status_code}")
+
+    def _wait(self, seconds: float) -> None:
+        if self._closed.wait(seconds):
+            raise Stopped("crash", "the check was stopped")
 
     def close(self) -> None:
         self._closed.set()

@@ -1,25 +1,23 @@
 """Lean's verdict on every row of a file."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from itertools import islice, starmap
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
 
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool import open_pool
 from leansieve.lean.store import STORE_NAME, VerdictStore
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.records import Row, read_records, write_records
-from leansieve.system.errors import LeansieveError
+from leansieve.records import Row, write_records
+from leansieve.records.schema import read_shard
+from leansieve.system.parallel import run_ahead
 from leansieve.system.progress import tracked
 from leansieve.system.storage import beside, cache_folder, digest
-
-Result = TypeVar("Result")
 
 _ROWS_AHEAD_PER_WORKER = 512
 """Output keeps the input's order, so the other workers run ahead of one slow attempt."""
@@ -74,15 +72,6 @@ def label_with(
     shard: tuple[int, int],
     title: str = "label",
 ) -> LabelSummary:
-    index, shards = shard
-    if not 0 <= index < shards:
-        raise LeansieveError(f"shard {index}/{shards}: shards count from 0, as in 0/4 to 3/4")
-
-    def rows() -> Iterator[Row]:
-        for row in read_records(source):
-            if shards == 1 or int(digest(str(row["id"])), 16) % shards == index:
-                yield row
-
     def labelled(row: Row) -> tuple[Row, bool]:
         were_stored: list[bool] = []
 
@@ -97,7 +86,7 @@ def label_with(
 
         return labeller(row, check), all(were_stored)
 
-    total = sum(1 for _ in rows())
+    total = sum(1 for _ in read_shard(source, shard))
     # Without the cache, a store of this run's own still lets it resume after a kill.
     store_path = cache_folder() / STORE_NAME if cache else beside(out, f".{STORE_NAME}")
     summary = LabelSummary()
@@ -107,16 +96,9 @@ def label_with(
         threads = stack.enter_context(ThreadPoolExecutor(pool.size))
         stack.callback(pool.close)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        futures = (threads.submit(labelled, row) for row in rows())
-        results = _in_order(futures, _ROWS_AHEAD_PER_WORKER * pool.size)
+        futures = (threads.submit(labelled, row) for row in read_shard(source, shard))
+        results = map(Future.result, run_ahead(futures, _ROWS_AHEAD_PER_WORKER * pool.size))
         write_records(out, tracked(starmap(summary.counted, results), title, total))
     if not cache:
         store_path.unlink()
     return summary
-
-
-def _in_order(futures: Iterator[Future[Result]], ahead: int) -> Iterator[Result]:
-    pending = deque(islice(futures, ahead))
-    while pending:
-        yield pending.popleft().result()
-        pending.extend(islice(futures, 1))

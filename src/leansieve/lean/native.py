@@ -16,8 +16,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from leansieve.lean.capacity import usable_cores
 from leansieve.lean.toolchain import Toolchain, run_tool
+from leansieve.system.capacity import usable_cores
 from leansieve.system.errors import LeansieveError, first_line
 from leansieve.system.progress import bar, note
 from leansieve.system.storage import atomic_file, beside, cache_folder, digest

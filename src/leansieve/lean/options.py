@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from leansieve.lean.capacity import usable_cores, usable_memory_mb
+from leansieve.system.capacity import usable_cores, usable_memory_mb
 
 
 class LeanOptions(BaseModel):

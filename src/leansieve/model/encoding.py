@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,10 +40,15 @@ class Encoder:
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
         self.tokenizer.encode_special_tokens = True
+        self._file = tokenizer_file
         self.config, self._with_traits = config, with_traits
         decoded = self.tokenizer.decode(self.tokenizer.encode(_ROUND_TRIP).ids)
         if decoded.strip() != _ROUND_TRIP:
             raise ModelError(f"{tokenizer_file}: loses Lean text; it gives back {decoded!r}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled tokenizer would forget that special tokens are text."""
+        return Encoder, (self._file, self.config, self._with_traits)
 
     def single_token(self, text: str) -> int:
         ids = self.tokenizer.encode(text, add_special_tokens=False).ids

@@ -2,25 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from leansieve.dataset.splits import SPLITS, SplitPlan
 from leansieve.gen.battery import battery_attempts
 from leansieve.gen.sampling import sample
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.look_alikes import without_look_alikes
+from leansieve.pipeline.searching import searched_rows
 from leansieve.pipeline.source_files import source_file
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
-from leansieve.records import Row, problem_of, rows_in, write_records
+from leansieve.records import Row, problem_of, record_writer, rows_in, write_records
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS
-from leansieve.sources.reading import benchmark_rows
+from leansieve.sources.reading import benchmark_rows, source_rows
 from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.old_spellings import migrate_syntax
 from leansieve.system.errors import LeansieveError
-from leansieve.system.key_set import KeySet
+from leansieve.system.on_disk import KeySet
 from leansieve.system.progress import note, tracked
 
 Result = tuple[dict[str, Any], list[Path]]
@@ -49,13 +51,26 @@ def benchmark_statements(recipe: Recipe) -> list[Row]:
     return rows
 
 
+def search(work: Workspace) -> Result:
+    """Finds the rows of the `search` sources, which `download` then gathers with the others."""
+    write_records(work / files.BENCHMARK, benchmark_statements(work.recipe))
+    found = [
+        source_file(work, name, source, partial(searched_rows, work, name, source))
+        for name, source in work.recipe.enabled_sources().items()
+        if source.kind == "search"
+    ]
+    return {"attempts": sum(counts["rows"] for _, counts in found)}, [path for path, _ in found]
+
+
 def download(work: Workspace) -> Result:
     """Look-alikes go before generation, so that no prover time is spent on them."""
     benchmark = benchmark_statements(work.recipe)
     write_records(work / files.BENCHMARK, benchmark)
     parts, sources = [], {}
     for name, source in work.recipe.enabled_sources().items():
-        part, counts = source_file(work, name, source)
+        part, counts = source_file(
+            work, name, source, partial(source_rows, name, source, work.recipe.seed)
+        )
         corpus = CORPORA.get(source.kind)
         origin = {} if corpus is None else {
             "repository": corpus.repository,
@@ -117,9 +132,13 @@ def decontaminate(work: Workspace) -> Result:
 
 
 def build_dataset(work: Workspace) -> Result:
+    from leansieve.dataset.splits import SPLITS, SplitPlan  # scipy is slow to import.
+
     plan = SplitPlan(work / files.CLEAN, work.recipe)
     outputs = [work / files.SPLITS / f"{split}.jsonl" for split in SPLITS]
-    for split, path in zip(SPLITS, outputs, strict=True):
-        write_records(path, plan.rows(split))
+    with ExitStack() as stack:
+        writers = {path.stem: stack.enter_context(record_writer(path)) for path in outputs}
+        for split, row in plan.placed_rows():
+            writers[split](row)
     splits = {split: dict(counts) for split, counts in plan.counts.items()}
     return {"splits": splits, "dropped": dict(plan.dropped)}, outputs

@@ -38,7 +38,7 @@ class Round:
     def __str__(self) -> str:
         before = "no model" if self.previous_merit is None else f"{self.previous_merit:.3f}"
         return (
-            f"Round {self.number}: proved {self.proved} of {self.searched}; selection merit "
+            f"Round {self.number}: proved {self.proved} of {self.searched}; selection AUROC "
             f"{self.merit:.3f} against {before}; {'shipped' if self.shipped else 'not shipped'}"
         )
 
@@ -96,11 +96,11 @@ def _round(work: Workspace, number: int) -> Round:
     *earlier, ship = STAGES.values()
     for stage in earlier:
         run_stage(work, stage)
-    merit, previous = _merits(work, _folder(work, number) / "merits.json")
-    if shipped := previous is None or merit > previous:
+    new, previous = _mean_aurocs(work, _folder(work, number) / "merits.json")
+    if shipped := previous is None or new > previous:
         run_stage(work, ship)
     proved = [row["proved"] for row in read_records(proofs, ())]
-    return Round(number, len(proved), sum(proved), merit, previous, shipped)
+    return Round(number, len(proved), sum(proved), new, previous, shipped)
 
 
 def _search(work: Workspace, number: int) -> None:
@@ -136,16 +136,16 @@ def _search(work: Workspace, number: int) -> None:
     gc.collect()  # Windows cannot replace a folder whose weights are mapped.
 
 
-def _merits(work: Workspace, path: Path) -> tuple[float, float | None]:
+def _mean_aurocs(work: Workspace, path: Path) -> tuple[float, float | None]:
     """Stored, as a kill after shipping would otherwise set the model against itself."""
-    from leansieve.training.selection import merit_on
+    from leansieve.training.selection import mean_auroc_on
 
     trained = work.content("train")
     if not path.is_file() or read_json(path)["trained"] != trained:
         selection, shipped = work / files.SPLITS / "selection.jsonl", work / files.SHIP
-        new = merit_on(model.trained_scorer(work), selection)
-        old = merit_on(load_scorer(shipped), selection) if shipped.is_dir() else None
+        new = mean_auroc_on(model.trained_scorer(work), selection)
+        old = mean_auroc_on(load_scorer(shipped), selection) if shipped.is_dir() else None
         write_json(path, {"format": ROUND_FORMAT, "trained": trained, "new": new, "old": old})
         gc.collect()
-    merits = read_json(path)
-    return merits["new"], merits["old"]
+    saved = read_json(path)
+    return saved["new"], saved["old"]

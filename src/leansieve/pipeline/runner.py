@@ -66,7 +66,8 @@ def _inputs(work: Workspace, stage: Stage) -> str:
 
 
 def _require_earlier(work: Workspace, stage: Stage) -> None:
-    earlier = list(STAGES.values())[: list(STAGES).index(stage.name)]
+    # `download` vouches for `search`, which older work folders have no stamp of.
+    earlier = list(STAGES.values())[1 : list(STAGES).index(stage.name)]
     for other in earlier:
         stamp = work.stamp(other.name)
         if stamp is None:
@@ -84,6 +85,14 @@ def _require_earlier(work: Workspace, stage: Stage) -> None:
 
 
 def run_stage(work: Workspace, stage: Stage) -> None:
+    has_search = any(source.kind == "search" for source in work.recipe.enabled_sources().values())
+    if stage.name == "download" and has_search:
+        _run_if_stale(work, STAGES["search"])
+    if stage.name != "search" or has_search:
+        _run_if_stale(work, stage)
+
+
+def _run_if_stale(work: Workspace, stage: Stage) -> None:
     _require_earlier(work, stage)
     fields = {"inputs": _inputs(work, stage), "outside": digest(stage.outside(work.recipe))}
     stamp = work.stamp(stage.name)

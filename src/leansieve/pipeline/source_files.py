@@ -1,19 +1,18 @@
 """Copies each source into the work folder once, so that a kill keeps the finished ones."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from leansieve.lean.project import project_pins
 from leansieve.model.config import file_digest
-from leansieve.pipeline.searching import searched_rows
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes.schema import Recipe, Source
-from leansieve.records import write_records
+from leansieve.records import Row, write_records
 from leansieve.records.files import data_files
 from leansieve.search.job import search_identity
 from leansieve.sources.builtin import BENCHMARK_FILE, FAMILIES
-from leansieve.sources.reading import source_rows
 from leansieve.system.progress import tracked
 from leansieve.system.storage import digest
 
@@ -38,7 +37,10 @@ def search_settings(recipe: Recipe, source: Source) -> list[Any]:
     return [search_identity(recipe.search), lean, project_pins(recipe.lean.project)]
 
 
-def source_file(work: Workspace, name: str, source: Source) -> tuple[Path, dict[str, Any]]:
+def source_file(
+    work: Workspace, name: str, source: Source, read: Callable[[Counter[str]], Iterable[Row]]
+) -> tuple[Path, dict[str, Any]]:
+    """`read` counts what it drops, and is not called if the copy is up to date."""
     path, stage = work / f"data/sources/{name}.jsonl", f"source-{name}"
     content = local_content(source) + search_settings(work.recipe, source)
     inputs = digest(source.model_dump(exclude=NOT_ABOUT_CONTENT), work.recipe.seed, content)
@@ -46,11 +48,7 @@ def source_file(work: Workspace, name: str, source: Source) -> tuple[Path, dict[
     if stamp and stamp["inputs"] == inputs and work.is_intact(stamp):
         return path, stamp["report"]
     dropped: Counter[str] = Counter()
-    if source.kind == "search":
-        found = searched_rows(work, name, source, dropped)
-    else:
-        found = source_rows(name, source, work.recipe.seed, dropped)
-    rows = write_records(path, tracked(found, name))
+    rows = write_records(path, tracked(read(dropped), name))
     report = {"rows": rows, "dropped": dict(dropped), "sha256": file_digest(path)}
     work.write_stamp(stage, {"inputs": inputs, "report": report}, [path])
     return path, report

@@ -91,6 +91,7 @@ def _ship_settings(recipe: Recipe) -> Any:
 STAGES = {
     stage.name: stage
     for stage in (
+        Stage("search", "data", data.search, (), _download_settings, _local_sources),
         Stage("download", "data", data.download, (), _download_settings, _local_sources),
         Stage("generate", "data", data.generate, ("download",), _generate_settings),
         Stage(

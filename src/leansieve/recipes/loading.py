@@ -1,5 +1,6 @@
 """Reads a recipe file and the ones that it extends."""
 
+import json
 import tomllib
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,6 @@ from pydantic import ValidationError
 
 from leansieve.recipes.schema import RECIPE_FORMAT, Recipe
 from leansieve.system.errors import LeansieveError, describe
-from leansieve.system.storage import encoding_of
 
 _PACKAGED = Path(__file__).parent
 _FIRST_DEFAULT = {"base": {"layers": 6}, "training": {"epochs": 5, "max_minutes": 9}}
@@ -50,7 +50,7 @@ def _settings(path: Path, children: tuple[Path, ...], first_default: bool) -> di
         raise LeansieveError(f"{path}: extends itself")
     data = path.read_bytes()
     try:
-        settings = tomllib.loads(data.decode(encoding_of(data)))
+        settings = tomllib.loads(data.decode(json.detect_encoding(data)))
     except ValueError as error:
         raise LeansieveError(f"{path}: not valid TOML: {error}") from None
     if settings.get("format", RECIPE_FORMAT) != RECIPE_FORMAT:

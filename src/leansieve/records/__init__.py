@@ -1,6 +1,6 @@
 """Records: the rows that every command reads and writes."""
 
-from leansieve.records.files import Journal, Row, read_raw, rows_in, write_records
+from leansieve.records.files import Journal, Row, read_raw, record_writer, rows_in, write_records
 from leansieve.records.schema import RECORD_FORMAT, group_of, problem_of, read_records
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "problem_of",
     "read_raw",
     "read_records",
+    "record_writer",
     "rows_in",
     "write_records",
 ]

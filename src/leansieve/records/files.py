@@ -1,23 +1,25 @@
 """Reads rows from files as people save them, and writes JSON Lines."""
 
-import gzip
 import io
 import json
+import re
 import threading
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any, cast
 
-import ijson
+from xopen import xopen
 
 from leansieve.system.errors import LeansieveError
-from leansieve.system.storage import atomic_file, encoding_of
+from leansieve.system.storage import atomic_file
 
 Row = dict[str, Any]
 
-MAX_LINE_CHARACTERS = 64_000_000
+MAX_ROW_CHARACTERS = 64_000_000
+_CHUNK = 1 << 20
+# Files joined with `cat` carry their byte order marks along, and DOS ends a file with ^Z.
+_BETWEEN_ROWS = re.compile(r"[\s,\ufeff\x1a]*")
 _DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet", ".lean")
 
 
@@ -58,34 +60,25 @@ def _kind(path: Path) -> str:
 
 def _read_file(path: Path, name: str) -> Iterator[tuple[str, Row]]:
     try:
-        with path.open("rb") as file:
-            is_parquet = file.read(4) == b"PAR1"
-        if is_parquet or _kind(path) == ".parquet":
-            yield from _read_parquet(path)
-        elif _kind(path) == ".lean":
-            with _open_text(path) as text:
+        # By its number, a file has no name that xopen could trust over its content.
+        with (
+            path.open("rb") as named,
+            open(named.fileno(), "rb", closefd=False) as file,
+            cast(io.BufferedReader, xopen(file, "rb", threads=0)) as raw,
+        ):
+            start = raw.peek(4)[:4]
+            # Bad bytes are kept for now, so that the error can name their line.
+            text = io.TextIOWrapper(raw, json.detect_encoding(start), "surrogateescape")
+            if start == b"PAR1" or _kind(path) == ".parquet":
+                yield from _read_parquet(path)
+            elif _kind(path) == ".lean":
                 yield str(path), {"id": name, "lean": _utf8(text.read(), str(path))}
-        else:
-            for place, value in _read_json(path):
-                if not isinstance(value, dict):
-                    raise LeansieveError(f"{place}: a row must be a JSON object")
-                yield place, value
-    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+            else:
+                yield from _read_json(path, text)
+    except LeansieveError:
+        raise
+    except Exception as error:  # The decompressors' and Arrow's errors share no base class.
         raise LeansieveError(f"{path}: cannot be read ({error})") from None
-
-
-@contextmanager
-def _open_text(path: Path) -> Iterator[IO[str]]:
-    with ExitStack() as stack:
-        raw = cast(IO[bytes], stack.enter_context(path.open("rb")))
-        is_gzip = raw.read(2) == b"\x1f\x8b"
-        raw.seek(0)
-        if is_gzip:
-            raw = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=raw)))
-        encoding = encoding_of(raw.read(2))
-        raw.seek(0)
-        # Bad bytes are kept for now, so that the error can name their line.
-        yield io.TextIOWrapper(raw, encoding, "surrogateescape")
 
 
 def _utf8(text: str, place: str) -> str:
@@ -96,85 +89,49 @@ def _utf8(text: str, place: str) -> str:
     return text
 
 
-def _read_json(path: Path) -> Iterator[tuple[str, Any]]:
-    with _open_text(path) as text:
-        start = text.read(4096).lstrip()
-        text.seek(0)
-        if start.startswith("["):
-            yield from _read_array(path, text)
-        elif start.startswith("{\n"):
-            yield from _read_indented(path, text.read())
-        else:
-            yield from _read_lines(path, text)
-
-
-def _read_lines(path: Path, text: IO[str]) -> Iterator[tuple[str, Any]]:
-    lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS), "")
-    for number, line in enumerate(lines, 1):
-        place = f"{path}:{number}"
-        if len(line) >= MAX_LINE_CHARACTERS:
-            raise LeansieveError(f"{place}: longer than {MAX_LINE_CHARACTERS:,} characters")
-        # Files joined with `cat` carry their byte order marks along.
-        if line := line.lstrip("\ufeff").strip().removesuffix("\x1a"):
-            try:
-                yield place, json.loads(_utf8(line, place))
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", error)
-                raise LeansieveError(f"{place}: not valid JSON ({cause})") from None
-
-
-def _read_indented(path: Path, text: str) -> Iterator[tuple[str, Any]]:
-    """Pretty-printed objects one after another, as `jq .` writes them."""
-    decoder, position, line = json.JSONDecoder(), 0, 1
-    while (start := text.find("{", position)) >= 0 and not text[position:start].strip():
-        line += text.count("\n", position, start)
+def _read_json(path: Path, file: io.TextIOWrapper) -> Iterator[tuple[str, Row]]:
+    """Objects one after another, be they on a line each, indented or in an array."""
+    decoder, text, in_array = json.JSONDecoder(), "", False
+    start, end, line, count = 0, 0, 1, 0
+    while gap := _BETWEEN_ROWS.match(text, end):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        if text.startswith("]" if in_array else "[", start):
+            in_array, end = not in_array, start + 1
+            continue
         try:
-            value, position = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise LeansieveError(f"{path}:{error.lineno}: not valid JSON ({error.msg})") from None
-        _utf8(text[start:position], f"{path}:{line}")
-        yield f"{path}:{line}", value
-        line += text.count("\n", start, position)
-    if text[position:].strip():
-        raise LeansieveError(f"{path}:{line}: not valid JSON (text follows the object)")
-
-
-class _Utf8Reader:
-    def __init__(self, text: IO[str], place: str) -> None:
-        self._text, self._place = text, place
-
-    def read(self, size: int) -> bytes:
-        return _utf8(self._text.read(size), self._place).encode("utf-8")
-
-
-def _read_array(path: Path, text: IO[str]) -> Iterator[tuple[str, Any]]:
-    done = 0
-    try:
-        for value in ijson.items(_Utf8Reader(text, str(path)), "item", use_float=True):
-            done += 1
-            yield f"{path}: row {done}", value
-    except (ijson.JSONError, UnicodeDecodeError):
-        # The streaming parser knows no line numbers, and refuses the NaN that Python writes.
-        text.seek(0)
-        try:
-            values = json.load(text)
-        except json.JSONDecodeError as error:
-            raise LeansieveError(f"{path}:{error.lineno}: not valid JSON ({error.msg})") from None
-        for number, value in enumerate(values[done:], done + 1):
-            yield f"{path}: row {number}", value
+            row, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            fault, held = getattr(error, "pos", start), len(text) - start
+            if held >= MAX_ROW_CHARACTERS:
+                raise LeansieveError(
+                    f"{path}:{line}: over {MAX_ROW_CHARACTERS:,} characters"
+                ) from None
+            # A fault on the last line may only be where the chunk ends.
+            if text.find("\n", fault) < 0 and (more := file.read(max(_CHUNK, held))):
+                text, start, end = text[start:] + more, 0, 0
+                continue
+            if not held and not in_array:
+                return
+            later = text.count("\n", start, fault)
+            cause = f"{getattr(error, 'msg', error)}" + (
+                f" on line {line + later}" if later else ""
+            )
+            raise LeansieveError(f"{path}:{line}: not valid JSON ({cause})") from None
+        count += 1
+        place = f"{path}: row {count}" if in_array else f"{path}:{line}"
+        _utf8(text[start:end], place)
+        if not isinstance(row, dict):
+            raise LeansieveError(f"{path}:{line}: a row must be a JSON object")
+        yield place, row
 
 
 def _read_parquet(path: Path) -> Iterator[tuple[str, Row]]:
-    import pyarrow
     import pyarrow.parquet
 
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            rows = (row for batch in file.iter_batches(1024) for row in batch.to_pylist())
-            for number, row in enumerate(rows, 1):
-                yield f"{path}: row {number}", row
-    except pyarrow.ArrowException as error:
-        raise LeansieveError(f"{path}: not a readable Parquet file ({error})") from None
+    with pyarrow.parquet.ParquetFile(path) as file:
+        rows = (row for batch in file.iter_batches(1024) for row in batch.to_pylist())
+        for number, row in enumerate(rows, 1):
+            yield f"{path}: row {number}", row
 
 
 def _line(row: Row) -> bytes:
@@ -183,20 +140,21 @@ def _line(row: Row) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def write_records(path: Path, rows: Iterable[Row]) -> int:
-    """Writes JSON Lines atomically, gzipped if the name ends in `.gz`. Returns the count."""
+@contextmanager
+def record_writer(path: Path) -> Iterator[Callable[[Row], object]]:
+    """Writes JSON Lines atomically, gzipped if the name ends in `.gz`."""
     if _kind(path) in (".parquet", ".lean"):
         raise LeansieveError(f"{path}: output is JSON Lines; name it .jsonl or .jsonl.gz")
-    count = 0
-    with atomic_file(path) as draft, ExitStack() as stack:
-        file = cast(IO[bytes], stack.enter_context(draft.open("wb")))
-        if path.suffix == ".gz":
-            zipped = gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0)
-            file = cast(IO[bytes], stack.enter_context(zipped))
-        for row in rows:
-            file.write(_line(row))
-            count += 1
-    return count
+    with (
+        atomic_file(path) as draft,
+        xopen(draft, "wb", threads=0, format="gz" if path.suffix == ".gz" else None) as file,
+    ):
+        yield lambda row: file.write(_line(row))
+
+
+def write_records(path: Path, rows: Iterable[Row]) -> int:
+    with record_writer(path) as write:
+        return sum(1 for _ in map(write, rows))
 
 
 class Journal:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from leansieve.records.files import Row as Row
 from leansieve.records.files import read_raw
 from leansieve.system.errors import LeansieveError, describe
-from leansieve.system.key_set import KeySet
+from leansieve.system.on_disk import KeySet
 from leansieve.system.storage import digest
 
 RECORD_FORMAT = 1
@@ -39,6 +39,15 @@ def read_records(path: str | PathLike[str], required: Sequence[str] = ("lean",))
     return checked(read_raw(Path(path)), required)
 
 
+def read_shard(path: str | PathLike[str], shard: tuple[int, int]) -> Iterator[Row]:
+    """`(i, n)` is the i-th of n parts, by a hash of the id."""
+    index, shards = shard
+    if not 0 <= index < shards:
+        raise LeansieveError(f"shard {index}/{shards}: shards count from 0, as in 0/4 to 3/4")
+    rows = read_records(path)
+    return (r for r in rows if shards == 1 or int(digest(str(r["id"])), 16) % shards == index)
+
+
 def checked(rows: Iterable[tuple[str, Row]], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
     taken = KeySet()
     copies: dict[str, int] = {}
@@ -46,11 +55,12 @@ def checked(rows: Iterable[tuple[str, Row]], required: Sequence[str] = ("lean",)
         _check(place, row, required)
         if row.get("id") in (None, ""):
             derived = digest(row.get("lean"), row.get("statement"), row.get("problem"))[:16]
-            if derived in taken:
+            name = derived
+            while not taken.add(name):
                 copies[derived] = copies.get(derived, 1) + 1
-                derived = f"{derived}-{copies[derived]}"
-            row = {"id": derived} | {key: value for key, value in row.items() if key != "id"}
-        if not taken.add(str(row["id"])):
+                name = f"{derived}-{copies[derived]}"
+            row = {"id": name} | {key: value for key, value in row.items() if key != "id"}
+        elif not taken.add(str(row["id"])):
             raise LeansieveError(f"{place}: the id {row['id']!r} is used twice")
         yield row
 

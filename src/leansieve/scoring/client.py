@@ -2,15 +2,16 @@
 
 import json
 import os
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import httpx
 
 from leansieve.serve.limits import KEY_VARIABLE, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
 from leansieve.system.errors import LeansieveError
+from leansieve.system.retries import retried
 
 _PASSING = (408, 429, 502, 503, 504)
 
@@ -61,25 +62,16 @@ class Client:
         ]
 
     def _request(self, method: str, route: str, body: str | None = None) -> dict[str, Any]:
-        failure, delay = "", 0.0
-        for tried in range(self._retries + 1):
-            time.sleep(delay)
-            delay = min(0.25 * 2**tried, 30)
-            try:
-                reply = self._http.request(method, self._url + route, content=body)
-                if reply.status_code == 200:
-                    return dict(reply.json())
-            except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
-                raise LeansieveError(f"{self._url}: not a leansieve server's address") from None
-            except httpx.TransportError as error:
-                failure = f"no answer ({error})"
-                continue
-            failure = f"HTTP {reply.status_code}: {reply.text[:300]}"
-            if reply.status_code not in _PASSING:
-                break
-            if (asked := reply.headers.get("Retry-After", "")).isdecimal():
-                delay = max(delay, min(int(asked), 120))
-        raise LeansieveError(f"{self._url}: {failure}")
+        send = partial(self._http.request, method, self._url + route, content=body)
+        try:
+            reply = retried(send, lambda reply: reply.status_code in _PASSING, self._retries + 1)
+            if reply.status_code == 200:
+                return dict(reply.json())
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
+            raise LeansieveError(f"{self._url}: not a leansieve server's address") from None
+        except httpx.TransportError as error:
+            raise LeansieveError(f"{self._url}: no answer ({error})") from None
+        raise LeansieveError(f"{self._url}: HTTP {reply.status_code}: {reply.text[:300]}")
 
     def close(self) -> None:
         self._http.close()

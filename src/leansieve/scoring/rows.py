@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from leansieve.model.config import ModelError, Precision, read_config
-from leansieve.records import Journal, Row, read_records, write_records
+from leansieve.records import Journal, Row, write_records
+from leansieve.records.schema import read_shard
 from leansieve.scoring.client import Client
 from leansieve.system.errors import LeansieveError
+from leansieve.system.parallel import chunks
 from leansieve.system.progress import tracked
 from leansieve.system.storage import beside, digest
 
@@ -47,8 +49,7 @@ def scorer_at(model: str | PathLike[str]) -> TextScorer:
 
 
 def predicted(scorer: "Scorer", rows: Iterable[Row]) -> Iterator[tuple[Row, "Prediction"]]:
-    remaining = iter(rows)
-    while chunk := list(islice(remaining, _CHUNK_ROWS)):
+    for chunk in chunks(rows, _CHUNK_ROWS):
         yield from zip(chunk, scorer.score([row["lean"] for row in chunk]), strict=True)
 
 
@@ -58,16 +59,17 @@ def score(
     out: str | PathLike[str],
     *,
     precision: Precision | None = None,
+    shard: tuple[int, int] = (0, 1),
 ) -> int:
     """Writes `source` to `out` with predictions, and returns the number of rows."""
     out, total, content = Path(out), 0, ""
-    for row in read_records(source):
+    for row in read_shard(source, shard):
         total, content = total + 1, digest(content, row["lean"])
     scorer = load_scorer(model, precision)
     job = digest(content, scorer.config.model_dump(), scorer.precision)
     journal = Journal(beside(out, ".journal"), job)
     done = sum(1 for _ in journal)
-    remaining = predicted(scorer, islice(read_records(source), done, None))
+    remaining = predicted(scorer, islice(read_shard(source, shard), done, None))
     for _, prediction in tracked(remaining, "score", total - done):
         journal.append({
             "p_valid": prediction.p_valid,
@@ -75,6 +77,8 @@ def score(
             "truncated": prediction.truncated,
             "predicted_error_line": prediction.error_line,
         })  # fmt: skip
-    write_records(out, (row | own for row, own in zip(read_records(source), journal, strict=True)))
+    write_records(
+        out, (row | own for row, own in zip(read_shard(source, shard), journal, strict=True))
+    )
     journal.remove()
     return total

@@ -14,6 +14,7 @@ from leansieve.records import Row, problem_of
 from leansieve.syntax.declarations import opening
 from leansieve.syntax.header import bare_code
 from leansieve.syntax.lexer import code_tokens
+from leansieve.system.parallel import mapped
 
 Floats = NDArray[np.float64]
 
@@ -39,16 +40,12 @@ class Candidates:
         numbers: dict[str, int] = {}
         theorems, lengths, hashes, scores = array("q"), array("d"), array("q"), array("d")
         slots, starts, sorries = array("i"), array("q", [0]), array("b")
-        for row in rows:
-            text = row.get("lean")
+        for row, (length, words, has_sorry) in mapped(_features, rows):
             theorems.append(numbers.setdefault(theorem_of(row), len(numbers)))
-            code = bare_code(text or "")
-            proof = code_tokens(code[max(code.find(":= by"), 0) :])
-            words = {word.text for word in proof if word.kind == "name" and len(word.text) > 2}
-            lengths.append(row["length"] if text is None else len(code))
-            hashes.append(zlib.crc32(text.encode()) if text else -len(lengths))
-            sorries.append("sorry" in words or "admit" in words)
-            slots.extend([zlib.crc32(word.encode()) % _WORD_SLOTS for word in words])
+            lengths.append(length)
+            hashes.append(zlib.crc32(row["lean"].encode()) if row.get("lean") else -len(lengths))
+            sorries.append(has_sorry)
+            slots.extend(words)
             starts.append(len(slots))
             scores.append(np.nan if row.get("p_valid") is None else row["p_valid"])
         counts = np.diff(starts)
@@ -65,10 +62,24 @@ class Candidates:
         )
         return found.scored(np.array(scores))
 
+    @property
+    def theorem_count(self) -> int:
+        return int(self.theorems.max(initial=-1)) + 1
+
     def scored(self, scores: Floats | None) -> Self:
         if scores is None or np.isnan(scores).all():
             return replace(self, scores=None)
         return replace(self, scores=np.nan_to_num(scores, nan=float(np.nanmedian(scores))))
+
+
+def _features(row: Row) -> tuple[float, list[int], bool]:
+    if row.get("lean") is None:
+        return row["length"], [], False
+    code = bare_code(row["lean"])
+    proof = code_tokens(code[max(code.find(":= by"), 0) :])
+    words = sorted({word.text for word in proof if word.kind == "name" and len(word.text) > 2})
+    slots = [zlib.crc32(word.encode()) % _WORD_SLOTS for word in words]
+    return len(code), slots, "sorry" in words or "admit" in words
 
 
 def theorem_of(row: Row) -> str:

@@ -2,11 +2,11 @@
 
 import math
 import time
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from leansieve.sieve.candidates import Candidates, Floats, theorem_of
 from leansieve.sieve.live import live_checks
 from leansieve.sieve.scheduler import Scheduler
 from leansieve.system.errors import LeansieveError
+from leansieve.system.on_disk import DiskList
+from leansieve.system.parallel import chunks
 from leansieve.system.progress import bar, note, tracked
 from leansieve.system.storage import beside, digest
 
@@ -75,16 +77,18 @@ def run_sieve(
         raise LeansieveError(f"{out}: is the input too, whose attempts the checks would replace")
     summary, rows = SieveSummary(), _Rows(source, replay, needs_text=not replay or bool(model))
     candidates = Candidates.of(tracked(rows, "read"))
-    summary.attempts, summary.theorems = len(rows.ids), len(set(rows.theorems))
+    summary.attempts, summary.theorems = len(rows.names), candidates.theorem_count
     summary.skipped = rows.skipped
-    if not rows.ids:
+    if not rows.names:
         write_records(out, [])
         return summary
     journals = []
     if model:
         started = time.monotonic()
-        journals.append(Journal(beside(out, ".scores"), digest(rows.content, str(model))))
-        candidates = candidates.scored(_scores(rows.attempts, str(model), journals[-1]))
+        journals.append(
+            Journal(beside(out, ".scores"), digest(rows.content, "by theorem", str(model)))
+        )
+        candidates = candidates.scored(_scores(rows.attempts, candidates, str(model), journals[-1]))
         summary.scoring_seconds = time.monotonic() - started
     if replay:
         longest = options.timeout if "timeout" in options.model_fields_set else math.inf
@@ -111,9 +115,9 @@ class _Rows:
 
     def __init__(self, source: Path, replay: bool, needs_text: bool) -> None:
         self._source, self._replay, self._needs_text = source, replay, needs_text
-        self.ids: list[str | int] = []
-        self.theorems: list[str] = []
-        self.attempts: list[Attempt] = []
+        self.names: DiskList[tuple[str | int, str]] = DiskList()
+        """Each attempt's id and theorem."""
+        self.attempts: DiskList[Attempt] = DiskList()
         self.results: list[replaying.Recorded] = []
         self.skipped = 0
         self.content = ""
@@ -123,18 +127,18 @@ class _Rows:
             if self._replay and not replaying.can_replay(row):
                 self.skipped += 1
                 continue
-            self.ids.append(row["id"])
-            self.theorems.append(theorem_of(row))
+            theorem, attempt = theorem_of(row), self._needs_text and Attempt.of(row)
+            self.names.append((row["id"], theorem))
             if self._replay:
                 self.results.append(replaying.recorded(row))
-            if self._needs_text:
-                self.attempts.append(Attempt.of(row))
-                self.content = digest(self.content, self.theorems[-1], self.attempts[-1])
+            if attempt:
+                self.attempts.append(attempt)
+                self.content = digest(self.content, theorem, attempt)
             yield {
-                "problem": self.theorems[-1],
+                "problem": theorem,
                 **{name: row.get(name) for name in ("lean", "length", "p_valid")},
             }
-        if self.skipped and not self.ids:
+        if self.skipped and not self.names:
             raise LeansieveError(
                 f"{self._source}: a replay needs rows with a verdict and `seconds`"
             )
@@ -148,17 +152,18 @@ class _Rows:
             yield place, row
 
 
-def _scores(attempts: list[Attempt], model: str, journal: Journal) -> Floats:
+def _scores(
+    attempts: DiskList[Attempt], candidates: Candidates, model: str, journal: Journal
+) -> Floats:
     scorer = scorer_at(model)
-    # Sorted, so that attempts on one theorem share their opening.
-    order = sorted(range(len(attempts)), key=lambda index: attempts[index].lean)
-    found = [score for entry in journal for score in entry["scores"]]
-    remaining = islice(order, len(found), None)
+    # Attempts on one theorem share their opening, which is then read once.
+    order = np.argsort(candidates.theorems, kind="stable")
+    found = array("d", (score for entry in journal for score in entry["scores"]))
     with bar("score", len(attempts), initial=len(found)) as progress:
-        while chunk := [attempts[index].lean for index in islice(remaining, _SCORE_CHUNK)]:
+        for chunk in chunks((attempts[index].lean for index in order[len(found) :]), _SCORE_CHUNK):
             scores = [prediction.p_valid for prediction in scorer.score(chunk)]
             journal.append({"scores": scores})
-            found += scores
+            found.extend(scores)
             progress.update(len(chunk))
     return np.array(found)[np.argsort(order)]
 
@@ -168,14 +173,14 @@ def _reported(checks: Iterable[Row], rows: _Rows, summary: SieveSummary) -> Iter
         for check in checks:
             attempt, outcome = check.pop("attempt"), check["outcome"]
             check.pop("limit_rung", None)
-            theorem = rows.theorems[attempt]
+            name, theorem = rows.names[attempt]
             is_new = outcome == "valid" and theorem not in summary.confirmed
             if is_new:
-                summary.confirmed[theorem] = rows.ids[attempt]
+                summary.confirmed[theorem] = name
             summary.outcomes[outcome] += 1
             summary.lean_seconds += check["seconds"]
             progress.update(is_new)
             if outcome == "environment" and summary.outcomes[outcome] == 1:
-                note(f"Warning: {rows.ids[attempt]} could not be checked. Is --project needed?")
+                note(f"Warning: {name} could not be checked. Is --project needed?")
             limit = check["limit"] if check["limit"] < math.inf else None
-            yield {"id": rows.ids[attempt], "problem": theorem, **check, "limit": limit}
+            yield {"id": name, "problem": theorem, **check, "limit": limit}

@@ -1,7 +1,7 @@
 """Runs the sieve's checks on real Lean, resumably."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 
@@ -9,13 +9,14 @@ from leansieve.lean.pool import LeanPool
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.records import Journal, Row
 from leansieve.sieve.scheduler import Check, Scheduler
+from leansieve.system.on_disk import DiskList
 
 _LEAST_LIMIT = 0.05
 
 
 def live_checks(
     scheduler: Scheduler,
-    attempts: Sequence[Attempt],
+    attempts: DiskList[Attempt],
     pool: LeanPool,
     journal: Journal,
     budget: float = math.inf,

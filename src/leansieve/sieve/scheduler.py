@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from array import array
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class Check(NamedTuple):
 
 @dataclass(slots=True)
 class _Theorem:
-    untried: list[int] = field(default_factory=list)
+    untried: "array[int]" = field(default_factory=lambda: array("i"))
     """The most promising last."""
     cut_short: dict[int, int] = field(default_factory=dict)
     """Attempts that outlasted a limit, with their rungs."""
@@ -44,8 +45,9 @@ class Scheduler:
     def __init__(self, candidates: Candidates, longest: float, learns: bool = True) -> None:
         self._candidates, self._learns = candidates, learns
         self._chances, self._limits = Chances(candidates), Limits(longest)
-        self._owners: list[int] = candidates.theorems.tolist()
-        self._theorems = [_Theorem() for _ in range(max(self._owners) + 1)]
+        # A view gives plain numbers as fast as a list does, without an object for each.
+        self._owners = candidates.theorems.data
+        self._theorems = [_Theorem() for _ in range(candidates.theorem_count)]
         self._is_untried = np.ones(len(self._owners), dtype=bool)
         self._costs = (candidates.lengths + 1) ** _LENGTH_COST
         self._observed = self._next_refit = 0
@@ -57,15 +59,14 @@ class Scheduler:
             self._chances.refit()
         self._limits.refit()
         odds = self._chances.log_odds()
-        self._odds: list[float] = odds.tolist()
-        self._relative_costs: list[float] = self._costs.tolist()
+        self._odds, self._relative_costs = odds.data, self._costs.data
         self._failure_weights = self._chances.failure_weights()
         self._typical = (self._seconds + 1e-3) / (self._observed + 1)
         untried = np.flatnonzero(self._is_untried)
-        merit = -np.logaddexp(0, -odds[untried]) - np.log(self._costs[untried])
+        promise = -np.logaddexp(0, -odds[untried]) - np.log(self._costs[untried])
         for theorem in self._theorems:
-            theorem.untried = []
-        for attempt in untried[np.argsort(merit)].tolist():
+            del theorem.untried[:]
+        for attempt in untried[np.argsort(promise)].data:
             self._theorems[self._owners[attempt]].untried.append(attempt)
         self._heap = []
         for number in range(len(self._theorems)):

@@ -17,7 +17,7 @@ from leansieve.sources.sampling import chosen
 from leansieve.sources.statements import as_statement, statement_rows
 from leansieve.syntax.old_spellings import migrate_syntax
 from leansieve.system.errors import LeansieveError
-from leansieve.system.key_set import KeySet
+from leansieve.system.on_disk import KeySet
 from leansieve.system.storage import digest
 
 LABEL_FIELDS = (

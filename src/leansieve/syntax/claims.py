@@ -28,7 +28,7 @@ def clauses_of(theorem: Theorem) -> list[Clause]:
     """The conclusion comes last."""
     variables = set(bound_names(theorem.signature))
     binders, claim = binders_and_claim(theorem.signature)
-    types = [binder.type for binder in binders for _ in binder.names or [None]]
+    types = [binder.type for binder in binders for _ in range(len(binder.names) or 1)]
     return [_normal(_respelled(words, variables)) for words in (*types, claim)]
 
 

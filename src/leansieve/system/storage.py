@@ -1,6 +1,5 @@
 """Writes that a kill cannot leave half done, and the user's cache folder."""
 
-import codecs
 import hashlib
 import json
 import os
@@ -56,15 +55,9 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-def encoding_of(start: bytes) -> str:
-    """From a text file's first bytes."""
-    is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return "utf-16" if is_utf16 else "utf-8-sig"
-
-
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_text(encoding="utf-8-sig"))
+        return json.loads(path.read_bytes())
     except ValueError as error:
         raise LeansieveError(f"{path}: not valid JSON ({error})") from None
 
@@ -81,11 +74,9 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     try:
         yield draft
         _share_files(draft)
-        if not path.exists():
-            draft.rename(path)
-        elif not _exchange(draft, path):
+        if path.exists():
             path.rename(old)
-            draft.rename(path)
+        draft.rename(path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         if path.exists():
@@ -98,14 +89,3 @@ def _share_files(folder: Path) -> None:
     for file in filter(Path.is_file, folder.rglob("*")):
         with suppress(OSError):  # Some network drives have no modes.
             file.chmod(file.stat().st_mode | readers)
-
-
-def _exchange(first: Path, second: Path) -> bool:
-    """Swaps two folders in one step where the system can (Linux's renameat2)."""
-    import ctypes
-
-    if os.name != "posix":
-        return False
-    rename = getattr(ctypes.CDLL(None), "renameat2", None)
-    here, exchange = -100, 2
-    return bool(rename and rename(here, bytes(first), here, bytes(second), exchange) == 0)

@@ -15,6 +15,7 @@ from leansieve.model.lexicon import Lexicon
 from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
+from leansieve.system.on_disk import DiskList
 from leansieve.system.progress import say
 from leansieve.training.bases import BaseModel, load_adapter
 
@@ -65,7 +66,7 @@ def assess(
     say(f"Threshold: {calibration.threshold:.3f}\n")
     figures = {}
     for split, title in SPLIT_TITLES.items():
-        if rows := list(read_records(splits / f"{split}.jsonl")):
+        if rows := DiskList(read_records(splits / f"{split}.jsonl")):
             report = build_report(Scored.of(scorer, rows, split), calibration, baselines)
             write_report(report, f"{recipe.name}: {title.lower()}", reports / split)
             figures[split] = headline(report)

@@ -1,56 +1,18 @@
-"""Encodes training rows, weighs them and plans the packs that the trainer steps through."""
+"""Weighs training examples, and plans the packs that the trainer steps through."""
 
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from leansieve.dataset.labels import class_of, failing_line, label_of, leaves_goals
-from leansieve.model.encoding import Encoded, Encoder
+from leansieve.dataset.tokens import Example
+from leansieve.model.encoding import Encoded
 from leansieve.model.packing import packed_size
 from leansieve.recipes import Recipe
-from leansieve.records import Row, problem_of
 
 _MAX_BALANCE = 5.0
 _MIN_KEPT = 100
-
-
-@dataclass
-class Example:
-    encoded: Encoded
-    problem: str
-    id: str
-    source: str
-    valid: bool
-    target: int
-    good_marks: int
-    """How many of the first marks are known to pass."""
-    fails_next: bool
-    """Whether the mark after them is known to fail."""
-    weight: float = 1.0
-
-
-def examples_of(rows: Iterable[Row], encoder: Encoder, classes: tuple[str, ...]) -> list[Example]:
-    examples = []
-    for row in rows:
-        encoded, valid = encoder.encode(row["lean"]), bool(label_of(row))
-        good, fails = (len(encoded.marks), False) if valid else _line_labels(row, encoded)
-        names = problem_of(row), str(row["id"]), str(row.get("source", ""))
-        examples.append(Example(encoded, *names, valid, class_of(row, classes), good, fails))
-    return examples
-
-
-def _line_labels(row: Row, encoded: Encoded) -> tuple[int, bool]:
-    line = failing_line(row)
-    if line is None:
-        return 0, False
-    if leaves_goals(row) and line >= encoded.lines[-1]:
-        return len(encoded.marks) - 1, True  # Every line passes; the proof just stops short.
-    good = int(np.searchsorted(encoded.lines, line))
-    return good, good < len(encoded.lines) and encoded.lines[good] == line
 
 
 def weigh(examples: Sequence[Example], recipe: Recipe) -> None:
@@ -136,12 +98,14 @@ def _bundles(attempts: list[Example], recipe: Recipe) -> Iterator[tuple[list[Exa
     parts = math.ceil(len(attempts) / recipe.training.attempts_together)
     for part in range(parts):
         bundle: list[Example] = []
+        inputs: list[Encoded] = []
         size = 0
         for attempt in attempts[part::parts]:
-            grown = packed_size([example.encoded for example in (*bundle, attempt)])
+            inputs.append(attempt.encoded)
+            grown = packed_size(inputs)
             if bundle and grown > recipe.training.pack_tokens:
                 yield bundle, size
-                bundle, grown = [], len(attempt.encoded.ids)
+                bundle, inputs, grown = [], inputs[-1:], len(inputs[-1].ids)
             bundle.append(attempt)
             size = grown
         yield bundle, size

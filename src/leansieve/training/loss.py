@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch.nn.functional import cross_entropy, softplus
 
+from leansieve.dataset.tokens import Example
 from leansieve.model.member import Logits, Member
 from leansieve.recipes.schema import Training
-from leansieve.training.examples import Example
 from leansieve.training.phrase_counts import Lesson
 
 

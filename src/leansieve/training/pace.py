@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import NamedTuple
 
+from leansieve.dataset.tokens import Example, examples_of
 from leansieve.model.config import InferenceConfig
 from leansieve.model.hardware import best_device
 from leansieve.model.packing import pack, packed_size
@@ -12,7 +13,7 @@ from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
 from leansieve.records import Row
 from leansieve.training.bases import BaseModel
-from leansieve.training.examples import Example, examples_of, plan_packs
+from leansieve.training.examples import plan_packs
 from leansieve.training.finetune import trains_in_bf16
 from leansieve.training.loss import summed_loss
 from leansieve.training.optimizer import new_optimizer

@@ -8,14 +8,14 @@ import numpy as np
 from torch import distributed
 
 from leansieve.dataset.labels import BINARY_CLASSES
+from leansieve.dataset.tokens import Example, examples_of
 from leansieve.evaluation.metrics import auroc, auroc_within
 from leansieve.model.scorer import Scorer
 from leansieve.records import read_records
-from leansieve.training.examples import Example, examples_of
 
 
-class Merit(NamedTuple):
-    merit: float
+class SelectionFigures(NamedTuple):
+    mean_auroc: float
     auroc: float
     auroc_within: float | None
 
@@ -31,14 +31,15 @@ def _log_odds(scorer: Scorer, examples: Sequence[Example]) -> list[float]:
     return [score for scores in shares for score in scores]
 
 
-def merit_of(scorer: Scorer, examples: Sequence[Example]) -> Merit:
+def selection_figures(scorer: Scorer, examples: Sequence[Example]) -> SelectionFigures:
     """Under several processes, all of them must call this, and each scores its share."""
     scores = np.array(_log_odds(scorer, examples))
     labels = np.array([example.valid for example in examples])
     pooled = auroc(labels, scores) or 0.0
     within = auroc_within(labels, scores, [example.problem for example in examples])
-    return Merit(pooled if within is None else (pooled + within) / 2, pooled, within)
+    return SelectionFigures(pooled if within is None else (pooled + within) / 2, pooled, within)
 
 
-def merit_on(scorer: Scorer, split: Path) -> float:
-    return merit_of(scorer, examples_of(read_records(split), scorer.encoder, BINARY_CLASSES)).merit
+def mean_auroc_on(scorer: Scorer, split: Path) -> float:
+    examples = examples_of(read_records(split), scorer.encoder, BINARY_CLASSES)
+    return selection_figures(scorer, examples).mean_auroc

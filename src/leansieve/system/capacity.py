@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+import loky
 import psutil
 
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -10,9 +11,7 @@ _MEMBERSHIPS = Path("/proc/self/cgroup")
 
 
 def usable_cores() -> int:
-    import joblib  # Slow to import. It heeds affinity and CPU quotas.
-
-    return int(joblib.cpu_count())
+    return int(loky.cpu_count())  # It heeds affinity and CPU quotas.
 
 
 def usable_memory_mb() -> int:
