@@ -6,7 +6,7 @@ RUN := --recipe "$(RECIPE)" --workdir "$(WORKDIR)" $(if $(PROJECT),--project "$(
 # For several GPUs: make train LAUNCH=".venv/bin/accelerate launch --num_processes 8"
 LAUNCH ?= $(BIN)/python
 
-.PHONY: all setup setup-dev data label train ship lint test test-slow
+.PHONY: all setup setup-dev data label train ship lint test test-quick test-slow
 .NOTPARALLEL:
 
 all: data label train ship
@@ -43,6 +43,9 @@ lint: setup-dev
 
 test: lint
 	$(BIN)/pytest
+
+test-quick: setup-dev
+	$(BIN)/pytest -m "not heavy and not slow"
 
 test-slow: setup-dev
 	$(BIN)/pytest -m slow

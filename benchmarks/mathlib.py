@@ -19,7 +19,7 @@ import leansieve
 from leansieve.lean.client import WorkerLauncher
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.records import write_records
-from leansieve.syntax.declarations import statement_of, theorems
+from leansieve.syntax.declarations import claims_of, statement_of
 from leansieve.syntax.header import imports_end
 from leansieve.syntax.old_spellings import migrate_syntax
 from leansieve.system.storage import digest
@@ -116,17 +116,13 @@ def speed(arguments, options):
         differing = sum((a["outcome"] == "valid") != (b["outcome"] == "valid") for a, b in done)
         print(
             f"{name}: {total:.0f} s, {total / seconds_of(ours):.2f}x the worker's time; "
-            f"{finished / seconds_of(own for own, _ in done):.2f}x on the {len(done)} that both "
+            f"{finished / seconds_of(ours for ours, _ in done):.2f}x on the {len(done)} that both "
             f"finish, where {differing} verdicts differ; {dict(Counter(r['outcome'] for r in rows))}"
         )
 
 
 def seconds_of(rows):
     return sum(row["seconds"] for row in rows)
-
-
-def claims(text):
-    return [[word.text for word in own.signature] for own in theorems(migrate_syntax(text))]
 
 
 def migration(arguments, options):
@@ -142,7 +138,8 @@ def migration(arguments, options):
     failing = sum(not row["valid"] for row in before)
     left = Counter(row["error_kind"] or row["outcome"] for row in after if not row["valid"])
     changed = sum(
-        claims(text) != claims(row["lean"]) for text, row in zip(texts, after, strict=True)
+        claims_of(migrate_syntax(text)) != claims_of(migrate_syntax(row["lean"]))
+        for text, row in zip(texts, after, strict=True)
     )
     print(f"{failing} of {len(texts)} fail; migrate recovers {failing - left.total()}")
     print(f"Still failing: {dict(left.most_common())}. Claims changed: {changed}")

@@ -18,6 +18,12 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "tiny_run" in item.fixturenames:
+            item.add_marker("heavy")
+
+
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
     """The whole pipeline on real Lean and the first layers of the real base model."""

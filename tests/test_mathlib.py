@@ -13,7 +13,10 @@ from leansieve.lean.toolchain import find_toolchain
 from leansieve.recipes.schema import Mutants
 
 PROJECT = os.environ.get("LEANSIEVE_TEST_MATHLIB")
-pytestmark = pytest.mark.skipif(not PROJECT, reason="LEANSIEVE_TEST_MATHLIB names no project")
+pytestmark = [
+    pytest.mark.heavy,
+    pytest.mark.skipif(not PROJECT, reason="LEANSIEVE_TEST_MATHLIB names no project"),
+]
 
 HEADER = "import Mathlib\nopen Real\n"
 VALID = [

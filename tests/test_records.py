@@ -1,6 +1,7 @@
 import codecs
 import gzip
 import json
+import lzma
 
 import pyarrow
 import pyarrow.parquet
@@ -20,6 +21,8 @@ SAVED = {
     "crlf and blank lines": ("\n" + LINES.replace("\n", "\r\n \r\n")).encode(),
     "no last newline": LINES.rstrip("\n").encode(),
     "gzip": gzip.compress(codecs.BOM_UTF8 + LINES.encode()),
+    "xz": lzma.compress(LINES.encode()),
+    "joined with cat": "".join(f"\ufeff{line}\n" for line in LINES.split("\n")[:2]).encode(),
     "utf-16": LINES.encode("utf-16"),
     "array": json.dumps(ROWS, indent=2).encode(),
     "jq": "\r\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
@@ -27,9 +30,20 @@ SAVED = {
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_files_as_people_save_them(tmp_path, way):
-    (tmp_path / "rows.jsonl").write_bytes(SAVED[way])
-    assert list(read_records(tmp_path / "rows.jsonl")) == ROWS
+@pytest.mark.parametrize(("name", "chunk"), [("rows.jsonl", 1 << 20), ("rows.jsonl.gz", 7)])
+def test_files_as_people_save_them_whatever_they_are_called(
+    tmp_path, monkeypatch, way, name, chunk
+):
+    monkeypatch.setattr("leansieve.records.files._CHUNK", chunk)
+    (tmp_path / name).write_bytes(SAVED[way])
+    assert list(read_records(tmp_path / name)) == ROWS
+
+
+@pytest.mark.parametrize("way", ["array", "jq", "gzip", "xz", "no last newline"])
+def test_a_file_that_was_cut_short_is_refused(tmp_path, way):
+    (tmp_path / "rows.jsonl").write_bytes(SAVED[way][:-1])
+    with pytest.raises(LeansieveError, match=r"rows.jsonl.*(not valid JSON|cannot be read)"):
+        list(read_records(tmp_path / "rows.jsonl"))
 
 
 def test_folder_of_lean_and_parquet(tmp_path):

@@ -1,11 +1,18 @@
 """What release 9522d2c stored still opens. The hashes here were printed by that release."""
 
+import io
 import json
+import os
 import sqlite3
+import subprocess
+import sys
+import tarfile
 from contextlib import closing
 
-from support import BAD, read_rows, write_rows, write_text
+import pytest
+from support import BAD, ROOT, cli, read_rows, write_rows, write_text
 
+import leansieve
 from leansieve import LeanOptions, label
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.pipeline.stages import STAGES
@@ -25,8 +32,18 @@ DEFAULT_STAGES = {
     "evaluate": "1d8fc6ceb1f9",
     "ship": "3ce1d761f832",
 }
+OLD_RECIPE = """
+base = { model = "HuggingFaceTB/SmolLM2-135M", layers = 1 }
+sources.mine = { kind = "records", path = "rows.jsonl" }
+dataset = { selection = 0.2, calibration = 0.2, test = 0.2 }
+encoding = { max_tokens = 128, compact = true, standard_names = true }
+members.main.line_head = true
+lexicon.share = 0.5
+training = { steps = 12, pack_tokens = 512, optimizer = "muon", precision = "fp32" }
+"""
 
 
+@pytest.mark.heavy
 def test_a_verdict_store(tmp_path, monkeypatch):
     lean = find_toolchain()
     identity = digest("worker", False, WORKER, (lean.commit, digest([])), lean.name)
@@ -56,3 +73,42 @@ def test_a_default_work_folder_that_has_begun_to_train_keeps_its_stages(tmp_path
     recipe = saved(first)
     hashes = {name: digest(STAGES[name].settings(recipe))[:12] for name in DEFAULT_STAGES}
     assert hashes == DEFAULT_STAGES and saved(load_recipe()) == load_recipe()
+
+
+FIRST_RELEASE_RUN = """
+import sys, types
+sys.modules["ijson"] = types.ModuleType("ijson")  # It read JSON arrays, and there are none here.
+import leansieve
+work = sys.argv[1]
+leansieve.run(f"{work}/old.toml", work)
+leansieve.score(f"{work}/data/splits/test.jsonl", f"{work}/ship", f"{work}/old-scores.jsonl")
+"""
+
+
+def test_its_shipped_folder_and_half_finished_work_folder(tiny_run, tmp_path):
+    """Weights are not kept in the repository, so that release is run from its history."""
+    archive = subprocess.run(["git", "archive", "9522d2c", "src"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip("the clone lacks the first release")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(tmp_path, filter="data")
+    work = tmp_path / "work"
+    write_rows(work / "rows.jsonl", read_rows(tiny_run / "data" / "labelled.jsonl")[::3])
+    recipe = write_text(work / "old.toml", OLD_RECIPE)
+    old_code = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+    subprocess.run([sys.executable, "-c", FIRST_RELEASE_RUN, work], env=old_code, check=True)
+
+    old = read_rows(work / "old-scores.jsonl")
+    new = leansieve.load_scorer(work / "ship").score([row["lean"] for row in old])
+    assert [p.p_valid for p in new] == pytest.approx([row["p_valid"] for row in old], abs=0.001)
+    assert len({row["p_valid"] for row in old}) > 10
+
+    # As if it had been killed with two steps to go.
+    for stage in ("train", "evaluate", "ship"):
+        (work / "data" / "stamps" / f"{stage}.json").unlink()
+    checkpoint = next(work.glob("ck/*/checkpoint-12"))
+    checkpoint = checkpoint.rename(checkpoint.with_name("checkpoint-10"))
+    write_text(checkpoint / "complete.json", json.dumps({"seconds": 1, "progress": 10 / 12}))
+    done = cli("run", "--recipe", recipe, "--workdir", work)
+    assert done.returncode == 0 and "resuming from checkpoint-10" in done.stderr, done.stderr
+    assert done.stderr.count("up to date") == 6 and any(work.glob("ck/*/checkpoint-12"))

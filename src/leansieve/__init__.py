@@ -1,5 +1,6 @@
 """Predicts whether Lean 4 will accept a proof. The names here are the whole public API."""
 
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from leansieve.pipeline.loop import run_loop
     from leansieve.pipeline.runner import run
     from leansieve.recipes.searching import SearchOptions
-    from leansieve.records import read_records
     from leansieve.rl.reward import make_reward
     from leansieve.scoring.client import Client
     from leansieve.scoring.rows import load_scorer, score
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from leansieve.shipping.recalibration import calibrate
     from leansieve.sieve.job import run_sieve
     from leansieve.system.errors import LeansieveError
+
+    read_records: Callable[..., Iterator[dict[str, Any]]]
 
 __version__ = "0.1.0"
 __all__ = [
@@ -72,7 +74,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'leansieve' has no attribute {name!r}")
-    import_module(
-        "leansieve.model.process_settings"
-    ).share_cores()  # Before any of them imports torch.
+    # Before any of them imports torch.
+    import_module("leansieve.model.process_settings").share_cores()
     return getattr(import_module(f"leansieve.{_HOMES[name]}"), name)

@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -50,7 +51,10 @@ def test_the_report_is_self_contained_keeps_text_as_text_and_warns(tiny_run, shi
     done = cli("evaluate", source, "--model", shipped, "--out", tmp_path / "report")
     assert "overlap the training problems" in done.stderr
     report = read_json(tmp_path / "report" / "report.json")
-    assert report["skipped"] == {"unlabelled": 1}
+    in_claims = sum(row.get("error_kind") == "statement" for row in rows)
+    assert Counter(report["skipped"]) == Counter(
+        {"unlabelled": 1, "error in the statement": in_claims}
+    )
     assert report["subsets"]["without_sorry"]["scorers"].keys() == {"model", "shorter", "tfidf"}
     assert report["slices"]["origin"].keys() == {"real", "mutant"}
     times = {
@@ -82,3 +86,11 @@ def test_calibrate_follows_the_users_rows_and_leaves_the_original(tiny_run, ship
     predictions = leansieve.load_scorer(tmp_path / "new").score([row["lean"] for row in rows])
     assert np.mean([own.p_valid for own in predictions]) == pytest.approx(0.05, abs=0.01)
     assert read_json(shipped / "inference_config.json") == before
+
+
+def test_the_shards_of_a_score_hold_each_row_once(shipped, tmp_path):
+    source = write_rows(tmp_path / "in.jsonl", [{"id": n, "lean": GOOD} for n in range(12)])
+    for index in range(2):
+        leansieve.score(source, shipped, tmp_path / f"{index}.jsonl", shard=(index, 2))
+    first, second = ([row["id"] for row in read_rows(tmp_path / f"{n}.jsonl")] for n in range(2))
+    assert first and second and sorted(first + second) == list(range(12))

@@ -41,6 +41,7 @@ def rows_of(proofs):
     return [{"id": name, "lean": f"import Mathlib\n{text}\n"} for name, text in proofs.items()]
 
 
+@pytest.mark.heavy
 def test_only_rewrites_that_lean_accepts_are_kept(project, tmp_path):
     given = rows_of(OLD | UNCHANGED)
     source, out = write_rows(tmp_path / "in.jsonl", given), tmp_path / "out.jsonl"
@@ -60,6 +61,7 @@ def test_only_rewrites_that_lean_accepts_are_kept(project, tmp_path):
     assert [row["valid"] for row in rows.values()] == [True] * 7 + [False] * 2
 
 
+@pytest.mark.heavy
 def test_published_proofs_are_migrated_or_set_aside_and_samples_are_not(project, tmp_path):
     write_rows(tmp_path / "proofs.jsonl", rows_of(OLD | UNCHANGED))
     recipe = write_text(

@@ -1,6 +1,7 @@
 import os
 import time
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from support import (
@@ -19,7 +20,7 @@ from support import (
 from leansieve import LeansieveError
 from leansieve.gen.prompts import Completion, attempt_from, prompt_for
 from leansieve.gen.prover_server import answers
-from leansieve.gen.sampling import sample
+from leansieve.gen.sampling import new_sampler, sample
 from leansieve.recipes.schema import Prover
 
 STATEMENT = {
@@ -163,10 +164,14 @@ def test_one_refused_prompt_is_dropped_but_all_refused_is_an_error(tmp_path):
 
 
 @pytest.mark.parametrize("style", ["completion", "chat"])
-def test_a_local_model(tmp_path, style):
-    settings = {"models": [INSTRUCT], "prompt": style, "samples": 2, "samples_per_request": 2}
-    rows, dropped = sampled(tmp_path, max_tokens=6, **settings)
-    assert len(rows) + dropped.total() == 2 and "refused" not in dropped
+@pytest.mark.heavy
+def test_a_local_model_writes_text_and_says_where_it_was_cut(style):
+    prover = Prover(models=[INSTRUCT], prompt=style, max_tokens=6, temperature=1)
+    prompt = prompt_for({"statement": "theorem t : 1 = 1 := by sorry"}, prover)
+    with closing(new_sampler(prover, None)) as sampler:
+        first, again = (sampler.complete(prompt, 3, seed=1) for _ in range(2))
+    assert len(first) == 3 and first == again and len({reply.text for reply in first}) > 1
+    assert any(reply.truncated and reply.text.strip() for reply in first)
 
 
 @pytest.mark.parametrize("style", ["completion", "chat"])

@@ -16,6 +16,8 @@ from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt
 from leansieve.sources.builtin import builtin_rows
 
+pytestmark = pytest.mark.heavy
+
 OUTCOMES = {
     GOOD: "valid",
     "import Init\nnamespace A\nprivate " + GOOD + "end A\n": "valid",

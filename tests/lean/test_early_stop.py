@@ -1,8 +1,11 @@
 """A failing step ends the check, and the verdict and first error stay plain Lean's."""
 
+import pytest
 from support import read_rows, write_rows
 
 from leansieve import LeanOptions, label
+
+pytestmark = pytest.mark.heavy
 
 CLAIM = "theorem t (n : Nat) (h : n = 0 ∨ n = 1) : n < 2 ∧ n < 3 := by\n  "
 FAILING = [

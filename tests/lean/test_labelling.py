@@ -8,6 +8,8 @@ from support import BAD, GOOD, cli, kill_when, read_rows, write_rows, write_text
 from leansieve import LeanOptions, LeansieveError, label
 from leansieve.lean.toolchain import find_lake, run_tool
 
+pytestmark = pytest.mark.heavy
+
 ONE = LeanOptions(workers=1)
 
 

@@ -5,6 +5,8 @@ from leansieve import LeanOptions, label
 from leansieve.lean import native, verdict
 from leansieve.lean.toolchain import find_toolchain
 
+pytestmark = pytest.mark.heavy
+
 TACTIC = """import Lean
 initialize ready : IO.Ref Bool ← IO.mkRef true
 open Lean Elab Tactic in

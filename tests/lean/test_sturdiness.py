@@ -15,6 +15,8 @@ from leansieve.lean import warm
 from leansieve.lean.pool import open_pool
 from leansieve.lean.verdict import Attempt
 
+pytestmark = pytest.mark.heavy
+
 RUNAWAYS = read_rows(DATA / "runaway.jsonl")
 
 

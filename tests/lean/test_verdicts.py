@@ -10,6 +10,8 @@ from leansieve import LeanOptions
 from leansieve.lean.pool import open_pool
 from leansieve.lean.verdict import Attempt
 
+pytestmark = pytest.mark.heavy
+
 CASES = read_rows(DATA / "labels.jsonl")
 random.Random(0).shuffle(CASES)
 FINE = "theorem fine : 1 = 1 := rfl\n"

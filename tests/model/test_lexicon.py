@@ -9,11 +9,11 @@ from safetensors.torch import load_file, save_file
 
 from leansieve.model.config import ModelError
 from leansieve.model.lexicon import FEATURES, Lexicon, features_of
-from leansieve.model.line_features import FAMILIES, traits_of
+from leansieve.model.line_features import FAMILIES, line_features
 from leansieve.recipes import load_recipe
 from leansieve.syntax.line_roles import line_roles
 from leansieve.training.lexicon_fitting import fit_lexicon
-from leansieve.training.phrase_counts import lessons_of, tallied
+from leansieve.training.phrase_counts import counted_phrases, lessons_of
 
 PROOF = """\
 import Mathlib
@@ -67,34 +67,34 @@ def test_steps_know_their_zone_goal_and_scope():
 
 
 def test_traits_are_those_that_shipped_lexicons_were_fitted_on():
-    traits = traits_of(PROOF)
-    parts = traits.phrases, traits.slots, (traits.measures * 100).astype(int)
+    described = line_features(PROOF)
+    parts = described.phrases, described.slots, (described.measures * 100).astype(int)
     text = repr([own.tolist() for own in parts])
     assert hashlib.sha256(text.encode()).hexdigest()[:16] == "72bd260696a82983"
 
 
 def test_own_names_comments_and_line_ends_change_nothing():
     other = PROOF.replace("(h :", "(hyp :").replace("[h]", "[hyp]").replace("A comment", "More")
-    before, after = traits_of(PROOF), traits_of(other.replace("\n", "\r\n"))
+    before, after = line_features(PROOF), line_features(other.replace("\n", "\r\n"))
     assert all(map(np.array_equal, vars(before).values(), vars(after).values()))
 
 
 @given(pieces=st.lists(st.sampled_from(PIECES), max_size=60))
 def test_any_text_has_finite_features_for_each_line(lexicon, pieces):
     text = " ".join(pieces)
-    traits = traits_of(text)
-    assert (np.diff(traits.lines) > 0).all() and (traits.lines <= text.count("\n") + 1).all()
-    assert (traits.slots < len(traits.lines) * len(FAMILIES)).all()
-    features = features_of(traits, lexicon.tally.of(traits.phrases))
-    assert features.shape == (len(traits.lines), FEATURES) and np.isfinite(features).all()
+    described = line_features(text)
+    assert (np.diff(described.lines) > 0).all() and (described.lines <= text.count("\n") + 1).all()
+    assert (described.slots < len(described.lines) * len(FAMILIES)).all()
+    features = features_of(described, lexicon.table.of(described.phrases))
+    assert features.shape == (len(described.lines), FEATURES) and np.isfinite(features).all()
 
 
 def test_a_row_is_described_as_if_its_group_were_new():
     lessons = lessons_of(rows())
-    others, _ = tallied(lessons[2:])
-    _, features = tallied(lessons)
+    others, _ = counted_phrases(lessons[2:])
+    _, features = counted_phrases(lessons)
     for lesson, found in zip(lessons[:2], features, strict=False):
-        expected = features_of(lesson.traits, others.of(lesson.traits.phrases))
+        expected = features_of(lesson.described, others.of(lesson.described.phrases))
         assert found == pytest.approx(expected, abs=0.05)
 
 
@@ -105,21 +105,22 @@ def test_lines_past_the_limit_teach_no_failure():
 
 
 def test_it_doubts_a_name_that_it_never_saw_pass(lexicon):
-    known, _ = lexicon(traits_of(attempt(LEMMAS[:4])))
-    unknown, by_line = lexicon(traits_of(attempt([*LEMMAS[:2], "Nat.never_seen", LEMMAS[3]])))
+    known, _ = lexicon(line_features(attempt(LEMMAS[:4])))
+    unknown, by_line = lexicon(line_features(attempt([*LEMMAS[:2], "Nat.never_seen", LEMMAS[3]])))
     assert known > 0 > unknown and by_line.argmax() == 3
 
 
+@pytest.mark.heavy
 def test_it_learns_from_verdicts_without_lines():
     lexicon = fit_lexicon(rows(with_lines=False), load_recipe(None))
     known, unknown = (attempt([*LEMMAS[:3], last]) for last in (LEMMAS[3], "Nat.never_seen"))
-    assert lexicon(traits_of(known))[0] > 0 > lexicon(traits_of(unknown))[0]
+    assert lexicon(line_features(known))[0] > 0 > lexicon(line_features(unknown))[0]
 
 
 def test_it_is_saved_whole_and_a_newer_format_is_refused(lexicon, tmp_path):
-    path, traits = tmp_path / "lexicon.safetensors", traits_of(PROOF)
+    path, described = tmp_path / "lexicon.safetensors", line_features(PROOF)
     lexicon.save(path)
-    assert Lexicon.load(path)(traits)[0] == lexicon(traits)[0]
+    assert Lexicon.load(path)(described)[0] == lexicon(described)[0]
     saved = load_file(path)
     save_file(saved | {"format": saved["format"] + 1}, tmp_path / "newer")
     with pytest.raises(ModelError, match="newer leansieve"):

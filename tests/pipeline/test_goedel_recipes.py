@@ -32,6 +32,8 @@ from leansieve.recipes import load_recipe
 from leansieve.syntax.fences import last_fence
 from leansieve.system.hub import model_folder
 
+pytestmark = pytest.mark.heavy
+
 SHARED_OVERRIDES = """
 base.model = "./base"
 sources.workbook.path = "hub/workbook"

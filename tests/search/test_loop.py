@@ -5,6 +5,8 @@ from support import TINY_RECIPE, cli, read_json, read_rows, write_rows, write_te
 
 import leansieve
 
+pytestmark = pytest.mark.heavy
+
 DATA_STAGES = ["download", "generate", "mutate", "label", "decontam"]
 
 

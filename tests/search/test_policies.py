@@ -17,6 +17,8 @@ from leansieve import LeansieveError, SearchOptions
 from leansieve.gen.prover_server import running
 from leansieve.recipes.schema import Prover
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.fixture(autouse=True)
 def own_quota_ledger(tmp_path, monkeypatch):

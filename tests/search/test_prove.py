@@ -7,6 +7,9 @@ from support import COMMAND, cli, kill_when, read_rows, write_rows, write_text
 
 import leansieve
 from leansieve import LeanOptions, LeansieveError, SearchOptions
+from leansieve.model.scorer import Scorer
+
+pytestmark = pytest.mark.heavy
 
 FILE = """\
 namespace Demo
@@ -116,14 +119,21 @@ def test_bad_requests_are_refused_before_any_search(tmp_path):
     assert "seconds" in cli("prove", source, "--out", out, "--seconds", 0).stderr
 
 
-def test_both_models_guide_a_search(uncalibrated, tmp_path):
-    source = write_text(tmp_path / "a.lean", "example (a b : Nat) : ∃ c, a + b ≤ c := by sorry")
-    values = []
-    for models in ({}, {"model": uncalibrated, "value": uncalibrated}):
-        search = SearchOptions(seconds=120, **models)
-        assert leansieve.prove(source, tmp_path / "o.jsonl", search=search, trees=tmp_path).proved
-        values.append(next(tmp_path.glob("*.html")).read_text(encoding="utf-8"))
-    assert values[0] != values[1]
+@pytest.mark.parametrize("role", ["model", "value"])
+def test_each_model_is_asked_about_the_goals_that_it_guides(
+    uncalibrated, tmp_path, monkeypatch, role
+):
+    asked, score = [], Scorer.score
+    monkeypatch.setattr(Scorer, "score", lambda s, texts: asked.extend(texts) or score(s, texts))
+    claim = "example (a b : Nat) : ∃ c, a + b ≤ c ∧ c % 2 = 0 ∧ ∃ d, c = 2 * d := by sorry"
+    source, search = (
+        write_text(tmp_path / "a.lean", claim),
+        SearchOptions(seconds=120, **{role: uncalibrated}),
+    )
+    assert leansieve.prove(source, tmp_path / "o.jsonl", search=search).proved
+    # The verifier reads a goal with a tactic to try, and the value model reads the goal alone.
+    assert asked and all(text.startswith("example (a : Nat) (b : Nat)") for text in asked)
+    assert {":= by\n" in text for text in asked} == {role == "model"}
 
 
 def test_the_prompt_reads_and_prints_lean_under_cp1252(tmp_path):

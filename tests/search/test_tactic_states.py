@@ -8,6 +8,8 @@ from leansieve import LeanOptions, LeansieveError, Proof, TacticError
 from leansieve.lean.tactics import BadStatement, TacticSession
 from leansieve.lean.toolchain import find_toolchain
 
+pytestmark = pytest.mark.heavy
+
 SWAP = "theorem swap (p q : Prop) : p ∧ q → q ∧ p := by sorry\n"
 SPIN = "def spin : Nat → Nat → Nat\n  | 0, a => a\n  | n + 1, a => spin n (spin n a)\n"
 

@@ -36,6 +36,7 @@ def played(tmp_path, rows, **options):
 
 
 @given(st.integers(0, 999))
+@pytest.mark.heavy
 def test_without_a_budget_every_provable_theorem_is_confirmed_once(tmp_path, seed):
     rows = simulated(seed)
     summary, checks = played(tmp_path, rows)
@@ -63,6 +64,7 @@ def test_the_budget_holds_and_nothing_unpaid_is_seen(tmp_path, seed, budget):
     assert played(tmp_path, changed, budget=budget)[1] == checks
 
 
+@pytest.mark.heavy
 def test_a_good_verifier_is_exploited_and_a_poor_one_ignored():
     times = dict.fromkeys(("none", "good", "reversed", "random"), 0)
     for seed in range(4):
@@ -77,6 +79,7 @@ def test_a_good_verifier_is_exploited_and_a_poor_one_ignored():
     assert max(times["reversed"], times["random"]) < 1.2 * times["none"]
 
 
+@pytest.mark.heavy
 def test_a_verifier_that_only_spots_easy_theorems_buries_no_hard_one():
     times = np.zeros(2)
     for seed in range(4):
@@ -137,6 +140,7 @@ def live_rows(theorems, pause=""):
 
 
 @pytest.mark.parametrize("model", ["none", "shipped", "server"])
+@pytest.mark.heavy
 def test_on_real_lean_only_what_lean_confirms_is_reported(tmp_path, request, model):
     source, out = write_rows(tmp_path / "in.jsonl", live_rows(6)), tmp_path / "out.jsonl"
     scorer = None if model == "none" else request.getfixturevalue(model)
@@ -145,6 +149,7 @@ def test_on_real_lean_only_what_lean_confirms_is_reported(tmp_path, request, mod
     assert len(read_rows(out)) < 24 and (summary.scoring_seconds > 0) == (model != "none")
 
 
+@pytest.mark.heavy
 def test_a_slow_proof_is_retried_and_a_live_budget_holds(tmp_path):
     rows = [{"lean": "theorem t : True := by\n  sleep 4500\n  trivial"}]
     source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
@@ -153,6 +158,7 @@ def test_a_slow_proof_is_retried_and_a_live_budget_holds(tmp_path):
     assert not summary.confirmed and read_rows(out)[0]["limit"] <= 1
 
 
+@pytest.mark.heavy
 def test_a_killed_sieve_resumes(tmp_path):
     source = write_rows(tmp_path / "in.jsonl", live_rows(18, "sleep 60"))
     out, journal = tmp_path / "out.jsonl", tmp_path / "out.jsonl.journal"

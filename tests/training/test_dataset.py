@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from support import write_rows
 
 from leansieve.dataset.labels import failing_line
 from leansieve.dataset.splits import SPLITS, SplitPlan
-from leansieve.dataset.tokens import examples_of
+from leansieve.dataset.tokens import examples_of, stored_examples
 from leansieve.recipes import Recipe
 from leansieve.training.examples import plan_packs, weigh
 
@@ -99,3 +101,16 @@ def test_roles_duplicates_and_non_examples(tmp_path):
     assert {name.removesuffix("True").removesuffix("False") for name in ids["test"]}.isdisjoint(
         name.removesuffix("True").removesuffix("False") for name in ids["train"]
     )
+
+
+def test_tokens_on_disk_are_those_in_memory(scorer, tmp_path):
+    rows = [attempt(number, number % 3 == 0, error_line=1) for number in range(2100)]
+    rows[0]["lean"] += " <|endoftext|>"
+    arguments = scorer.encoder, ("invalid", "valid")
+    stored = stored_examples(write_rows(tmp_path / "in.jsonl", rows), *arguments, tmp_path / "t")
+
+    def content(example):
+        arrays = example.encoded.ids, example.encoded.marks, example.encoded.lines
+        return replace(example, inputs=None), [array.tolist() for array in arrays]
+
+    assert list(map(content, stored)) == list(map(content, examples_of(rows, *arguments)))

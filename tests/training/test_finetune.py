@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from support import read_rows, write_text
+from support import read_rows, write_rows, write_text
 
 from leansieve.dataset.tokens import examples_of
 from leansieve.evaluation.metrics import auroc
@@ -9,29 +9,33 @@ from leansieve.model import hardware
 from leansieve.model.packing import pack
 from leansieve.recipes import load_recipe
 from leansieve.training.bases import BaseModel, load_adapter
+from leansieve.training.finetune import finetune
 from leansieve.training.loss import summed_loss
 
 CPU = torch.device("cpu")
 
 
-def trained(tiny_run, recipe):
+def trained(work, recipe, rows):
     base = BaseModel(recipe)
     member = base.new_member("main", in_bf16=False)
-    load_adapter(member, next(tiny_run.glob("ck/main-*/adapter")))
-    rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")
+    load_adapter(member, next(work.glob("ck/main-*/adapter")))
     return member, examples_of(rows, base.encoder, member.spec.classes)
 
 
-def test_fine_tuning_learns_and_not_only_in_its_heads(tiny_run):
-    member, examples = trained(tiny_run, load_recipe(tiny_run / "tiny.toml"))
-    labels = np.array([example.valid for example in examples[:400]])
-    batch = pack([example.encoded for example in examples[:400]], CPU)
+def test_fine_tuning_learns_and_not_only_in_its_heads(tiny_run, tmp_path):
+    """A minute's training cannot generalise, but it must learn a few rows by heart."""
+    rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")[:48]
+    few, recipe = write_rows(tmp_path / "few.jsonl", rows), load_recipe(tiny_run / "tiny.toml")
+    finetune(recipe, "main", few, few, tmp_path / "ck" / "main-0")
+    member, examples = trained(tmp_path, recipe, rows)
+    labels = np.array([example.valid for example in examples])
+    batch = pack([example.encoded for example in examples], CPU)
     with torch.no_grad():
         tuned = auroc(labels, member.log_odds(member(batch)).numpy())
         with member.backbone.disable_adapter():
             member.backbone.apply(lambda layer: vars(layer).pop("forward", None))
             heads_alone = auroc(labels, member.log_odds(member(batch)).numpy())
-    assert tuned > 0.7 and tuned > heads_alone + 0.05
+    assert tuned > 0.9 and tuned > heads_alone + 0.1
 
 
 def test_ordinary_attention_and_plain_peft_give_the_same_gradients(tiny_run, tmp_path):
@@ -40,11 +44,11 @@ def test_ordinary_attention_and_plain_peft_give_the_same_gradients(tiny_run, tmp
         f"extends = '{tiny_run / 'tiny.toml'}'\n"
         "training = { packed_attention = false, fused_lora = false }",
     )
-    gradients = []
+    gradients, rows = [], read_rows(tiny_run / "data" / "splits" / "train.jsonl")[:12]
     for recipe in map(load_recipe, (tiny_run / "tiny.toml", plain)):
-        member, examples = trained(tiny_run, recipe)
-        logits = member(pack([example.encoded for example in examples[:12]], CPU))
-        summed_loss(member, logits, examples[:12], recipe.training).backward()
+        member, examples = trained(tiny_run, recipe, rows)
+        logits = member(pack([example.encoded for example in examples], CPU))
+        summed_loss(member, logits, examples, recipe.training).backward()
         gradients.append(
             torch.cat([p.grad.ravel() for p in member.parameters() if p.requires_grad])
         )

@@ -63,7 +63,10 @@ class _Dialogue:
         if word in ("save", "tree"):
             self._write(word, Path(name.strip().strip('"')).expanduser() if name else None)
         elif line == "hint":
-            say("\n".join(own.replace("\n", " \\\n") for own in proof.hint()) or "No step helps.")
+            say(
+                "\n".join(tactic.replace("\n", " \\\n") for tactic in proof.hint())
+                or "No step helps."
+            )
         elif line in ("", "help"):
             say(_HELP)
         else:

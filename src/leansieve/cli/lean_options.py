@@ -48,7 +48,7 @@ def with_lean_options(command: Callable[..., None]) -> Callable[..., None]:
             raise LeansieveError(describe(error).replace("_", "-")) from None
         command(options=options, **arguments)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    declared = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
     flags = [
         inspect.Parameter(
             name,
@@ -58,6 +58,6 @@ def with_lean_options(command: Callable[..., None]) -> Callable[..., None]:
         )
         for name, (kind, meaning) in _FLAGS.items()
     ]
-    with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {flag.name: flag.annotation for flag in (*own, *flags)}
+    with_flags.__signature__ = inspect.Signature([*declared, *flags])  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {flag.name: flag.annotation for flag in (*declared, *flags)}
     return with_flags

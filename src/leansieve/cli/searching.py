@@ -70,5 +70,5 @@ def loop(
     project: Project = None,
 ) -> None:
     """Run rounds of search, label, train and ship."""
-    for own in leansieve.run_loop(recipe, workdir, rounds=rounds, project=project):
-        say(str(own))
+    for finished in leansieve.run_loop(recipe, workdir, rounds=rounds, project=project):
+        say(str(finished))

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex
-from leansieve.records import Row, read_raw, record_writer
+from leansieve.records import Json, read_raw, record_writer
 from leansieve.sources.statements import formal_text, informal_text, name_of, statement_rows
 from leansieve.syntax.declarations import theorems
 from leansieve.system.errors import LeansieveError
@@ -46,7 +46,7 @@ def decontaminate(
 
 
 def filter_rows(
-    read: Callable[[], Iterable[tuple[str, Row]]], index: BenchmarkIndex, out: Path, report: Path
+    read: Callable[[], Iterable[tuple[str, Json]]], index: BenchmarkIndex, out: Path, report: Path
 ) -> DecontamSummary:
     """Reads the rows several times: a row's flagged relative may come after it."""
     summary, flagged, has_parents = DecontamSummary(report), _Flagged(), False
@@ -72,7 +72,7 @@ def filter_rows(
     return summary
 
 
-def _match(index: BenchmarkIndex, placed: tuple[str, Row]) -> Row | None:
+def _match(index: BenchmarkIndex, placed: tuple[str, Json]) -> Json | None:
     place, row = placed
     text = formal_text(row, place)
     found = index.match_file(text)
@@ -92,22 +92,22 @@ def _match(index: BenchmarkIndex, placed: tuple[str, Row]) -> Row | None:
 
 class _Flagged:
     def __init__(self) -> None:
-        self.direct: dict[int, Row] = {}
-        self._relatives: dict[str, Row] = {}
+        self.direct: dict[int, Json] = {}
+        self._relatives: dict[str, Json] = {}
 
-    def flag(self, number: int, row: Row, found: Row) -> None:
+    def flag(self, number: int, row: Json, found: Json) -> None:
         self.direct[number] = found
         for key in (*_problem_keys(row), *([f"id {row['id']}"] if "id" in row else [])):
             self._relatives.setdefault(key, found)
 
-    def inherit(self, number: int, row: Row) -> bool:
+    def inherit(self, number: int, row: Json) -> bool:
         """Passes a flag on, so that a mutant's own mutants follow it."""
         found = None if number in self.direct else self.match_of(number, row)
         if found:
             self.flag(number, row, found)
         return bool(found)
 
-    def match_of(self, number: int, row: Row) -> Row | None:
+    def match_of(self, number: int, row: Json) -> Json | None:
         if number in self.direct or not self._relatives:
             return self.direct.get(number)
         for key in (*_problem_keys(row), f"id {row.get('parent')}"):
@@ -116,5 +116,5 @@ class _Flagged:
         return None
 
 
-def _problem_keys(row: Row) -> list[str]:
+def _problem_keys(row: Json) -> list[str]:
     return [] if row.get("problem") in (None, "") else [f"problem {row['problem']}"]

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from leansieve.records import Row
+from leansieve.records import Json, Row
 from leansieve.syntax.claims import Clause, clauses_of, numbered, target_of
 from leansieve.syntax.declarations import theorems
 
@@ -21,7 +21,7 @@ _CONTAINED_EXTRA = 12
 
 @dataclass(frozen=True)
 class Match:
-    benchmark: Row
+    benchmark: Row | Json
     similarity: float
     reason: str
     text: str
@@ -54,7 +54,9 @@ class _Postings:
         for index, grams in enumerate(sets):
             for gram in grams:
                 self._holders[gram].append(index)
-        self._weights = {gram: 1 / math.sqrt(len(own)) for gram, own in self._holders.items()}
+        self._weights = {
+            gram: 1 / math.sqrt(len(holders)) for gram, holders in self._holders.items()
+        }
         self._sets = sets
         self._totals = [self._weight(grams) for grams in sets]
 
@@ -70,15 +72,15 @@ class _Postings:
         )
         total = self._weight(grams)
         for index, _ in votes.most_common(8):
-            own = self._sets[index]
-            shared = self._weight(grams & own)
-            extra = len(grams) - len(own) if own <= grams else None
+            entry = self._sets[index]
+            shared = self._weight(grams & entry)
+            extra = len(grams) - len(entry) if entry <= grams else None
             yield index, shared / (total + self._totals[index] - shared), extra
 
 
 class BenchmarkIndex:
-    def __init__(self, rows: Iterable[Row], threshold: float = DEFAULT_THRESHOLD) -> None:
-        self.rows: list[Row] = []
+    def __init__(self, rows: Iterable[Row | Json], threshold: float = DEFAULT_THRESHOLD) -> None:
+        self.rows: list[Row | Json] = []
         self._threshold, self._last_clean = threshold, ""
         self._conclusions: list[Clause] = []
         self._exact: dict[tuple[Clause, ...], int] = {}

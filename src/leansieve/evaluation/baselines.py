@@ -71,12 +71,14 @@ class Baselines:
 
     def calibrate(self, texts: Iterable[str], labels: Flags) -> None:
         scores = self.scores(texts)
-        self.calibrations = {name: fit_calibration(labels, own) for name, own in scores.items()}
+        self.calibrations = {
+            name: fit_calibration(labels, values) for name, values in scores.items()
+        }
 
     def save(self, path: Path) -> None:
         write_json(path, {
             "format": _FORMAT,
-            "calibrations": {name: own.model_dump() for name, own in self.calibrations.items()},
+            "calibrations": {name: fitted.model_dump() for name, fitted in self.calibrations.items()},
             "trained_on": sorted(self.trained_on),
             "terms": self.terms,
         })  # fmt: skip
@@ -86,5 +88,7 @@ class Baselines:
         saved = read_json(path)
         if saved.get("format") != _FORMAT:
             raise LeansieveError(f"{path}: needs a newer leansieve")
-        calibrations = {name: Calibration(**own) for name, own in saved["calibrations"].items()}
+        calibrations = {
+            name: Calibration(**fitted) for name, fitted in saved["calibrations"].items()
+        }
         return cls(saved["terms"], set(saved["trained_on"]), calibrations)

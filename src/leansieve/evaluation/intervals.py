@@ -54,12 +54,14 @@ def compare(
             0 < int(labels[rows].sum()) < len(rows) for rows in members
         ),
         "scorers": {
-            name: _intervals(own)
+            name: _intervals(drawn)
             | {"calibration_error": {"value": calibration_error(labels, scorers[name].chances)}}
-            for name, own in draws.items()
+            for name, drawn in draws.items()
         },
         "model_minus": {
-            name: _intervals(draws["model"] - own) for name, own in draws.items() if name != "model"
+            name: _intervals(draws["model"] - drawn)
+            for name, drawn in draws.items()
+            if name != "model"
         },
     }
 
@@ -97,6 +99,6 @@ def _intervals(draws: Floats) -> dict[str, dict[str, float | None]]:
     found: dict[str, dict[str, float | None]] = {}
     for name, (value, *resampled) in zip(FIGURES, draws.T.tolist(), strict=True):
         found[name] = {"value": None if np.isnan(value) else value}
-        if known := [own for own in resampled if not np.isnan(own)]:
+        if known := [estimate for estimate in resampled if not np.isnan(estimate)]:
             found[name]["low"], found[name]["high"] = np.percentile(known, [2.5, 97.5]).tolist()
     return found

@@ -47,5 +47,8 @@ def calibration_bins(labels: Flags, chances: Floats) -> list[tuple[float, float,
 
 
 def calibration_error(labels: Flags, chances: Floats) -> float:
-    gaps = [abs(said - seen) * size for said, seen, size in calibration_bins(labels, chances)]
+    gaps = [
+        abs(predicted - observed) * size
+        for predicted, observed, size in calibration_bins(labels, chances)
+    ]
     return sum(gaps) / len(labels)

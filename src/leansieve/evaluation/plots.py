@@ -37,8 +37,8 @@ def calibration_plot(report: Report) -> Figure:
     figure, axes = new_plot("Calibration, ten equal-count bins", "Predicted", "Share that is valid")
     axes.plot([0, 1], [0, 1], color="black", linewidth=0.6)
     for name, bins in report["calibration"].items():
-        said, seen, _ = zip(*bins, strict=True)
-        axes.plot(said, seen, marker="o", markersize=4, label=name, color=COLOURS[name])
+        predicted, observed, _ = zip(*bins, strict=True)
+        axes.plot(predicted, observed, marker="o", markersize=4, label=name, color=COLOURS[name])
     axes.legend(frameon=False)
     return figure
 
@@ -46,11 +46,11 @@ def calibration_plot(report: Report) -> Figure:
 def auroc_plot(figures: Report) -> Figure:
     title = f"AUROC and 95% interval, {figures['subset'].replace('_', ' ')}"
     figure, axes = new_plot(title, "", "AUROC")
-    for offset, (name, own) in enumerate(figures["scorers"].items()):
+    for offset, (name, scorer) in enumerate(figures["scorers"].items()):
         for place, key in enumerate(("auroc", "auroc_within")):
-            if (value := own[key]["value"]) is not None:
+            if (value := scorer[key]["value"]) is not None:
                 x = place + 0.15 * (offset - 1)
-                ends = [own[key].get("low", value), own[key].get("high", value)]
+                ends = [scorer[key].get("low", value), scorer[key].get("high", value)]
                 axes.plot([x, x], ends, color=COLOURS[name])
                 axes.plot(x, value, "o", color=COLOURS[name], label=None if place else name)
     axes.axhline(0.5, color="black", linewidth=0.6)

@@ -36,13 +36,15 @@ def build_report(scored: Scored, calibration: Calibration, baselines: Baselines)
     ])  # fmt: skip
     calibrations = {"model": calibration, **baselines.calibrations}
     scorers = {
-        name: Scores(own, chances_of(own, calibrations[name]), calibrations[name].threshold)
-        for name, own in {"model": scored.log_odds, **baselines.scores(scored.texts)}.items()
+        name: Scores(
+            log_odds, chances_of(log_odds, calibrations[name]), calibrations[name].threshold
+        )
+        for name, log_odds in {"model": scored.log_odds, **baselines.scores(scored.texts)}.items()
     }
 
     def figures(kept: Flags, resamples: int) -> Report:
-        own = {name: scores.only(kept) for name, scores in scorers.items()}
-        return compare(labels[kept], problems[kept].tolist(), own, resamples)
+        of_kept = {name: scores.only(kept) for name, scores in scorers.items()}
+        return compare(labels[kept], problems[kept].tolist(), of_kept, resamples)
 
     subsets = _subsets(rows)
     overlap = sum(key in baselines.trained_on for key in keys)
@@ -144,8 +146,8 @@ def summary_table(title: str, figures: Report) -> str:
         f"|{'-' * 9}|{'-' * 27}|{'-' * 27}|{'-' * 19}|",
     ]
     lines += [
-        f"| {name:7} | {shown(own['auroc']):25} | {shown(own['auroc_within']):25} "
-        f"| {shown(own['calibration_error']):17} |"
-        for name, own in figures["scorers"].items()
+        f"| {name:7} | {shown(scorer['auroc']):25} | {shown(scorer['auroc_within']):25} "
+        f"| {shown(scorer['calibration_error']):17} |"
+        for name, scorer in figures["scorers"].items()
     ]
     return "\n".join(lines) + "\n"

@@ -71,7 +71,7 @@ class _Migrator:
             if found := self._accepted_draft(attempt, verdict, check):
                 draft, accepted = found
                 row = row | {"lean": draft.lean, "renamed": draft.renamed or {"in": "∈"}}
-                row |= {"statement": attempt.statement} if has_old_statement else {}
+                row |= {"statement": attempt.statement or ""} if has_old_statement else {}
                 return row | accepted.fields(draft.lean)
         return row | verdict.fields(row["lean"])
 

@@ -77,18 +77,18 @@ def mutants_of(
         return
     rng = random.Random(f"{seed} {parent['id']}")
     rewrites, breaking = _edits(proof, neighbour)
-    seen, starts = {parent["lean"]}, [proof]
+    texts, starts = {parent["lean"]}, [proof]
     harmless = sum(rng.random() < settings.harmless_share for _ in range(settings.per_proof))
     for number in range(settings.per_proof):
         is_harmless = number < harmless
         start = proof if is_harmless else starts[(number - harmless) % len(starts)]
         for _ in range(_TRIES_PER_MUTANT):
             edit, text = _apply(rewrites if is_harmless else breaking, start, rng)
-            if text not in seen:
-                seen.add(text)
+            if text not in texts:
+                texts.add(text)
                 if is_harmless and (rewritten := Proof.of(text)):
                     starts.append(rewritten)
-                yield _row(parent, edit, text, len(seen) - 1)
+                yield _row(parent, edit, text, len(texts) - 1)
                 break
 
 
@@ -105,6 +105,6 @@ def _row(parent: Row, edit: Edit, text: str, number: int) -> Row:
     row |= {"parent": parent["id"], "mutation": edit.__name__}
     if edit is change_statement:
         # Another theorem, which may well be true: it is judged as itself.
-        row["statement"] = statement_of(text)
+        row["statement"] = statement_of(text) or ""
         row["problem"] = f"{row['problem']}~{digest(row['statement'])[:6]}"
     return row

@@ -46,7 +46,7 @@ class Rotation:
         while not self.stopped.is_set():
             with self._lock:
                 now = time.monotonic()
-                model = min(self._with_quota(), key=lambda own: max(self._ready_at[own], now))
+                model = min(self._with_quota(), key=lambda name: max(self._ready_at[name], now))
                 wait = self._ready_at[model] - now
                 if wait <= 0:
                     self._models.append(self._models.pop(self._models.index(model)))

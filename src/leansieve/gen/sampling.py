@@ -17,7 +17,7 @@ from leansieve.gen.prompts import Completion, Prompt, Refused, attempt_from, pro
 from leansieve.gen.templates import with_template
 from leansieve.model.config import file_digest
 from leansieve.recipes.schema import Prover
-from leansieve.records import Journal, Row, read_raw
+from leansieve.records import Journal, Row, rows_in
 from leansieve.system.errors import LeansieveError
 from leansieve.system.progress import bar
 from leansieve.system.storage import digest
@@ -47,7 +47,7 @@ def _key(statement: Row) -> str:
 def sample(
     name: str, prover: Prover, statements: Path, folder: Path, seed: int, dropped: Counter[str]
 ) -> Iterator[Row]:
-    keys = (_key(row) for _, row in read_raw(statements))
+    keys = (_key(row) for row in rows_in(statements))
     # By hash, so that a limit draws on every source.
     wanted = set(heapq.nsmallest(prover.statements, keys) if prover.statements else keys)
     job = digest(sampling_settings(prover), seed)
@@ -57,7 +57,7 @@ def sample(
         from leansieve.gen.prover_server import running
 
         prover = with_template(name, prover)
-        rows = (row for _, row in read_raw(statements) if _key(row) in wanted)
+        rows = (row for row in rows_in(statements) if _key(row) in wanted)
         with (
             running(prover, folder / f"{name}.log"),
             closing(new_sampler(prover, folder / f"{name}-quota.json")) as sampler,

@@ -57,15 +57,17 @@ class Goal:
     def signature(self) -> str:
         """The goal as a theorem's binders and claim."""
         binders = [
-            f"[{own.type.text}]" if own.name == "_" else f"({own.name} : {own.type.text})"
-            for own in self.locals
+            f"[{local.type.text}]" if local.name == "_" else f"({local.name} : {local.type.text})"
+            for local in self.locals
         ]
         return re.sub(r"\s+", " ", " ".join([*binders, ":", self.target.text]))
 
     @property
     def content(self) -> tuple[frozenset[str], str]:
         """The same for goals that differ only in the names, order or repeats of hypotheses."""
-        known = (("" if own.type.is_prop else own.name) + own.type.text for own in self.locals)
+        known = (
+            ("" if local.type.is_prop else local.name) + local.type.text for local in self.locals
+        )
         return frozenset(known), self.target.text
 
 

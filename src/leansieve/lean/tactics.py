@@ -108,8 +108,8 @@ class TacticSession:
                 if spelled.error is None:
                     return spelled
         states = (
-            self._state(own, _Origin(state, tactic, apart, part))
-            for part, own in enumerate(value["states"])
+            self._state(described, _Origin(state, tactic, apart, part))
+            for part, described in enumerate(value["states"])
         )
         return Step(tactic, tuple(states))
 
@@ -137,9 +137,12 @@ class TacticSession:
             lost.append((state, state.origin))
             state = state.origin.parent
         state.process = self._process  # The root is state 0 in every worker.
-        for own, origin in reversed(lost):
+        for lost_state, origin in reversed(lost):
             again = self._ask(origin.parent, origin.tactic, self._options.timeout, origin.apart)
-            own.process, own.number = self._process, again["states"][origin.part]["number"]
+            lost_state.process, lost_state.number = (
+                self._process,
+                again["states"][origin.part]["number"],
+            )
 
     def close(self) -> None:
         self._launcher.close()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from .config import EncodingConfig, ModelError
-from .line_features import Traits, traits_of
+from .line_features import LineFeatures, line_features
 
 Ints = NDArray[np.int32]
 
@@ -24,13 +24,13 @@ class Encoded:
     lines: Ints
     """Each mark's line in the source, from 1. The last mark repeats the last line."""
     truncated: bool
-    traits: Traits | None = None
+    described: LineFeatures | None = None
     """For a model with a lexicon."""
 
 
 class Encoder:
     def __init__(
-        self, tokenizer_file: Path, config: EncodingConfig, with_traits: bool = False
+        self, tokenizer_file: Path, config: EncodingConfig, with_line_features: bool = False
     ) -> None:
         # Not AutoTokenizer: it rebuilds DeepSeek's tokenizer into one that drops spaces and `ℕ`.
         try:
@@ -41,14 +41,14 @@ class Encoder:
         self.tokenizer.no_padding()
         self.tokenizer.encode_special_tokens = True
         self._file = tokenizer_file
-        self.config, self._with_traits = config, with_traits
+        self.config, self._with_line_features = config, with_line_features
         decoded = self.tokenizer.decode(self.tokenizer.encode(_ROUND_TRIP).ids)
         if decoded.strip() != _ROUND_TRIP:
             raise ModelError(f"{tokenizer_file}: loses Lean text; it gives back {decoded!r}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled tokenizer would forget that special tokens are text."""
-        return Encoder, (self._file, self.config, self._with_traits)
+        return Encoder, (self._file, self.config, self._with_line_features)
 
     def single_token(self, text: str) -> int:
         ids = self.tokenizer.encode(text, add_special_tokens=False).ids
@@ -79,5 +79,5 @@ class Encoder:
             ids = np.concatenate([ids[:head], ids[head + excess :]])
             kept = (marks < head) | (marks >= head + excess)
             marks, numbers = np.where(marks < head, marks, marks - excess)[kept], numbers[kept]
-        traits = traits_of(source) if self._with_traits else None
-        return Encoded(ids, marks.astype(np.int32), numbers.astype(np.int32), excess > 0, traits)
+        described = line_features(source) if self._with_line_features else None
+        return Encoded(ids, marks.astype(np.int32), numbers.astype(np.int32), excess > 0, described)

@@ -16,7 +16,7 @@ from torch import nn
 from torch.nn.functional import gelu
 
 from .config import ModelError
-from .line_features import FAMILIES, MEASURES, Traits
+from .line_features import FAMILIES, MEASURES, LineFeatures
 
 LEXICON_FILE = "lexicon.safetensors"
 _FORMAT = 1
@@ -30,7 +30,7 @@ Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Tally:
+class PhraseCounts:
     phrases: NDArray[np.uint32]
     """Sorted."""
     counts: Floats
@@ -45,16 +45,16 @@ class Tally:
         return found
 
 
-def features_of(traits: Traits, counts: Floats) -> Floats:
+def features_of(described: LineFeatures, counts: Floats) -> Floats:
     """A row for each line: its measures, and each family's counts summed up."""
     passed, failed, by_source, at_large = counts.T
     excess = np.log((failed + _PRIOR_FAILURES) / (by_source + _PRIOR_FAILURES))
     risk = np.log((failed + _PRIOR_FAILURES) / (at_large + _PRIOR_FAILURES))
     company = np.log((by_source + _PRIOR_EXPECTED) / (at_large + _PRIOR_EXPECTED))
-    starts = np.flatnonzero(np.diff(traits.slots, prepend=-1))
-    sizes = np.diff(starts, append=len(traits.slots))
-    summaries = np.zeros((len(traits.lines) * len(FAMILIES), _SUMMARIES), np.float32)
-    summaries[traits.slots[starts]] = np.stack([
+    starts = np.flatnonzero(np.diff(described.slots, prepend=-1))
+    sizes = np.diff(starts, append=len(described.slots))
+    summaries = np.zeros((len(described.lines) * len(FAMILIES), _SUMMARIES), np.float32)
+    summaries[described.slots[starts]] = np.stack([
         np.maximum.reduceat(excess, starts),
         np.add.reduceat(excess, starts) / sizes,
         np.maximum.reduceat(risk, starts),
@@ -63,10 +63,10 @@ def features_of(traits: Traits, counts: Floats) -> Floats:
         np.log1p(np.add.reduceat((passed == 0) * 1.0, starts)),
         np.add.reduceat(company, starts) / sizes,
     ], 1)  # fmt: skip
-    return np.hstack([traits.measures, summaries.reshape(-1, FEATURES - MEASURES)])
+    return np.hstack([described.measures, summaries.reshape(-1, FEATURES - MEASURES)])
 
 
-class Judge(nn.Module):
+class LineNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.centre = nn.Parameter(torch.zeros(FEATURES), requires_grad=False)
@@ -100,24 +100,24 @@ class Judge(nn.Module):
 
 @dataclass(frozen=True)
 class Lexicon:
-    tally: Tally
-    judges: nn.ModuleList
+    table: PhraseCounts
+    networks: nn.ModuleList
 
     @torch.inference_mode()
-    def __call__(self, traits: Traits) -> tuple[float, torch.Tensor]:
-        """As `Judge`, for one file that has a line."""
-        features = torch.from_numpy(features_of(traits, self.tally.of(traits.phrases)))
-        found = [judge(features, torch.tensor([len(features)])) for judge in self.judges]
-        log_odds, failures = (torch.stack(own).mean(0) for own in zip(*found, strict=True))
+    def __call__(self, described: LineFeatures) -> tuple[float, torch.Tensor]:
+        """As `LineNetwork`, for one file that has a line."""
+        features = torch.from_numpy(features_of(described, self.table.of(described.phrases)))
+        found = [network(features, torch.tensor([len(features)])) for network in self.networks]
+        log_odds, failures = (torch.stack(outputs).mean(0) for outputs in zip(*found, strict=True))
         return float(log_odds), failures
 
     def save(self, path: Path) -> None:
         save_file({
             "format": torch.tensor(_FORMAT),
-            "judges": torch.tensor(len(self.judges)),
-            "phrases": torch.from_numpy(self.tally.phrases.astype(np.int64)),
-            "counts": torch.from_numpy(self.tally.counts),
-            **self.judges.state_dict(),
+            "judges": torch.tensor(len(self.networks)),
+            "phrases": torch.from_numpy(self.table.phrases.astype(np.int64)),
+            "counts": torch.from_numpy(self.table.counts),
+            **self.networks.state_dict(),
         }, path)  # fmt: skip
 
     @classmethod
@@ -129,6 +129,6 @@ class Lexicon:
         if int(saved.pop("format", 0)) != _FORMAT:
             raise ModelError(f"{path}: needs a newer leansieve")
         phrases, counts = saved.pop("phrases").numpy(), saved.pop("counts").numpy()
-        judges = nn.ModuleList(Judge() for _ in range(int(saved.pop("judges"))))
-        judges.load_state_dict(saved)
-        return cls(Tally(phrases.astype(np.uint32), counts.copy()), judges)
+        networks = nn.ModuleList(LineNetwork() for _ in range(int(saved.pop("judges"))))
+        networks.load_state_dict(saved)
+        return cls(PhraseCounts(phrases.astype(np.uint32), counts.copy()), networks)

@@ -24,7 +24,7 @@ _MAX_LINES = 400
 
 
 @dataclass(frozen=True)
-class Traits:
+class LineFeatures:
     lines: NDArray[np.int32]
     """Each line's number in the source."""
     measures: NDArray[np.float32]
@@ -36,7 +36,7 @@ class Traits:
     """Whether the file has more lines than these."""
 
 
-def traits_of(source: str) -> Traits:
+def line_features(source: str) -> LineFeatures:
     found = line_roles(source)
     steps = list(islice(found, _MAX_LINES))
     measures, phrases, slots = [], [], []
@@ -50,8 +50,8 @@ def traits_of(source: str) -> Traits:
         line = " ".join(spelled)
         overlap, rewrites = _overlap(step), _rewrites(step)
         fit = f"{min(step.moves, 2)} {overlap // 0.25} {rewrites}"
-        for family, own in enumerate(_phrases(step, spelled, names - names_so_far, fit)):
-            hashes = {zlib.crc32(text.encode(errors="replace"), family) for text in own}
+        for family, texts in enumerate(_phrases(step, spelled, names - names_so_far, fit)):
+            hashes = {zlib.crc32(text.encode(errors="replace"), family) for text in texts}
             phrases += sorted(hashes)
             slots += [place * len(FAMILIES) + family] * len(hashes)
         counts = (
@@ -60,12 +60,12 @@ def traits_of(source: str) -> Traits:
         )  # fmt: skip
         measures.append([
             *np.log1p(counts), line in lines_so_far, overlap, rewrites, bool(step.tactic),
-            *(step.zone == zone for zone in _ZONES), *(step.ending == own for own in _ENDINGS),
+            *(step.zone == zone for zone in _ZONES), *(step.ending == ending for ending in _ENDINGS),
         ])  # fmt: skip
         if step.zone != "guarded":
             names_so_far |= names
             lines_so_far.add(line)
-    return Traits(
+    return LineFeatures(
         np.array([step.line for step in steps], np.int32),
         np.array(measures, np.float32).reshape(-1, MEASURES),
         np.array(phrases, np.uint32),
@@ -81,7 +81,9 @@ def _phrases(
     tactic, zone = step.tactic, step.zone
     if zone == "guarded":
         return ()
-    signs = {own for own in step.goal if len(own) > 3 or not own[0].isalnum() or own in "ℕℤℚℝℂ"}
+    signs = {
+        sign for sign in step.goal if len(sign) > 3 or not sign[0].isalnum() or sign in "ℕℤℚℝℂ"
+    }
     uses = [f"{before} {word}" for before, word in zip(["", *spelled], _typed(step), strict=False)]
     fits = fit, bool(_strangers(step)), f"{_relation(step.goal)} {step.moves}"
     return (
@@ -92,7 +94,7 @@ def _phrases(
         (f"{tactic} {sign}" for sign in signs - _PUNCTUATION if tactic),
         [" ".join(spelled)],
         (f"{tactic} {use}" for use, is_local in zip(uses, step.local, strict=True) if is_local),
-        (f"{tactic} {own}" for own in fits),
+        (f"{tactic} {note}" for note in fits),
         [f"{step.previous} {tactic} {zone}", f"{step.previous} {tactic} {step.ending}"],
         [f"{zone} {tactic} {step.ending}", f"{step.parent} {tactic}"],
     )
@@ -116,13 +118,17 @@ def _typed(step: LineRole) -> list[str]:
 
 
 def _relation(claim: Words) -> str:
-    return next((own for own in _RELATIONS if own in claim), "value" if claim else "")
+    return next(
+        (relation for relation in _RELATIONS if relation in claim), "value" if claim else ""
+    )
 
 
 def _strangers(step: LineRole) -> set[str]:
     """Own names that are bound here, or else out of scope."""
     heads = {
-        word.partition(".")[0] for word, own in zip(step.words, step.local, strict=True) if own
+        word.partition(".")[0]
+        for word, is_local in zip(step.words, step.local, strict=True)
+        if is_local
     }
     return heads - step.facts.keys()
 
@@ -131,7 +137,7 @@ def _overlap(step: LineRole) -> float:
     """How nearly the best fact that the line cites is its goal."""
     goal = set(pairwise(["", *_bare(step.goal)]))
     cited = (set(pairwise(["", *_bare(claim)])) for claim in step.facts.values() if claim)
-    return max((len(goal & own) / max(len(goal | own), 1) for own in cited), default=0.0)
+    return max((len(goal & pairs) / max(len(goal | pairs), 1) for pairs in cited), default=0.0)
 
 
 def _rewrites(step: LineRole) -> int:

@@ -147,8 +147,8 @@ def tree_attention(
     queries = query.split([block.length for block in blocks], 2)
     with torch.autocast(query.device.type, enabled=False):
         outputs = [
-            attend(own, _keys_of(key, block), _keys_of(value, block), block.hidden, scaling)
-            for block, own in zip(blocks, queries, strict=True)
+            attend(block_query, _keys_of(key, block), _keys_of(value, block), block.hidden, scaling)
+            for block, block_query in zip(blocks, queries, strict=True)
         ]
     return torch.cat([output.transpose(1, 2) for output in outputs], 1), None
 

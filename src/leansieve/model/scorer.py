@@ -70,7 +70,7 @@ class Scorer:
         ]
         lexicon = Lexicon.load(folder / LEXICON_FILE) if config.lexicon_share else None
         tokenizer = folder / config.members[0].path / "tokenizer.json"
-        encoder = Encoder(tokenizer, config.encoding, with_traits=lexicon is not None)
+        encoder = Encoder(tokenizer, config.encoding, with_line_features=lexicon is not None)
         return cls(config, encoder, members, lexicon)
 
     def score(self, texts: Sequence[str]) -> list[Prediction]:
@@ -122,7 +122,9 @@ class Scorer:
             raise ModelError("the model gave a score that is not a number")
         by_line = [logits.failures for logits in outputs if logits.failures is not None]
         return [
-            self._prediction(encoded, float(log_odds[index]), [own[index] for own in by_line])
+            self._prediction(
+                encoded, float(log_odds[index]), [failures[index] for failures in by_line]
+            )
             for index, encoded in enumerate(inputs)
         ]
 
@@ -136,10 +138,10 @@ class Scorer:
             hazard = torch.stack(list(failures)).sigmoid().mean(0)
             first, p_partial = _first_failure(hazard)
             blame.append((encoded.lines, first))
-        if self._lexicon and encoded.traits and len(encoded.traits.lines):
-            own, by_line = self._lexicon(encoded.traits)
-            log_odds += share * (own - log_odds)
-            blame.append((encoded.traits.lines, _first_failure(by_line.sigmoid())[0]))
+        if self._lexicon and encoded.described and len(encoded.described.lines):
+            lexicon_odds, by_line = self._lexicon(encoded.described)
+            log_odds += share * (lexicon_odds - log_odds)
+            blame.append((encoded.described.lines, _first_failure(by_line.sigmoid())[0]))
         if blame:
             lines, chances = map(np.concatenate, zip(*blame, strict=True))
             line = max(1, int(np.bincount(lines, chances).argmax()))

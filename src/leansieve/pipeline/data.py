@@ -31,7 +31,7 @@ _MINIF2F_STATEMENTS = 488
 
 
 def benchmark_statements(recipe: Recipe) -> list[Row]:
-    against = {name: own for name, own in recipe.decontam.against.items() if own.enabled}
+    against = {name: source for name, source in recipe.decontam.against.items() if source.enabled}
     rows = [
         row | {"id": f"{name}/{row['id']}", "source": name}
         for name, source in against.items()
@@ -40,7 +40,7 @@ def benchmark_statements(recipe: Recipe) -> list[Row]:
     counts = Counter(row["source"] for row in rows)
     if empty := against.keys() - counts.keys():
         raise LeansieveError(f"decontam.against.{min(empty)}: holds no theorem to compare with")
-    minif2f = sum(counts[name] for name, own in against.items() if own.kind in MINIF2F_KINDS)
+    minif2f = sum(counts[name] for name, source in against.items() if source.kind in MINIF2F_KINDS)
     if recipe.decontam.require_minif2f and not minif2f:
         raise LeansieveError(
             f"{recipe.name} refuses to train without miniF2F: add a table "

@@ -32,8 +32,6 @@ from leansieve.system.storage import digest
 
 _ROWS = 64
 """From each source."""
-_WEIGHT = "trial_weight"
-"""How many rows of the whole run a row of the trial stands for."""
 
 
 class Estimate(NamedTuple):
@@ -55,7 +53,7 @@ def estimates(recipe: Recipe, seconds: float) -> Iterator[Estimate]:
 
 
 def _total(rows: list[Row]) -> float:
-    return float(sum(row[_WEIGHT] for row in rows))
+    return float(sum(row["stands_for"] for row in rows))
 
 
 def _few_rows(name: str, source: Source, seed: int) -> list[Row]:
@@ -64,7 +62,7 @@ def _few_rows(name: str, source: Source, seed: int) -> list[Row]:
     if sizes := corpus and [size for size in (source.sample, source.limit, corpus.rows) if size]:
         first = source.model_copy(update={"limit": min(*sizes, _ROWS), "sample": None})
         weight = max(1, min(sizes) / _ROWS)
-        return [row | {_WEIGHT: weight} for row in source_rows(name, first, seed, Counter())]
+        return [row | {"stands_for": weight} for row in source_rows(name, first, seed, Counter())]
     count = 0
 
     def counted_key(row: Row) -> str:
@@ -73,7 +71,7 @@ def _few_rows(name: str, source: Source, seed: int) -> list[Row]:
         return digest(row["id"])
 
     rows = heapq.nsmallest(_ROWS, source_rows(name, source, seed, Counter()), key=counted_key)
-    return [row | {_WEIGHT: count / len(rows)} for row in rows]
+    return [row | {"stands_for": count / len(rows)} for row in rows]
 
 
 class _Trial:
@@ -97,11 +95,11 @@ class _Trial:
             self._add(row, is_mutated(row, recipe))
         for row in battery_statements(recipe, self._statements, given):
             scripted = battery_attempts(row, recipe.battery, recipe.seed)
-            self.attempts += [attempt | {_WEIGHT: row[_WEIGHT]} for attempt in scripted]
+            self.attempts += [attempt | {"stands_for": row["stands_for"]} for attempt in scripted]
 
     def _add(self, row: Row, is_parent: bool) -> None:
         mutants = mutants_of(row, self._recipe.mutants, self._recipe.seed) if is_parent else ()
-        self.attempts += [row, *(mutant | {_WEIGHT: row[_WEIGHT]} for mutant in mutants)]
+        self.attempts += [row, *(mutant | {"stands_for": row["stands_for"]} for mutant in mutants)]
 
     def provers(self) -> Iterator[Estimate]:
         available = _total(self._statements)
@@ -114,7 +112,7 @@ class _Trial:
                 continue
             rows, replies, spent = trial_samples(name, prover, self._statements, self._folder)
             for row in rows:
-                self._add(row | {_WEIGHT: wanted / replies}, self._recipe.mutants.of_samples)
+                self._add(row | {"stands_for": wanted / replies}, self._recipe.mutants.of_samples)
             basis = f"{wanted:,.0f} samples, at the pace of {replies}"
             yield Estimate(f"generate {name}", wanted * spent / replies, basis)
 
@@ -123,7 +121,7 @@ class _Trial:
         if not rows:
             return
         rng, options = random.Random(self._recipe.seed), prepared_options(self._recipe.lean)
-        rows.sort(key=lambda row: rng.expovariate(row[_WEIGHT]))  # A weighted shuffle.
+        rows.sort(key=lambda row: rng.expovariate(row["stands_for"]))  # A weighted shuffle.
         times: list[float] = []
         with closing(open_pool(options)) as pool, ThreadPoolExecutor(pool.size) as threads:
 
@@ -140,7 +138,7 @@ class _Trial:
 
     def look_alikes(self) -> Estimate:
         index = BenchmarkIndex(benchmark_statements(self._recipe), self._recipe.decontam.threshold)
-        placed = [(str(row["id"]), row) for row in self.attempts]
+        placed = [(str(row["id"]), dict(row)) for row in self.attempts]
         started = time.perf_counter()
         filter_rows(lambda: iter(placed), index, self._folder / "kept", self._folder / "matches")
         each, count = (time.perf_counter() - started) / len(placed), _total(self.attempts)

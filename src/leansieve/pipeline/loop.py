@@ -13,7 +13,7 @@ from leansieve.pipeline.runner import only_run_in, run_stage
 from leansieve.pipeline.stages import STAGES
 from leansieve.pipeline.workspace import Workspace, open_workspace
 from leansieve.recipes.schema import Source
-from leansieve.records import read_records, write_records
+from leansieve.records import read_raw, read_records, write_records
 from leansieve.scoring.rows import load_scorer
 from leansieve.search.job import prove
 from leansieve.system.errors import LeansieveError
@@ -99,7 +99,7 @@ def _round(work: Workspace, number: int) -> Round:
     new, previous = _mean_aurocs(work, _folder(work, number) / "merits.json")
     if shipped := previous is None or new > previous:
         run_stage(work, ship)
-    proved = [row["proved"] for row in read_records(proofs, ())]
+    proved = [row["proved"] for _, row in read_raw(proofs)]
     return Round(number, len(proved), sum(proved), new, previous, shipped)
 
 

@@ -42,7 +42,7 @@ def _trained(work: Workspace) -> "Trained":
     from leansieve.training.assessment import Trained
 
     report = (work.stamp("train") or {})["report"]
-    adapters = {name: work / own["adapter"] for name, own in report["members"].items()}
+    adapters = {name: work / member["adapter"] for name, member in report["members"].items()}
     return Trained(adapters, work / report["lexicon"] if "lexicon" in report else None)
 
 

@@ -52,5 +52,5 @@ def _named(row: Row, name: str, source: Source) -> Row:
         "id": f"{name}/{row['id']}",
         "statement": text,
         "source": row.get("source") or name,
-        "informal": informal_text(row, text),
+        "informal": informal_text(dict(row), text),
     }

@@ -30,7 +30,10 @@ class Stage:
 def _download_settings(recipe: Recipe) -> Any:
     tables = (recipe.enabled_sources(), recipe.decontam.against)
     sources = [
-        {name: own.model_dump(exclude={"path", "weight", "mutate"}) for name, own in table.items()}
+        {
+            name: source.model_dump(exclude={"path", "weight", "mutate"})
+            for name, source in table.items()
+        }
         for table in tables
     ]
     return recipe.seed, sources, recipe.decontam.model_dump(exclude={"against"})
@@ -43,8 +46,8 @@ def _local_sources(recipe: Recipe) -> Any:
 
 def _generate_settings(recipe: Recipe) -> Any:
     provers = {
-        name: (sampling_settings(own), own.samples, own.statements)
-        for name, own in recipe.enabled_provers().items()
+        name: (sampling_settings(prover), prover.samples, prover.statements)
+        for name, prover in recipe.enabled_provers().items()
     }
     return recipe.seed, recipe.battery.model_dump(), provers
 
@@ -79,7 +82,7 @@ def _train_settings(recipe: Recipe) -> Any:
 
 def _blend_settings(recipe: Recipe) -> Any:
     """What changes the scores though no trained file changes. None keeps older stamps good."""
-    weights = {name: own.weight for name, own in recipe.members.items() if own.weight != 1}
+    weights = {name: member.weight for name, member in recipe.members.items() if member.weight != 1}
     return (weights, recipe.lexicon.share) if weights or recipe.lexicon.share else None
 
 

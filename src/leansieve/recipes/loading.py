@@ -86,15 +86,15 @@ def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
             settings[key] = [model(name) for name in value]
 
 
-def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def _merged(inherited: dict[str, Any], stated: dict[str, Any]) -> dict[str, Any]:
     merged = dict(inherited)
     # A revision belongs to the model that it was stated for.
-    if "model" in own or "models" in own:
+    if "model" in stated or "models" in stated:
         merged.pop("revision", None)
     # `steps` would overrule the `epochs` that the extending recipe asks for.
-    if "epochs" in own:
+    if "epochs" in stated:
         merged.pop("steps", None)
-    for key, value in own.items():
+    for key, value in stated.items():
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = _merged(merged[key], value) if both_tables else value
     return merged

@@ -211,16 +211,18 @@ class Recipe(Section):
     dataset: Dataset = Dataset()
     encoding: EncodingConfig = EncodingConfig()
     members: Annotated[dict[Name, Member], AfterValidator(_needs_an_entry)] = {"main": Member()}
-    lexicon: LexiconSettings = Field(LexiconSettings(), exclude_if=lambda own: not own.share)
+    lexicon: LexiconSettings = Field(
+        LexiconSettings(), exclude_if=lambda lexicon: not lexicon.share
+    )
     training: Training = Training()
     ship: Ship = Ship()
 
     def enabled_sources(self) -> dict[str, Source]:
         return {name: source for name, source in self.sources.items() if source.enabled}
 
-    def source_of(self, row_id: str) -> Source:
+    def source_of(self, row_id: str | int) -> Source:
         """An id begins with its source's name; a row's `source` field may be its own."""
-        return self.sources[row_id.partition("/")[0]]
+        return self.sources[str(row_id).partition("/")[0]]
 
     def enabled_provers(self) -> dict[str, Prover]:
         return {name: prover for name, prover in self.provers.items() if prover.enabled}

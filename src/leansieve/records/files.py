@@ -4,17 +4,16 @@ import io
 import json
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
 from xopen import xopen
 
+from leansieve.records.row import Json, Row
 from leansieve.system.errors import LeansieveError
 from leansieve.system.storage import atomic_file
-
-Row = dict[str, Any]
 
 MAX_ROW_CHARACTERS = 64_000_000
 _CHUNK = 1 << 20
@@ -23,7 +22,7 @@ _BETWEEN_ROWS = re.compile(r"[\s,\ufeff\x1a]*")
 _DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet", ".lean")
 
 
-def read_raw(path: Path) -> Iterator[tuple[str, Row]]:
+def read_raw(path: Path) -> Iterator[tuple[str, Json]]:
     """Each row with its place, `file:line`, for error messages. No field is checked."""
     if not path.exists():
         raise LeansieveError(f"{path}: no such file or folder")
@@ -41,7 +40,7 @@ def read_raw(path: Path) -> Iterator[tuple[str, Row]]:
 
 def rows_in(path: Path) -> Iterator[Row]:
     """The rows of a file that we wrote, which need no checking."""
-    return (row for _, row in read_raw(path))
+    return (cast(Row, row) for _, row in read_raw(path))
 
 
 def data_files(folder: Path) -> list[Path]:
@@ -58,7 +57,7 @@ def _kind(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _read_file(path: Path, name: str) -> Iterator[tuple[str, Row]]:
+def _read_file(path: Path, name: str) -> Iterator[tuple[str, Json]]:
     try:
         # By its number, a file has no name that xopen could trust over its content.
         with (
@@ -89,7 +88,7 @@ def _utf8(text: str, place: str) -> str:
     return text
 
 
-def _read_json(path: Path, file: io.TextIOWrapper) -> Iterator[tuple[str, Row]]:
+def _read_json(path: Path, file: io.TextIOWrapper) -> Iterator[tuple[str, Json]]:
     """Objects one after another, be they on a line each, indented or in an array."""
     decoder, text, in_array = json.JSONDecoder(), "", False
     start, end, line, count = 0, 0, 1, 0
@@ -125,7 +124,7 @@ def _read_json(path: Path, file: io.TextIOWrapper) -> Iterator[tuple[str, Row]]:
         yield place, row
 
 
-def _read_parquet(path: Path) -> Iterator[tuple[str, Row]]:
+def _read_parquet(path: Path) -> Iterator[tuple[str, Json]]:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:
@@ -134,14 +133,14 @@ def _read_parquet(path: Path) -> Iterator[tuple[str, Row]]:
             yield f"{path}: row {number}", row
 
 
-def _line(row: Row) -> bytes:
+def _line(row: Mapping[str, Any]) -> bytes:
     # A lone surrogate in a field that only passes through comes out as its JSON escape.
     text = json.dumps(row, ensure_ascii=False, default=str) + "\n"
     return text.encode("utf-8", "backslashreplace")
 
 
 @contextmanager
-def record_writer(path: Path) -> Iterator[Callable[[Row], object]]:
+def record_writer(path: Path) -> Iterator[Callable[[Mapping[str, Any]], object]]:
     """Writes JSON Lines atomically, gzipped if the name ends in `.gz`."""
     if _kind(path) in (".parquet", ".lean"):
         raise LeansieveError(f"{path}: output is JSON Lines; name it .jsonl or .jsonl.gz")
@@ -152,7 +151,7 @@ def record_writer(path: Path) -> Iterator[Callable[[Row], object]]:
         yield lambda row: file.write(_line(row))
 
 
-def write_records(path: Path, rows: Iterable[Row]) -> int:
+def write_records(path: Path, rows: Iterable[Mapping[str, Any]]) -> int:
     with record_writer(path) as write:
         return sum(1 for _ in map(write, rows))
 
@@ -178,12 +177,12 @@ class Journal:
             if not whole:
                 file.write(head)
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[Json]:
         with self.path.open("rb") as file:
             file.readline()
             yield from map(json.loads, file)
 
-    def append(self, *rows: Row) -> None:
+    def append(self, *rows: Mapping[str, Any]) -> None:
         with self._lock, self.path.open("ab") as file:
             file.write(b"".join(map(_line, rows)))
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from leansieve.records.files import Row as Row
 from leansieve.records.files import read_raw
+from leansieve.records.row import Json, Row
 from leansieve.system.errors import LeansieveError, describe
 from leansieve.system.on_disk import KeySet
 from leansieve.system.storage import digest
@@ -48,7 +49,7 @@ def read_shard(path: str | PathLike[str], shard: tuple[int, int]) -> Iterator[Ro
     return (r for r in rows if shards == 1 or int(digest(str(r["id"])), 16) % shards == index)
 
 
-def checked(rows: Iterable[tuple[str, Row]], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
+def checked(rows: Iterable[tuple[str, Json]], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
     taken = KeySet()
     copies: dict[str, int] = {}
     for place, row in rows:
@@ -62,10 +63,10 @@ def checked(rows: Iterable[tuple[str, Row]], required: Sequence[str] = ("lean",)
             row = {"id": name} | {key: value for key, value in row.items() if key != "id"}
         elif not taken.add(str(row["id"])):
             raise LeansieveError(f"{place}: the id {row['id']!r} is used twice")
-        yield row
+        yield cast(Row, row)
 
 
-def _check(place: str, row: Row, required: Sequence[str]) -> None:
+def _check(place: str, row: Json, required: Sequence[str]) -> None:
     _undo_table_types(row)
     for name in required:
         if row.get(name) is None:
@@ -79,7 +80,7 @@ def _check(place: str, row: Row, required: Sequence[str]) -> None:
         raise LeansieveError(f"{place}: written by a newer leansieve; upgrade to read it")
 
 
-def _undo_table_types(row: Row) -> None:
+def _undo_table_types(row: Json) -> None:
     """pandas writes a gap as NaN, and a column with gaps as floats."""
     for name in _Fields.model_fields:
         value = row.get(name)

@@ -26,7 +26,9 @@ def make_reward(model: str | PathLike[str]) -> Callable[..., list[float]]:
     ) -> list[float]:
         pairs = zip(prompts or [""] * len(completions), completions, strict=True)
         files = [_file_of(prompt, completion) for prompt, completion in pairs]
-        scores = iter([own.p_valid for own in scorer.score([file for file in files if file])])
+        scores = iter(
+            [prediction.p_valid for prediction in scorer.score([file for file in files if file])]
+        )
         return [next(scores) if file else 0.0 for file in files]
 
     return leansieve_reward

@@ -56,9 +56,9 @@ class Client:
             raise LeansieveError(f"a text is over the server's {MAX_TEXT_CHARACTERS} characters")
         size = min(self._batch_size, self.info()["limits"]["batch_items"]) if texts[1:] else 1
         return [
-            Reply(own["valid"], own["p_valid"], own["truncated"], own["error_line"])
+            Reply(result["valid"], result["p_valid"], result["truncated"], result["error_line"])
             for batch in _batches(texts, size)
-            for own in self._request("POST", "/predict/batch", batch)["results"]
+            for result in self._request("POST", "/predict/batch", batch)["results"]
         ]
 
     def _request(self, method: str, route: str, body: str | None = None) -> dict[str, Any]:

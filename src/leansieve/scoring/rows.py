@@ -78,7 +78,7 @@ def score(
             "predicted_error_line": prediction.error_line,
         })  # fmt: skip
     write_records(
-        out, (row | own for row, own in zip(read_shard(source, shard), journal, strict=True))
+        out, (row | scores for row, scores in zip(read_shard(source, shard), journal, strict=True))
     )
     journal.remove()
     return total

@@ -45,11 +45,15 @@ def attempt_rows(
             readable = readable or verdict.valid or bench.check(statement, None).outcome == "sorry"
             if not readable:
                 break  # Lean cannot always read back the goals that it prints.
-            own = attempt_row(origin, f"@search-{place}-{number}", lean, "search")
+            attempt = attempt_row(origin, f"@search-{place}-{number}", lean, "search")
             if place:
-                own |= {"statement": statement, "problem": f"{own['problem']}@{place}", **parent}
-            parent = parent or {"parent": own["id"]}
-            yield own | verdict.fields(lean)
+                attempt |= {
+                    "statement": statement,
+                    "problem": f"{attempt['problem']}@{place}",
+                    **parent,
+                }
+            parent = parent or {"parent": attempt["id"]}
+            yield attempt | verdict.fields(lean)
 
 
 def _tries(node: Node, count: int, rng: random.Random) -> Iterator[list[str]]:
@@ -58,7 +62,7 @@ def _tries(node: Node, count: int, rng: random.Random) -> Iterator[list[str]]:
     failed = [failure.tactic for failure in node.failures]
     unfinished = [edge.tactic for edge in node.edges if edge.children]
     for tactics, share in ((failed, count), (unfinished, count // 2)):
-        yield from (own.split("\n") for own in _sample(tactics, share, rng))
+        yield from (tactic.split("\n") for tactic in _sample(tactics, share, rng))
 
 
 def goal_rows(row: Row, problem: Problem, tree: Tree) -> Iterator[Row]:
@@ -73,5 +77,5 @@ def goal_rows(row: Row, problem: Problem, tree: Tree) -> Iterator[Row]:
     chosen = _sample(proved, _GOALS_OF_A_KIND, rng) + _sample(given_up, _GOALS_OF_A_KIND, rng)
     origin = row | {"statement": problem.statement}
     for number, node in enumerate(chosen):
-        own = attempt_row(origin, f"@goal-{number}", goal_text(node), "search")
-        yield own | {"valid": node.proof is not None, "backend": "search"}
+        example = attempt_row(origin, f"@goal-{number}", goal_text(node), "search")
+        yield example | {"valid": node.proof is not None, "backend": "search"}

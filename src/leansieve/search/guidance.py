@@ -54,15 +54,19 @@ class Guidance:
         if self._value is None or not nodes:
             return [heuristic_value(node) for node in nodes]
         predictions = self._score(self._value, list(map(goal_text, nodes)))
-        return [max(own.p_valid, _LEAST_VALUE) for own in predictions]
+        return [max(prediction.p_valid, _LEAST_VALUE) for prediction in predictions]
 
     def screen(self, node: Node, context: str) -> None:
         """Has the verifier read the next waiting steps; most never come up, and cost nothing."""
         while self._verifier and node.waiting and not node.waiting[-1].scored:
-            batch = [own for own in node.waiting if not own.scored][-_BATCH:]
-            texts = [goal_opening(context, node) + indented(own.tactic) for own in batch]
-            for own, prediction in zip(batch, self._score(self._verifier, texts), strict=True):
-                _reweigh(own, prediction)
+            batch = [candidate for candidate in node.waiting if not candidate.scored][-_BATCH:]
+            texts = [
+                goal_opening(context, node) + indented(candidate.tactic) for candidate in batch
+            ]
+            for candidate, prediction in zip(
+                batch, self._score(self._verifier, texts), strict=True
+            ):
+                _reweigh(candidate, prediction)
             node.waiting = sorted((c for c in node.waiting if c.prior), key=lambda c: c.prior)
 
 

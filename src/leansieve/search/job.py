@@ -15,7 +15,7 @@ from leansieve.lean.tactics import BadStatement
 from leansieve.lean.verdict import rules_key
 from leansieve.model.config import read_config
 from leansieve.recipes.searching import SearchOptions
-from leansieve.records import Journal, Row, write_records
+from leansieve.records import Journal, Json, Row, write_records
 from leansieve.search.examples import attempt_rows, goal_rows
 from leansieve.search.guidance import Guidance
 from leansieve.search.page import write_page
@@ -58,7 +58,7 @@ def prove(
     `attempts` and `goals` are files for training rows, and `trees` a folder for pages.
     """
     options, search, source = options or LeanOptions(), search or SearchOptions(), Path(source)
-    extras = {name: Path(own) for name, own in (("attempts", attempts), ("goals", goals)) if own}
+    extras = {name: Path(path) for name, path in (("attempts", attempts), ("goals", goals)) if path}
     _require_writable(source, [Path(out), *extras.values()])
     total = sum(1 for _ in problem_rows(source))
     if not total:
@@ -72,7 +72,7 @@ def prove(
     done = {entry["key"] for entry in journal}
     pending = [row for row in problem_rows(source) if digest(row) not in done]
 
-    def handle(row: Row, bench: Workbench, searcher: Searcher) -> Row:
+    def handle(row: Row, bench: Workbench, searcher: Searcher) -> Json:
         return _entry(row, bench, searcher, set(extras), Path(trees) if trees else None)
 
     with (
@@ -82,7 +82,7 @@ def prove(
         policy = stack.enter_context(open_policy(search))
         count = min(options.worker_count(), len(pending))
         benches = [stack.enter_context(closing(Workbench(options))) for _ in range(count)]
-        workers = [(own, Searcher(own.session, policy, guidance, search)) for own in benches]
+        workers = [(bench, Searcher(bench.session, policy, guidance, search)) for bench in benches]
         for entry in _in_parallel(pending, workers, handle):
             journal.append(entry)
             shown.update()
@@ -93,7 +93,9 @@ def prove(
 
 def search_identity(search: SearchOptions) -> str:
     """All that decides a search's result, with models by their content and not their place."""
-    models = [own and read_config(own).model_dump() for own in (search.model, search.value)]
+    models = [
+        folder and read_config(folder).model_dump() for folder in (search.model, search.value)
+    ]
     return digest(search.model_dump(exclude={"model", "value", "statements"}), models)
 
 
@@ -109,11 +111,11 @@ def _require_writable(source: Path, outputs: list[Path]) -> None:
 def _in_parallel(
     rows: list[Row],
     workers: list[tuple[Workbench, Searcher]],
-    handle: Callable[[Row, Workbench, Searcher], Row],
-) -> Iterator[Row]:
+    handle: Callable[[Row, Workbench, Searcher], Json],
+) -> Iterator[Json]:
     """Only the caller stores results, so one that a stopped worker spoiled is never kept."""
     waiting, stopped = rows[::-1], threading.Event()
-    results: queue.Queue[Row | Exception] = queue.Queue()
+    results: queue.Queue[Json | Exception] = queue.Queue()
     lock = threading.Lock()
 
     def work(bench: Workbench, searcher: Searcher) -> None:
@@ -143,8 +145,8 @@ def _in_parallel(
 
 def _entry(
     row: Row, bench: Workbench, searcher: Searcher, extras: set[str], trees: Path | None
-) -> Row:
-    entry: Row = {"key": digest(row), "attempts": [], "goals": []}
+) -> Json:
+    entry: Json = {"key": digest(row), "attempts": [], "goals": []}
     name, result = str(row["id"]), Result(error="it holds no theorem, lemma or example")
     if theorems(statement := row["statement"]):
         problem = problem_in(statement)
@@ -176,7 +178,7 @@ def _write(source: Path, out: Path, extras: dict[str, Path], journal: Journal) -
     found = {entry["key"]: entry["row"] for entry in journal}
     rows = {key: found[key] for key in map(digest, problem_rows(source))}
     for name, path in extras.items():
-        write_records(path, (own for e in journal if e["key"] in rows for own in e[name]))
+        write_records(path, (row for e in journal if e["key"] in rows for row in e[name]))
     write_records(out, rows.values())
     failed = [row for row in rows.values() if row["error"]]
     if failed:

@@ -95,19 +95,19 @@ class BestFirst:
     def _pop(self) -> Node:
         while True:
             # Goals that were set aside are wanted again after a merge or a refused proof.
-            for own in () if self._frontier else self._reach:
-                self._push(own)
+            for reached in () if self._frontier else self._reach:
+                self._push(reached)
             node = heapq.heappop(self._frontier)[2]
             if _next_prior(node) and self._is_wanted(node):
                 return node
 
     def _is_wanted(self, node: Node) -> bool:
-        seen, pending = {node}, [node]
+        visited, pending = {node}, [node]
         while pending:
-            if (own := pending.pop()).proof is None:
-                if own is self._root:
+            if (current := pending.pop()).proof is None:
+                if current is self._root:
                     return True
-                above = {edge.parent for edge in own.parents if not edge.dead} - seen
-                seen |= above
+                above = {edge.parent for edge in current.parents if not edge.dead} - visited
+                visited |= above
                 pending += above
         return False

@@ -68,10 +68,10 @@ class Search:
 
     def _ask_policy(self, node: Node) -> None:
         policy = self._searcher.policy
-        tried = {edge.tactic for edge in node.edges} | {own.tactic for own in node.failures}
+        tried = {edge.tactic for edge in node.edges} | {other.tactic for other in node.failures}
         offered = policy.propose(node, self._setting, self._left())
-        fresh = (own for own in reversed(offered) if own.tactic not in tried)
-        node.waiting = sorted(fresh, key=lambda own: own.prior)
+        fresh = (other for other in reversed(offered) if other.tactic not in tried)
+        node.waiting = sorted(fresh, key=lambda other: other.prior)
         node.rounds += 1
         node.spent = node.rounds >= policy.rounds
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from leansieve.records import Row, read_raw
+from leansieve.records import Json, Row, read_raw
 from leansieve.records.schema import checked
 from leansieve.sources.statements import formal_text, name_of
 from leansieve.syntax.declarations import mentions_sorry, theorems
@@ -22,7 +22,7 @@ def problem_rows(path: Path) -> Iterator[Row]:
     return checked(_rows(path), required=("statement",))
 
 
-def _rows(path: Path) -> Iterator[tuple[str, Row]]:
+def _rows(path: Path) -> Iterator[tuple[str, Json]]:
     for place, row in read_raw(path):
         if row.keys() == {"id", "lean"} and ".lean" in str(row["id"]).lower():
             text = row["lean"]
@@ -31,5 +31,5 @@ def _rows(path: Path) -> Iterator[tuple[str, Row]]:
                     name = f"{row['id']}:{theorem.name or number}"
                     yield place, {"id": name, "statement": text[: theorem.end]}
         else:
-            own = {"id": row.get("id", name_of(row)), "statement": formal_text(row, place)}
-            yield place, row | own
+            fields = {"id": row.get("id", name_of(row)), "statement": formal_text(row, place)}
+            yield place, row | fields

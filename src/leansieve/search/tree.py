@@ -139,5 +139,5 @@ def script_from(edge: Edge) -> Iterator[tuple[str, Edge]]:
     yield from ((line, edge) for line in edge.tactic.split("\n"))
     for child, rename in zip(edge.children, edge.renames, strict=True):
         lines = [*([(rename, edge)] if rename else []), *script(child)]
-        for number, (line, own) in enumerate(lines):
-            yield ("" if len(edge.children) == 1 else "  " if number else "· ") + line, own
+        for number, (line, source_edge) in enumerate(lines):
+            yield ("" if len(edge.children) == 1 else "  " if number else "· ") + line, source_edge

@@ -74,7 +74,7 @@ def create_app(
                 raise HTTPException(422, f"items: at most {batch_items} fit in the queue")
             found = await _unless_client_leaves(request, batcher, [item.lean for item in items])
             metrics.seconds.observe(time.monotonic() - started)
-            return [Reply.model_validate(own, from_attributes=True) for own in found]
+            return [Reply.model_validate(prediction, from_attributes=True) for prediction in found]
         except HTTPException as refusal:
             status = refusal.status_code
             raise

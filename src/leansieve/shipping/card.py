@@ -42,7 +42,9 @@ rows' names and phrases, which reads line by line, gives {:.0%} of the log-odds.
 
 
 def write_card(folder: Path, config: InferenceConfig, info: dict[str, Any]) -> None:
-    tables = [summary_table(SPLIT_TITLES[split], own) for split, own in info["figures"].items()]
+    tables = [
+        summary_table(SPLIT_TITLES[split], figures) for split, figures in info["figures"].items()
+    ]
     if refit := info.get("recalibrated_on"):
         tables.append(
             f"Probabilities and threshold were since refitted on {refit['rows']} rows of "

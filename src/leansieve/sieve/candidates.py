@@ -85,5 +85,5 @@ def _features(row: Row) -> tuple[float, list[int], bool]:
 def theorem_of(row: Row) -> str:
     """Rows that name no problem are one theorem if their text agrees up to the proof."""
     if row.get("problem") in (None, "") and not row.get("statement") and row.get("lean"):
-        return problem_of(row | {"statement": opening(row["lean"])})
+        return problem_of(row | {"statement": opening(row["lean"]) or ""})
     return problem_of(row)

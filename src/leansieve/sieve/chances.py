@@ -48,7 +48,7 @@ class Chances:
         self._means, self._variances = np.array(list(_PRIORS.values())).T
         self._weights = self._means.copy()
         self._word_weights = np.zeros(candidates.words.shape[1])
-        self._seen: list[tuple[int, int, bool]] = []
+        self._verdicts: list[tuple[int, int, bool]] = []
 
     def _by_theorem(self, values: Floats) -> Floats:
         theorems = self._candidates.theorems
@@ -56,13 +56,13 @@ class Chances:
 
     def observe(self, attempt: int, earlier_failures: int, valid: bool) -> None:
         if not self._candidates.hopeless[attempt]:
-            self._seen.append((attempt, earlier_failures, valid))
+            self._verdicts.append((attempt, earlier_failures, valid))
 
     def refit(self) -> None:
-        del self._seen[:-_RECENT]
-        if not self._seen:
+        del self._verdicts[:-_RECENT]
+        if not self._verdicts:
             return
-        attempts, failures, valid = np.array(self._seen).T
+        attempts, failures, valid = np.array(self._verdicts).T
         dense = np.column_stack([self._fixed[attempts], failures, np.log1p(failures)])
         words = self._candidates.words[attempts]
         unscored = self._weights.copy()

@@ -9,13 +9,14 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool import open_pool
 from leansieve.lean.verdict import Attempt
-from leansieve.records import Journal, Row, read_raw, write_records
+from leansieve.records import Journal, Json, Row, read_raw, write_records
 from leansieve.records.schema import checked
 from leansieve.scoring.rows import scorer_at
 from leansieve.sieve import replay as replaying
@@ -134,16 +135,14 @@ class _Rows:
             if attempt:
                 self.attempts.append(attempt)
                 self.content = digest(self.content, theorem, attempt)
-            yield {
-                "problem": theorem,
-                **{name: row.get(name) for name in ("lean", "length", "p_valid")},
-            }
+            shown = {name: row.get(name) for name in ("lean", "length", "p_valid")}
+            yield cast(Row, shown | {"problem": theorem})
         if self.skipped and not self.names:
             raise LeansieveError(
                 f"{self._source}: a replay needs rows with a verdict and `seconds`"
             )
 
-    def _with_length(self) -> Iterator[tuple[str, Row]]:
+    def _with_length(self) -> Iterator[tuple[str, Json]]:
         for place, row in read_raw(self._source):
             length = row.get("length")
             has_length = isinstance(length, int | float) and 0 <= length < math.inf
@@ -168,7 +167,7 @@ def _scores(
     return np.array(found)[np.argsort(order)]
 
 
-def _reported(checks: Iterable[Row], rows: _Rows, summary: SieveSummary) -> Iterator[Row]:
+def _reported(checks: Iterable[Json], rows: _Rows, summary: SieveSummary) -> Iterator[Json]:
     with bar("confirmed", summary.theorems, "theorem", miniters=0) as progress:
         for check in checks:
             attempt, outcome = check.pop("attempt"), check["outcome"]

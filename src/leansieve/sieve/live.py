@@ -7,7 +7,7 @@ from contextlib import closing
 
 from leansieve.lean.pool import LeanPool
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.records import Journal, Row
+from leansieve.records import Journal, Json
 from leansieve.sieve.scheduler import Check, Scheduler
 from leansieve.system.on_disk import DiskList
 
@@ -20,7 +20,7 @@ def live_checks(
     pool: LeanPool,
     journal: Journal,
     budget: float = math.inf,
-) -> Generator[Row, None, None]:
+) -> Generator[Json, None, None]:
     """Each check with its verdict's fields, those of a killed run first."""
     for entry in journal:
         # A check that the budget cut, not its own limit, has taught nothing.
@@ -46,7 +46,8 @@ def live_checks(
                 check, limit = running.pop(future)
                 verdict = future.result()
                 cut_by_budget = verdict.outcome == "timeout" and limit < check.limit
-                entry = verdict.fields(attempts[check.attempt].lean) | {
+                entry = {
+                    **verdict.fields(attempts[check.attempt].lean),
                     "attempt": check.attempt,
                     "limit": limit,
                     "limit_rung": None if cut_by_budget else check.limit_rung,
@@ -58,6 +59,6 @@ def live_checks(
                 yield entry
 
 
-def _observe(scheduler: Scheduler, check: Check, entry: Row) -> None:
+def _observe(scheduler: Scheduler, check: Check, entry: Json) -> None:
     outcome = entry["outcome"]
     scheduler.observe(check, outcome == "valid", entry["seconds"], outcome == "timeout")

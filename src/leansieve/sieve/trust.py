@@ -37,13 +37,13 @@ def _effect(feature: Floats, chances: Floats, valid: Floats) -> _Effect:
 def is_telling(scores: Floats, chances: Floats, valid: Floats, retried: NDArray[np.bool_]) -> bool:
     """`scores` has two columns: the attempt's and its theorem's. `chances` ignore them."""
     # A verifier that is always wrong tells as much as one that is always right.
-    own, theorems = np.sign(_effect(scores[:, 0], chances, valid).size) * scores.T
-    overall = _effect(own, chances, valid)
+    attempts, theorems = np.sign(_effect(scores[:, 0], chances, valid).size) * scores.T
+    overall = _effect(attempts, chances, valid)
     if not overall.exceeds(0, _CLEAR):
         return False
     is_strong = overall.exceeds(_STRONG, _LIKELY)
-    tells_rivals_apart = _effect(own - theorems, chances, valid).exceeds(0, _LIKELY)
+    tells_rivals_apart = _effect(attempts - theorems, chances, valid).exceeds(0, _LIKELY)
     helps_after_failures = bool(retried.any()) and _effect(
-        own[retried], chances[retried], valid[retried]
+        attempts[retried], chances[retried], valid[retried]
     ).exceeds(0, _CLEAR)
     return is_strong or tells_rivals_apart or helps_after_failures

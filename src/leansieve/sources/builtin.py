@@ -13,7 +13,7 @@ from pathlib import Path
 
 from simpleeval import simple_eval
 
-from leansieve.records import Row
+from leansieve.records import Json
 from leansieve.sources.styles import Style
 from leansieve.sources.variations import specialised, with_spare_fact
 from leansieve.system.storage import digest
@@ -43,7 +43,7 @@ def templates() -> list[Template]:
     return found
 
 
-def builtin_rows(instances: int, seed: int) -> Iterator[Row]:
+def builtin_rows(instances: int, seed: int) -> Iterator[Json]:
     """One row for each proof of each instance. Every template has its turn before any repeats."""
     shuffled = templates()
     random.Random(seed).shuffle(shuffled)

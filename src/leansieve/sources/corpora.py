@@ -3,19 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from leansieve.records import Row
+from leansieve.records import Json
 from leansieve.sources.statements import informal_text, with_header
 from leansieve.syntax.declarations import opening, statement_of, theorems, with_context
 from leansieve.syntax.fences import last_fence
 from leansieve.syntax.layout import indented
 from leansieve.system.storage import digest
 
-Converter = Callable[[Row, Counter[str]], Iterator[Row]]
+Converter = Callable[[Json, Counter[str]], Iterator[Json]]
 
 
 def _records(
     name: object, text: object, informal: object, proofs: dict[str, str], dropped: Counter[str]
-) -> Iterator[Row]:
+) -> Iterator[Json]:
     statement = statement_of(with_header(text)) if isinstance(text, str) else None
     if statement is None:
         dropped["no theorem"] += 1
@@ -30,7 +30,7 @@ def _records(
         yield {"id": f"{name}-{number}", "lean": with_header(proof), **shared, "prover": prover}
 
 
-def lean_workbook(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+def lean_workbook(row: Json, dropped: Counter[str]) -> Iterator[Json]:
     text = row["formal_statement"] or ""
     found, start = theorems(text), opening(text)
     proofs = {f"{start}\n{indented(block)}\n": "corpus" for block in row["proof"] or [] if block}
@@ -39,33 +39,33 @@ def lean_workbook(row: Row, dropped: Counter[str]) -> Iterator[Row]:
     return _grouped(_records(name or digest(text)[:16], text, informal, proofs, dropped))
 
 
-def _grouped(rows: Iterator[Row]) -> Iterator[Row]:
+def _grouped(rows: Iterator[Json]) -> Iterator[Json]:
     """Workbook formalises many a problem several times, as near-copies of one statement."""
     for row in rows:
         words = row["informal"].lower().split()
         yield row | {"group": f"workbook-{digest(words)[:16]}"} if words else row
 
 
-def goedel_pset(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+def goedel_pset(row: Json, dropped: Counter[str]) -> Iterator[Json]:
     text = row["formal_statement"]
     if isinstance(text, str) and isinstance(row.get("header"), str):
         text = with_header(text, row["header"])
     return _records(row["problem_id"], text, row.get("informal_statement"), {}, dropped)
 
 
-def lean_workbook_proofs(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+def lean_workbook_proofs(row: Json, dropped: Counter[str]) -> Iterator[Json]:
     proof = row["full_proof"]
     return _grouped(_records(row["problem_id"], proof, None, {proof: "Goedel-Prover"}, dropped))
 
 
-def numina(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+def numina(row: Json, dropped: Counter[str]) -> Iterator[Json]:
     proofs = {row["formal_proof"]: "model"} if row["formal_proof"] else {}
     if row["formal_ground_truth"] and row["ground_truth_type"] == "complete":
         proofs[row["formal_ground_truth"]] = "human"
     return _records(row["uuid"], row["formal_statement"], row.get("problem"), proofs, dropped)
 
 
-def deepseek_generation(row: Row, dropped: Counter[str]) -> Iterator[Row]:
+def deepseek_generation(row: Json, dropped: Counter[str]) -> Iterator[Json]:
     """Replies that stop early hold only sketches, so a fence counts only after the last heading."""
     _, heading, ending = (row["DeepSeek-Prover-V2-7B"] or "").rpartition(
         "### Complete Lean 4 Proof"

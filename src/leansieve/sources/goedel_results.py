@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from leansieve.records import Row, read_raw
+from leansieve.records import Json, read_raw
 from leansieve.sources.statements import with_header
 from leansieve.syntax.declarations import theorems
 from leansieve.system.errors import LeansieveError
 
 
-def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:
+def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Json]]:
     for number, (place, row) in enumerate(read_raw(path)):
         if missing := [name for name in ("name", "code", "compilation_result") if name not in row]:
             raise LeansieveError(
@@ -45,17 +45,17 @@ def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Row
             }  # fmt: skip
 
 
-def _has_no_verdict(result: Row) -> bool:
+def _has_no_verdict(result: Json) -> bool:
     return bool(result.get("system_errors")) or "complete" not in result
 
 
-def _timed_out(result: Row) -> bool:
+def _timed_out(result: Json) -> bool:
     """V1 stores Python's traceback, V2 a line of its own, and Kimina's server a message."""
     said = f"{result.get('system_errors')} {result.get('system_messages')}"
     return bool(re.search(r"TimeoutExpired|^TIMEOUT|timed out", said))
 
 
-def _verdict(code: str, result: Row) -> Row | None:
+def _verdict(code: str, result: Json) -> Json | None:
     """`complete`, not `pass`, which tolerates `sorry`."""
     if _has_no_verdict(result):
         return {"valid": None, "outcome": "timeout"}

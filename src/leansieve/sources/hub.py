@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from leansieve.recipes.schema import Source
-from leansieve.records import Row, read_raw
+from leansieve.records import Json, read_raw
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS, Corpus
 from leansieve.system.errors import LeansieveError, first_line
 
 
-def corpus_rows(source: Source) -> Iterator[tuple[str, Row]]:
+def corpus_rows(source: Source) -> Iterator[tuple[str, Json]]:
     corpus = CORPORA[source.kind]
     for place, row in _raw_rows(source, corpus):
         if missing := [column for column in corpus.columns if column not in row]:
@@ -20,7 +20,7 @@ def corpus_rows(source: Source) -> Iterator[tuple[str, Row]]:
         yield place, row
 
 
-def _raw_rows(source: Source, corpus: Corpus) -> Iterator[tuple[str, Row]]:
+def _raw_rows(source: Source, corpus: Corpus) -> Iterator[tuple[str, Json]]:
     path, revision = source.path, source.revision or corpus.revision
     is_one_file = corpus.files is not None and "*" not in corpus.files
     if path is not None and path.is_dir() and is_one_file:
@@ -48,7 +48,7 @@ def _raw_rows(source: Source, corpus: Corpus) -> Iterator[tuple[str, Row]]:
         raise LeansieveError(f"{origin}: cannot be loaded ({cause}); `path` names a copy") from None
 
 
-def _stream(origin: str, files: str | None, revision: str | None) -> Iterable[Row]:
+def _stream(origin: str, files: str | None, revision: str | None) -> Iterable[Json]:
     import datasets
 
     datasets.disable_progress_bars()

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import Literal, cast
 
 from leansieve.recipes.schema import Source
-from leansieve.records import Row, read_raw
+from leansieve.records import Json, Row, read_raw
 from leansieve.records.schema import checked
 from leansieve.sources.builtin import BENCHMARK_FILE, builtin_rows
 from leansieve.sources.catalog import MINIF2F_KINDS
@@ -20,6 +21,7 @@ from leansieve.system.errors import LeansieveError
 from leansieve.system.on_disk import KeySet
 from leansieve.system.storage import digest
 
+_TEXTS: tuple[Literal["lean", "statement"], ...] = ("lean", "statement")
 LABEL_FIELDS = (
     *("valid", "outcome", "error", "error_line", "error_kind", "parses", "seconds"),
     *("toolchain", "backend", "checks"),
@@ -35,7 +37,7 @@ def source_rows(name: str, source: Source, seed: int, dropped: Counter[str]) -> 
         changed = False
         # A published proof is migrated later, with Lean at hand to confirm the rewrite.
         if source.migrate_syntax or (source.is_migrated and "lean" not in row):
-            for field in filter(row.get, ("lean", "statement")):
+            for field in (field for field in _TEXTS if row.get(field)):
                 changed |= (migrated := migrate_syntax(row[field])) != row[field]
                 row[field] = migrated
         # A label is about the exact text that Lean saw.
@@ -43,10 +45,10 @@ def source_rows(name: str, source: Source, seed: int, dropped: Counter[str]) -> 
 
 
 def without_label(row: Row) -> Row:
-    return {field: value for field, value in row.items() if field not in LABEL_FIELDS}
+    return cast(Row, {field: value for field, value in row.items() if field not in LABEL_FIELDS})
 
 
-def _unique(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:
+def _unique(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Json]]:
     """A corpus may repeat a name or a whole row; in the user's own file that is an error."""
     texts, names = KeySet(), KeySet()
     for place, row in _rows(source, seed, dropped):
@@ -60,8 +62,8 @@ def _unique(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[
         yield place, row
 
 
-def _rows(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Row]]:
-    def wanted(rows: Iterable[tuple[str, Row]]) -> Iterable[tuple[str, Row]]:
+def _rows(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Json]]:
+    def wanted(rows: Iterable[tuple[str, Json]]) -> Iterable[tuple[str, Json]]:
         return chosen(rows, source, seed, lambda placed: placed[1])
 
     if source.kind in CONVERTERS:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from leansieve.records import Row, read_raw
+from leansieve.records import Json, read_raw
 from leansieve.syntax.declarations import statement_of, theorems
 from leansieve.syntax.header import imports_end
 from leansieve.syntax.lexer import tokens
@@ -30,7 +30,7 @@ def with_header(text: str, header: str | None = None) -> str:
     return (header.rstrip() + "\n\n" if header and header.strip() else MATHLIB_HEADER) + text
 
 
-def formal_text(row: Row, place: str) -> str:
+def formal_text(row: Json, place: str) -> str:
     """The Lean in a row of any known shape, with the row's own header if it has one."""
     for name in _FORMAL:
         text = row.get(name)
@@ -43,7 +43,7 @@ def formal_text(row: Row, place: str) -> str:
     raise LeansieveError(f"{place}: no Lean text in any of {', '.join(_FORMAL)} (found: {found})")
 
 
-def informal_text(row: Row, formal: str = "") -> str:
+def informal_text(row: Json, formal: str = "") -> str:
     """The problem in words: its own field, else the theorem's docstring."""
     for name in _INFORMAL:
         if isinstance(text := row.get(name), str) and text.strip():
@@ -56,21 +56,21 @@ def informal_text(row: Row, formal: str = "") -> str:
     return notes[-1][2:-2].strip("-! \n") if notes else ""
 
 
-def name_of(row: Row) -> str | None:
+def name_of(row: Json) -> str | None:
     return next((str(row[name]) for name in _NAMES if row.get(name) not in (None, "")), None)
 
 
-def statement_rows(path: Path) -> Iterator[tuple[str, Row]]:
+def statement_rows(path: Path) -> Iterator[tuple[str, Json]]:
     """Rows with `statement`, from any known shape. A `.lean` file gives one for each theorem."""
     for place, row in read_raw(path):
         if row.keys() == {"id", "lean"} and ".lean" in str(row["id"]).lower():
             text = formal_text(row, place)
-            yield from ((place, own) for own in _each_theorem(row["id"], text))
+            yield from ((place, statement) for statement in _each_theorem(row["id"], text))
         else:
             yield place, as_statement(row, place)
 
 
-def as_statement(row: Row, place: str) -> Row:
+def as_statement(row: Json, place: str) -> Json:
     text = formal_text(row, place)
     return row | {
         "id": row.get("id", name_of(row)),
@@ -79,7 +79,7 @@ def as_statement(row: Row, place: str) -> Row:
     }
 
 
-def _each_theorem(file: str, text: str) -> Iterator[Row]:
+def _each_theorem(file: str, text: str) -> Iterator[Json]:
     position = 0
     for number, theorem in enumerate(theorems(text), 1):
         yield {

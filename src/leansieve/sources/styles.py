@@ -116,9 +116,9 @@ def _draw_names(template: str, rng: random.Random) -> dict[str, str]:
 
     for conventional, pool in _POOLS.items():
         if rng.random() < 0.65:
-            own = [name for name in conventional.split() if name in present]
-            taken -= set(own)
-            for old in own:
+            used = [name for name in conventional.split() if name in present]
+            taken -= set(used)
+            for old in used:
                 choose(old, pool.split())
     for keyword, name in itertools.pairwise(words):
         if keyword == "theorem" and rng.random() < 0.6:

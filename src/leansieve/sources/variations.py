@@ -46,7 +46,7 @@ def specialised(text: str, rng: random.Random) -> str:
     terms = {}
     for name, kind in rng.sample(free, min(len(free), rng.choice([0, 1, 1, 1, 2]))):
         other = rng.choice(
-            [own for own, same in variables if same == kind and own != name] or ["True"]
+            [rival for rival, same in variables if same == kind and rival != name] or ["True"]
         )
         terms[name] = rng.choice(_TERMS[kind]).format(name, k=rng.randint(2, 9), other=other)
     return text[:end] + renamed(text[end:], terms)

@@ -1,4 +1,4 @@
-"""Fits a lexicon: its tally, and the networks that read it."""
+"""Fits a lexicon: its phrase counts, and the networks that read it."""
 
 import heapq
 import math
@@ -12,17 +12,17 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from leansieve.model.lexicon import Floats, Judge, Lexicon
+from leansieve.model.lexicon import Floats, Lexicon, LineNetwork
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of
 from leansieve.system.errors import LeansieveError
 from leansieve.system.progress import bar, note, tracked
 from leansieve.system.storage import digest
 from leansieve.training.loss import pair_loss
-from leansieve.training.phrase_counts import Lesson, lessons_of, tallied
+from leansieve.training.phrase_counts import Lesson, counted_phrases, lessons_of
 
 _MAX_ROWS = 100_000
-_JUDGES = 4
+_NETWORKS = 4
 _EPOCHS = 6
 _MIN_STEPS = 200
 _WARMUP_STEPS = 20
@@ -48,33 +48,33 @@ def fit_lexicon(rows: Iterable[Row], recipe: Recipe) -> Lexicon:
         note(f"The lexicon learns from a sample of the groups: {_MAX_ROWS} rows")
     if not (lessons := lessons_of(tracked(kept, "read lines"))):
         raise LeansieveError("lexicon: no training row has a line of code")
-    tally, features = tallied(lessons)
+    phrase_counts, features = counted_phrases(lessons)
     cases = [
-        _Case(lesson, own, recipe.source_of(lesson.id).weight)
-        for lesson, own in zip(lessons, features, strict=True)
+        _Case(lesson, by_line, recipe.source_of(lesson.id).weight)
+        for lesson, by_line in zip(lessons, features, strict=True)
     ]
     torch.manual_seed(recipe.seed)
     rng = random.Random(recipe.seed)
-    rounds = bar("train lexicon", unit="network", iterable=range(_JUDGES))
-    return Lexicon(tally, nn.ModuleList(_fit_judge(cases, rng) for _ in rounds))
+    rounds = bar("train lexicon", unit="network", iterable=range(_NETWORKS))
+    return Lexicon(phrase_counts, nn.ModuleList(_fit_network(cases, rng) for _ in rounds))
 
 
-def _fit_judge(cases: Sequence[_Case], rng: random.Random) -> Judge:
-    judge = Judge()
+def _fit_network(cases: Sequence[_Case], rng: random.Random) -> LineNetwork:
+    network = LineNetwork()
     sample = np.concatenate([case.features for case in rng.sample(cases, min(len(cases), 2000))])
-    judge.centre.copy_(torch.from_numpy(sample.mean(0)))
-    judge.spread.copy_(torch.from_numpy(sample.std(0) + 0.1))
+    network.centre.copy_(torch.from_numpy(sample.mean(0)))
+    network.spread.copy_(torch.from_numpy(sample.std(0) + 0.1))
     batches = list(_epoch(cases, rng))
     for _ in range(max(_EPOCHS, _MIN_STEPS // len(batches)) - 1):
         batches += _epoch(cases, rng)
-    optimizer = torch.optim.AdamW(judge.parameters(), _RATE, weight_decay=0.1)
+    optimizer = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=0.1)
     for step, batch in enumerate(batches):
         factor = min((step + 1) / _WARMUP_STEPS, 1 - step / len(batches))
         optimizer.param_groups[0]["lr"] = _RATE * factor
         optimizer.zero_grad()
-        torch.autograd.backward(_loss(judge, batch))
+        torch.autograd.backward(_loss(network, batch))
         optimizer.step()
-    return judge
+    return network
 
 
 def _epoch(cases: Sequence[_Case], rng: random.Random) -> Iterator[list[_Case]]:
@@ -90,20 +90,20 @@ def _epoch(cases: Sequence[_Case], rng: random.Random) -> Iterator[list[_Case]]:
         if rng.random() < share:
             by_problem[lesson.problem].append(replace(case, weight=case.weight / math.sqrt(share)))
     problems = rng.sample(list(by_problem.values()), len(by_problem))
-    ordered = [case for own in problems for case in rng.sample(own, len(own))]
+    ordered = [case for rivals in problems for case in rng.sample(rivals, len(rivals))]
     for start in range(0, len(ordered), _BATCH_ROWS):
         yield ordered[start : start + _BATCH_ROWS]
 
 
-def _loss(judge: Judge, batch: Sequence[_Case]) -> torch.Tensor:
+def _loss(network: LineNetwork, batch: Sequence[_Case]) -> torch.Tensor:
     lessons = [case.lesson for case in batch]
     sizes = torch.tensor([len(case.features) for case in batch])
     weights = torch.tensor([case.weight for case in batch])
     features = torch.from_numpy(np.concatenate([case.features for case in batch]))
-    reached = torch.from_numpy(np.concatenate([own.reached for own in lessons]))
-    failed = torch.from_numpy(np.concatenate([own.failed for own in lessons])).float()
-    valid = torch.tensor([float(own.valid) for own in lessons])
-    log_odds, failures = judge(features, sizes)
+    reached = torch.from_numpy(np.concatenate([lesson.reached for lesson in lessons]))
+    failed = torch.from_numpy(np.concatenate([lesson.failed for lesson in lessons])).float()
+    valid = torch.tensor([float(lesson.valid) for lesson in lessons])
+    log_odds, failures = network(features, sizes)
     line_weights = reached * weights.repeat_interleave(sizes)
     by_line = binary_cross_entropy_with_logits(failures, failed, line_weights, reduction="sum")
     by_file = binary_cross_entropy_with_logits(log_odds, valid, weights, reduction="sum")

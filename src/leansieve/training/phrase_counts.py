@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leansieve.dataset.labels import failing_line, label_of
-from leansieve.model.lexicon import Floats, Tally, features_of
-from leansieve.model.line_features import FAMILIES, Traits, traits_of
+from leansieve.model.lexicon import Floats, PhraseCounts, features_of
+from leansieve.model.line_features import FAMILIES, LineFeatures, line_features
 from leansieve.records import Row, group_of, problem_of
 
 
@@ -20,7 +20,7 @@ class Lesson:
     group: str
     source: str
     valid: bool
-    traits: Traits
+    described: LineFeatures
     reached: NDArray[np.bool_]
     """The lines whose fate is known."""
     failed: NDArray[np.bool_]
@@ -29,19 +29,19 @@ class Lesson:
 def lessons_of(rows: Iterable[Row]) -> list[Lesson]:
     lessons = []
     for row in rows:
-        traits, valid = traits_of(row["lean"]), bool(label_of(row))
-        places = np.arange(len(traits.lines))
+        described, valid = line_features(row["lean"]), bool(label_of(row))
+        places = np.arange(len(described.lines))
         line = failing_line(row) or 0
-        last = len(places) if valid else int(np.searchsorted(traits.lines, line, "right")) - 1
-        last += bool(line and traits.cut and line > traits.lines[-1])
+        last = len(places) if valid else int(np.searchsorted(described.lines, line, "right")) - 1
+        last += bool(line and described.cut and line > described.lines[-1])
         if len(places):
             names = str(row["id"]), problem_of(row), group_of(row), str(row.get("source", ""))
-            lessons.append(Lesson(*names, valid, traits, places <= last, places == last))
+            lessons.append(Lesson(*names, valid, described, places <= last, places == last))
     return lessons
 
 
-def tallied(lessons: Sequence[Lesson]) -> tuple[Tally, list[Floats]]:
-    """The whole tally, and each lesson's features. Those leave its own group out, or every
+def counted_phrases(lessons: Sequence[Lesson]) -> tuple[PhraseCounts, list[Floats]]:
+    """All the phrase counts, and each lesson's features. Those leave its own group out, or every
     phrase of a valid row would look well tried, as it will not on a new problem."""
     reached, failed = Counter[str](), Counter[str]()
     groups: dict[str, list[Lesson]] = defaultdict(list)
@@ -51,33 +51,37 @@ def tallied(lessons: Sequence[Lesson]) -> tuple[Tally, list[Floats]]:
         groups[lesson.group].append(lesson)
     rates = {source: failed[source] / max(count, 1) for source, count in reached.items()}
     overall = failed.total() / max(reached.total(), 1)
-    parts = {name: _group_tally(own, rates, overall) for name, own in groups.items()}
-    whole = _summed([(own.phrases, own.counts) for own in parts.values()])
+    parts = {name: _group_counts(members, rates, overall) for name, members in groups.items()}
+    whole = _summed([(part.phrases, part.counts) for part in parts.values()])
     features = []
     for lesson in lessons:
-        phrases = lesson.traits.phrases
+        phrases = lesson.described.phrases
         others = np.maximum(whole.of(phrases) - parts[lesson.group].of(phrases), 0)
-        features.append(features_of(lesson.traits, others))
+        features.append(features_of(lesson.described, others))
     return whole, features
 
 
-def _group_tally(lessons: Sequence[Lesson], rates: dict[str, float], overall: float) -> Tally:
+def _group_counts(
+    lessons: Sequence[Lesson], rates: dict[str, float], overall: float
+) -> PhraseCounts:
     entries = []
     for lesson in lessons:
         reached, failed = lesson.reached, lesson.failed
         by_line = np.stack([reached & ~failed, failed, reached * rates[lesson.source]], 1)
-        entries.append((lesson.traits.phrases, by_line[lesson.traits.slots // len(FAMILIES)]))
-    tally = _summed(entries)
-    passed, failures, expected = tally.counts.T
+        entries.append((lesson.described.phrases, by_line[lesson.described.slots // len(FAMILIES)]))
+    phrase_counts = _summed(entries)
+    passed, failures, expected = phrase_counts.counts.T
     # Attempts on one problem repeat each other, so n sightings count as √n.
-    seen = passed + failures
-    weight = np.maximum(seen, 1) ** -0.5
-    counts = [passed > 0, failures * weight, expected * weight, seen * overall * weight]
-    return Tally(tally.phrases, np.stack(counts, 1).astype(np.float32))
+    sightings = passed + failures
+    weight = np.maximum(sightings, 1) ** -0.5
+    counts = [passed > 0, failures * weight, expected * weight, sightings * overall * weight]
+    return PhraseCounts(phrase_counts.phrases, np.stack(counts, 1).astype(np.float32))
 
 
-def _summed(entries: Sequence[tuple[NDArray[np.uint32], Floats]]) -> Tally:
-    phrases, places = np.unique(np.concatenate([own for own, _ in entries]), return_inverse=True)
+def _summed(entries: Sequence[tuple[NDArray[np.uint32], Floats]]) -> PhraseCounts:
+    phrases, places = np.unique(
+        np.concatenate([hashes for hashes, _ in entries]), return_inverse=True
+    )
     columns = np.concatenate([counts for _, counts in entries]).T
     sums = [np.bincount(places, column, len(phrases)) for column in columns]
-    return Tally(phrases, np.stack(sums, 1).astype(np.float32))
+    return PhraseCounts(phrases, np.stack(sums, 1).astype(np.float32))

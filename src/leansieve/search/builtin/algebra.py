@@ -27,23 +27,25 @@ def solve(equation: str, unknown: str, facts: Sequence[str]) -> str | None:
         factor, rest = -factor, -rest
     if factor.is_number:
         return _printed(rest / factor)
-    known = [own for own in map(_difference, facts) if own is not None]
+    known = [zero for zero in map(_difference, facts) if zero is not None]
     quotient = _quotient(rest, factor, known)
     return None if quotient is None else _printed(quotient)
 
 
 def _quotient(multiple: Polynomial, factor: Polynomial, zeros: list[Polynomial]) -> Polynomial:
     """Subtracts the combination of `zeros` that makes the division exact; None without one."""
-    atoms = sorted(set().union(*(own.free_symbols for own in (multiple, factor, *zeros))), key=str)
+    atoms = sorted(
+        set().union(*(part.free_symbols for part in (multiple, factor, *zeros))), key=str
+    )
 
     def divided(dividend: Polynomial, divisors: list[Polynomial]) -> tuple[list[Any], Any]:
         shares, rest = sympy.reduced(dividend, divisors, *atoms, domain="QQ")
         return shares or [0] * len(divisors), rest
 
-    useful = [(own, rest) for own in zeros if (rest := divided(own, [factor])[1]) != 0]
+    useful = [(part, rest) for part in zeros if (rest := divided(part, [factor])[1]) != 0]
     if useful:
         shares, _ = divided(divided(multiple, [factor])[1], [rest for _, rest in useful])
-        multiple -= sum(share * own for share, (own, _) in zip(shares, useful, strict=True))
+        multiple -= sum(share * part for share, (part, _) in zip(shares, useful, strict=True))
     (quotient,), left = divided(sympy.expand(multiple), [factor])
     return quotient if left == 0 else None
 

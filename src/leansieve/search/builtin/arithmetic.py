@@ -34,11 +34,13 @@ def _residues(view: View) -> Iterator[Offer]:
     factors = re.findall(r"(\d+) \*", view.goal.claim) if view.goal.witnesses else []
     steps = []
     for modulus in map(int, [*map("".join, moduli), *factors]):
-        for own in view.numbers[::-1] if 2 <= modulus <= _MAX_RESIDUES else ():
-            cases = (f"{own.name} = {modulus} * {quotient} + {rest}" for rest in range(modulus))
+        for variable in view.numbers[::-1] if 2 <= modulus <= _MAX_RESIDUES else ():
+            cases = (
+                f"{variable.name} = {modulus} * {quotient} + {rest}" for rest in range(modulus)
+            )
             steps.append(
                 f"obtain ⟨{quotient}, {' | '.join(['rfl'] * modulus)}⟩ : "
-                f"∃ {quotient}, {' ∨ '.join(cases)} := ⟨{own.name} / {modulus}, by omega⟩"
+                f"∃ {quotient}, {' ∨ '.join(cases)} := ⟨{variable.name} / {modulus}, by omega⟩"
             )
     yield from ranked(0.8 * again, steps, 6)
 
@@ -46,20 +48,22 @@ def _residues(view: View) -> Iterator[Offer]:
 def _ranges(view: View) -> Iterator[Offer]:
     if not _is_nonlinear(view) and not view.calls and view.goal.target.unfolded != "Exists":
         return
-    for own in view.numbers:
-        if own.type.sort == "Int":
-            cast = f"Int.eq_ofNat_of_zero_le (a := {own.name}) (by omega)"
-            yield 0.25, f"obtain ⟨{own.name}, rfl⟩ := {cast}"
-    naturals = [own.name for own in view.numbers if own.type.sort == "Nat"]
+    for variable in view.numbers:
+        if variable.type.sort == "Int":
+            cast = f"Int.eq_ofNat_of_zero_le (a := {variable.name}) (by omega)"
+            yield 0.25, f"obtain ⟨{variable.name}, rfl⟩ := {cast}"
+    naturals = [variable.name for variable in view.numbers if variable.type.sort == "Nat"]
     mentioned = "\n".join(fact.type.text for fact in view.facts)
-    bounds = sorted({int(own) + 1 for own in re.findall(r"\b[1-9]\d{0,4}\b", mentioned)} - {2})
+    bounds = sorted(
+        {int(numeral) + 1 for numeral in re.findall(r"\b[1-9]\d{0,4}\b", mentioned)} - {2}
+    )
     if len(naturals) == len(view.variables):
         small = [bound for bound in bounds if bound ** len(naturals) <= _MAX_ASSIGNMENTS]
-        yield from ranked(0.7, (_enumeration(view, naturals, own) for own in small[::-1]), 3)
+        yield from ranked(0.7, (_enumeration(view, naturals, limit) for limit in small[::-1]), 3)
     peeled = (
         f"have {view.fresh('bound')} : {name} < {bound} := by omega\n"
         f"iterate {bound} (rcases {name} with _ | {name}; grind)\nomega"
-        for bound in [own for own in bounds if own <= _MAX_PEELED][::-1][:2]
+        for bound in [limit for limit in bounds if limit <= _MAX_PEELED][::-1][:2]
         for name in naturals
     )
     yield from ranked(0.1 * view.damping("induction", "∃"), peeled, 4)
@@ -79,7 +83,7 @@ def _enumeration(view: View, names: list[str], bound: int) -> str:
 def _products(view: View) -> Iterator[Offer]:
     if view.goal.target.sort not in (*ORDERS, "False") or not _is_nonlinear(view):
         return
-    names = [own.name for own in view.numbers if own.name in words_of(view.claims)]
+    names = [variable.name for variable in view.numbers if variable.name in words_of(view.claims)]
     roots = [f"{a} {sign} {b}" for sign in "-+" for a, b in combinations(names, 2)]
     roots += [*names, *(f"{name} - 1" for name in names)]
     squares = (f"have := Int.sq_nonneg ({root})\n{view.grind}" for root in roots)

@@ -20,7 +20,7 @@ def quick(view: View) -> Iterator[Offer]:
 def offers(view: View) -> Iterator[Offer]:
     yield from quick(view)
     definitions, target = view.definitions, view.goal.target
-    lemmas = [own.name for own in view.declared("theorem")]
+    lemmas = [declared.name for declared in view.declared("theorem")]
     again = view.damping("simp")
     yield 0.3, "omega"
     yield 1.2 * again, listed("simp_all", definitions)
@@ -36,7 +36,7 @@ def offers(view: View) -> Iterator[Offer]:
         yield 0.8, listed("simp_all", [*definitions, *lemmas])
     if target.sort in ("Eq", "Iff"):
         yield 0.15, "rfl"
-    rules = [own.name for own in view.declared("constructor") if own.type.is_prop]
+    rules = [declared.name for declared in view.declared("constructor") if declared.type.is_prop]
     if view.facts or rules:
         yield 0.4, listed("solve_by_elim", rules)
     yield 0.02 * view.damping(""), "exact?"

@@ -16,7 +16,11 @@ def offers(view: View) -> Iterator[Offer]:
 
 
 def _values(view: View) -> list[Named]:
-    return [own for own in view.variables if not own.type.binders and own.type.text != "Prop"]
+    return [
+        variable
+        for variable in view.variables
+        if not variable.type.binders and variable.type.text != "Prop"
+    ]
 
 
 def _on_variables(view: View) -> Iterator[Offer]:
@@ -29,9 +33,9 @@ def _on_variables(view: View) -> Iterator[Offer]:
             if _recurses(term.head)
         )
     )
-    for own in _values(view):
-        name, sort = own.name, own.type.sort
-        if not own.type.constructors or name not in words_of(view.claims):
+    for variable in _values(view):
+        name, sort = variable.name, variable.type.sort
+        if not variable.type.constructors or name not in words_of(view.claims):
             continue
         weight = (1.0 if name in recursing or sort != "Nat" else 0.3) / (
             1 + (name not in in_target)
@@ -39,7 +43,9 @@ def _on_variables(view: View) -> Iterator[Offer]:
         yield (0.02 if sort == "Int" else 0.25) * weight, f"cases {name}"
         if sort in ("Int", "Bool", "Option", "Prod", "Fin", "Char"):
             continue
-        others = [o.name for o in _values(view) if o is not own and o.name in words_of(view.claims)]
+        others = [
+            o.name for o in _values(view) if o is not variable and o.name in words_of(view.claims)
+        ]
         general = f" generalizing {' '.join(others)}" if others else ""
         yield 1.2 * weight, f"induction {name}"
         yield 0.8 * weight, f"induction {name}{general}"
@@ -60,12 +66,14 @@ def _on_facts(view: View) -> Iterator[Offer]:
         yield 2.5 * weight, f"induction {fact.name}"
         if shape.unfolded != "Nat.le":
             yield 0.8 * weight, f"cases {fact.name}"
-        if others := [own.name for own in _values(view) if own.name not in words_of(shape.text)]:
+        if others := [
+            variable.name for variable in _values(view) if variable.name not in words_of(shape.text)
+        ]:
             yield 0.5 * weight, f"induction {fact.name} generalizing {' '.join(others)}"
 
 
 def _on_calls(view: View) -> Iterator[Offer]:
-    names = {own.name for own in view.variables}
+    names = {variable.name for variable in view.variables}
     calls = [call for call in view.calls if words_of(call.text) & names]
     simplest = sorted(calls, key=lambda call: (call.text.count("("), not call.uses))
     yield from ranked(1.5, (f"fun_induction {call.text}" for call in simplest), 3)

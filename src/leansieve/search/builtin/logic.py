@@ -14,7 +14,7 @@ def harmless_step(view: View) -> str | None:
     target = view.goal.target
     if target.unfolded == "∀":
         return "intros" if "→" in target.sort else "intro" + " _" * max(1, len(target.binders))
-    names = {own.name for own in view.variables}
+    names = {variable.name for variable in view.variables}
     for fact in view.facts:
         # omega reads `∣` as it stands.
         if fact.type.unfolded in ("And", "Exists") and not re.match(r"\d+ ∣", fact.type.text):
@@ -51,8 +51,8 @@ def _on_the_target(view: View) -> Iterator[Offer]:
 
 
 def _is_function(view: View, term: str) -> bool:
-    named = any(own.name == term and own.type.binders for own in view.variables)
-    return named or any(own.text == term and "→" in own.sort for own in view.goal.terms)
+    named = any(variable.name == term and variable.type.binders for variable in view.variables)
+    return named or any(subterm.text == term and "→" in subterm.sort for subterm in view.goal.terms)
 
 
 def _with_fact(view: View, fact: Named) -> Iterator[Offer]:
@@ -68,7 +68,7 @@ def _with_fact(view: View, fact: Named) -> Iterator[Offer]:
         left = shape.text.partition(" = ")[0]
         for term in view.goal.terms:
             if term.text == left and (domain := re.match(r"\((\S+)\) →", term.sort)):
-                points = (own for (own,) in choices(view, [domain[1]], 4))
+                points = (point for (point,) in choices(view, [domain[1]], 4))
                 yield from _learn(view, 0.8, [f"congrFun {name} {bracketed(p)}" for p in points])
     if shape.unfolded == "∀":
         yield from _instances(view, fact)

@@ -43,7 +43,9 @@ def choices(
     for sort in sorts:
         terms = _terms(view, sort)
         if present_only:
-            present = {own.name for own in view.variables} | {own.text for own in view.goal.terms}
+            present = {part.name for part in view.variables} | {
+                part.text for part in view.goal.terms
+            }
             terms = {term: cost for term, cost in terms.items() if term in present}
         grown = (
             (total + cost + 0.3 * (term in chosen), (*chosen, term))
@@ -62,7 +64,7 @@ def _terms(view: View, sort: str, bound: str | None = None) -> Costs:
             argument = _ARGUMENT if _ARGUMENT in words_of(body) else "_"
             costs[f"fun {argument} => {body}"] = cost + 0.3
     for builder in _builders(view, sort):
-        arguments = [list(_atoms(view, own, bound).items())[:6] for own in builder.binders]
+        arguments = [list(_atoms(view, binder, bound).items())[:6] for binder in builder.binders]
         for chosen in product(*arguments) if len(arguments) <= 3 else ():
             if builder.is_arithmetic and any(text.isdigit() for text, _ in chosen):
                 continue
@@ -83,8 +85,8 @@ def _bodies(view: View, domain: str, result: str) -> Costs:
 
 def _atoms(view: View, sort: str, bound: str | None) -> Costs:
     costs = {_ARGUMENT: 0.3} if sort == bound else {}
-    own = [variable.name for variable in view.variables[::-1] if variable.type.sort == sort]
-    costs |= {name: 1 + age / 20 for age, name in enumerate(own)}
+    names = [variable.name for variable in view.variables[::-1] if variable.type.sort == sort]
+    costs |= {name: 1 + age / 20 for age, name in enumerate(names)}
     costs |= {text: 1.3 + rank / 5 for rank, text in enumerate(_CONSTANTS.get(sort, ()))}
     for constructor in view.declared("constructor"):
         if constructor.type.sort == sort:
@@ -98,7 +100,7 @@ def _atoms(view: View, sort: str, bound: str | None) -> Costs:
 def _builders(view: View, sort: str) -> Iterator[_Builder]:
     declared = (*view.declared("constructor"), *view.declared("definition"))
     for function in (*view.variables, *declared):
-        binders = tuple(own for own in function.type.binders if own)
+        binders = tuple(binder for binder in function.type.binders if binder)
         if function.type.result == sort and binders and None not in function.type.binders:
             pattern = function.name.replace("{", "{{").replace("}", "}}") + " {}" * len(binders)
             yield _Builder(pattern, binders, 0.6 - 0.4 * (len(binders) - 1))
@@ -106,7 +108,7 @@ def _builders(view: View, sort: str) -> Iterator[_Builder]:
         for pattern, cost in _ARITHMETIC.items():
             yield _Builder(pattern, (sort,) * pattern.count("{}"), cost, is_arithmetic=True)
     if sort == "List":
-        lists = (own.type.text for own in view.variables if own.type.sort == "List")
+        lists = (variable.type.text for variable in view.variables if variable.type.sort == "List")
         for element in dict.fromkeys(text.split()[1].strip("(") for text in lists):
             yield _Builder("{} :: {}", (element, sort), -0.4)
         yield _Builder("{} ++ {}", (sort, sort), 0.6)

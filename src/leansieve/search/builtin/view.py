@@ -43,20 +43,24 @@ class View:
     @cached_property
     def facts(self) -> list[Named]:
         """Hypotheses, the newest first."""
-        return [own for own in self.goal.locals[::-1] if own.type.is_prop and own.name != "_"]
+        return [
+            local for local in self.goal.locals[::-1] if local.type.is_prop and local.name != "_"
+        ]
 
     @cached_property
     def variables(self) -> list[Named]:
         """Locals that are values or functions, and not types."""
         return [
-            own
-            for own in self.goal.locals
-            if not own.type.is_prop and own.name != "_" and not re.match(_UNIVERSE, own.type.text)
+            local
+            for local in self.goal.locals
+            if not local.type.is_prop
+            and local.name != "_"
+            and not re.match(_UNIVERSE, local.type.text)
         ]
 
     @cached_property
     def numbers(self) -> list[Named]:
-        return [own for own in self.variables if own.type.sort in NUMBERS]
+        return [local for local in self.variables if local.type.sort in NUMBERS]
 
     @cached_property
     def claims(self) -> str:
@@ -64,17 +68,19 @@ class View:
         return "\n".join([self.goal.target.text, *(fact.type.text for fact in self.facts)])
 
     def declared(self, kind: str) -> list[Declared]:
-        return [own for own in self.declarations if own.kind == kind]
+        return [declared for declared in self.declarations if declared.kind == kind]
 
     @cached_property
     def definitions(self) -> list[str]:
         """The file's, if the goal mentions any: one may unfold to another."""
-        return self._if_mentioned([own.name for own in self.declared("definition")])
+        return self._if_mentioned([declared.name for declared in self.declared("definition")])
 
     @cached_property
     def predicates(self) -> list[str]:
         inductive = self.declared("inductive")
-        return self._if_mentioned([own.name for own in inductive if own.type.result == "Prop"])
+        return self._if_mentioned(
+            [declared.name for declared in inductive if declared.type.result == "Prop"]
+        )
 
     def _if_mentioned(self, names: list[str]) -> list[str]:
         used = {part for word in code_tokens(self.claims) for part in word.text.split(".")}
@@ -89,7 +95,7 @@ class View:
         return listed("grind", [*self.definitions, *self.predicates])
 
     def fresh(self, base: str) -> str:
-        taken = {own.name for own in self.goal.locals}
+        taken = {local.name for local in self.goal.locals}
         names = (f"{base}{number or ''}" for number in range(len(taken) + 1))
         return next(name for name in names if name not in taken)
 

@@ -11,14 +11,16 @@ def offers(view: View) -> Iterator[Offer]:
     if not view.goal.witnesses:
         return
     # An exact quotient is likelier than one that needs rounding, and a positive than a negative.
-    solved = sorted(_solved(view), key=lambda own: sum(2 * ("0 -" in t) + ("/" in t) for t in own))
-    guessed = choices(view, [own.type.sort for own in view.goal.witnesses], 40)
+    solved = sorted(
+        _solved(view), key=lambda terms: sum(2 * ("0 -" in t) + ("/" in t) for t in terms)
+    )
+    guessed = choices(view, [witness.type.sort for witness in view.goal.witnesses], 40)
     guessing = 0.15 if solved or view.goal.target.sort == "Dvd.dvd" else 0.8
     for found, weight, limit in ((solved, 1.5, 16), (guessed, guessing, 40)):
-        tuples = [", ".join(own) for own in found]
-        yield from ranked(weight, (f"exact ⟨{own}, by {view.grind}⟩" for own in tuples), limit)
+        tuples = [", ".join(terms) for terms in found]
+        yield from ranked(weight, (f"exact ⟨{terms}, by {view.grind}⟩" for terms in tuples), limit)
         if view.calls or not solved:
-            yield from ranked(weight / 8, (f"refine ⟨{own}, ?_⟩" for own in tuples), 6)
+            yield from ranked(weight / 8, (f"refine ⟨{terms}, ?_⟩" for terms in tuples), 6)
 
 
 def _solved(view: View) -> Iterator[tuple[str, ...]]:
@@ -26,14 +28,18 @@ def _solved(view: View) -> Iterator[tuple[str, ...]]:
     from leansieve.search.builtin.algebra import solve  # sympy is slow to import.
 
     wanted, claim = view.goal.witnesses, view.goal.claim
-    if claim.count(" = ") != 1 or any(own.type.sort not in NUMBERS for own in wanted):
+    if claim.count(" = ") != 1 or any(witness.type.sort not in NUMBERS for witness in wanted):
         return
     facts = [fact.type.text for fact in view.facts if fact.type.sort == "Eq"]
-    sorts = [own.type.sort for own in wanted]
+    sorts = [witness.type.sort for witness in wanted]
     for guesses in choices(view, sorts[1:], 10):
         for place, unknown in enumerate(wanted):
             known = dict(
-                zip((own.name for own in wanted if own is not unknown), guesses, strict=True)
+                zip(
+                    (witness.name for witness in wanted if witness is not unknown),
+                    guesses,
+                    strict=True,
+                )
             )
             equation = claim
             for name, term in known.items():

@@ -1,0 +1,39 @@
+"""The fields that leansieve knows; docs/records.md describes them. Others pass through unseen."""
+
+from typing import Any, TypedDict
+
+Json = dict[str, Any]
+"""An object as a file holds it, before any field is checked."""
+
+
+class Row(TypedDict, total=False):
+    id: str | int
+    lean: str
+    statement: str
+    informal: str
+    problem: str | int | float
+    group: str | int | float
+    prover: str
+    source: str
+    family: str
+    parent: str | int
+    mutation: str
+    renamed: dict[str, str]
+
+    valid: bool | None
+    outcome: str
+    error: str | None
+    error_line: int | None
+    error_kind: str | None
+    parses: bool | None
+    seconds: float
+    toolchain: str | None
+    backend: str | None
+    checks: list[str]
+    record_format: int
+
+    p_valid: float
+    length: float
+    """In place of `lean`, for a replay."""
+    stands_for: float
+    """In a trial, how many rows of the whole run are like this one."""
