@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support import read_rows, write_rows
@@ -55,7 +56,7 @@ def test_native_and_interpreted_tactics_give_the_same_verdicts(tmp_path, is_nati
     rows = checked(tmp_path, [*VALID, *FAILING], native_tactics=is_native)
     assert [row["valid"] for row in rows] == [True] * len(VALID) + [False] * len(FAILING)
     assert [row["error_kind"] for row in rows[len(VALID) :]] == list(FAILING.values())
-    assert not is_native or native.native_tactics(find_toolchain(PROJECT))
+    assert not is_native or native.native_tactics(find_toolchain(Path(PROJECT)))
 
 
 def test_old_proofs_are_carried_over(tmp_path):
