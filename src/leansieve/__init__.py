@@ -5,47 +5,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from leansieve.decontam.filtering import decontaminate
-    from leansieve.evaluation.job import evaluate
-    from leansieve.gen.migration import migrate
-    from leansieve.lean.labelling import label
-    from leansieve.lean.options import LeanOptions
-    from leansieve.pipeline.loop import run_loop
-    from leansieve.pipeline.runner import run
-    from leansieve.recipes.searching import SearchOptions
-    from leansieve.rl.reward import make_reward
-    from leansieve.scoring.client import Client
-    from leansieve.scoring.rows import load_scorer, score
-    from leansieve.search.job import prove
-    from leansieve.search.proof import Proof, TacticError
-    from leansieve.shipping.recalibration import calibrate
-    from leansieve.sieve.job import run_sieve
-    from leansieve.system.errors import LeansieveError
+    from leansieve.decontam.filtering import decontaminate as decontaminate
+    from leansieve.evaluation.job import evaluate as evaluate
+    from leansieve.gen.migration import migrate as migrate
+    from leansieve.lean.labelling import label as label
+    from leansieve.lean.options import LeanOptions as LeanOptions
+    from leansieve.pipeline.loop import run_loop as run_loop
+    from leansieve.pipeline.runner import run as run
+    from leansieve.recipes.searching import SearchOptions as SearchOptions
+    from leansieve.rl.reward import make_reward as make_reward
+    from leansieve.scoring.client import Client as Client
+    from leansieve.scoring.rows import load_scorer as load_scorer
+    from leansieve.scoring.rows import score as score
+    from leansieve.search.job import prove as prove
+    from leansieve.search.proof import Proof as Proof
+    from leansieve.search.proof import TacticError as TacticError
+    from leansieve.shipping.recalibration import calibrate as calibrate
+    from leansieve.sieve.job import run_sieve as run_sieve
+    from leansieve.system.errors import LeansieveError as LeansieveError
 
     read_records: Callable[..., Iterator[dict[str, Any]]]
 
 __version__ = "0.1.0"
-__all__ = [
-    "Client",
-    "LeanOptions",
-    "LeansieveError",
-    "Proof",
-    "SearchOptions",
-    "TacticError",
-    "calibrate",
-    "decontaminate",
-    "evaluate",
-    "label",
-    "load_scorer",
-    "make_reward",
-    "migrate",
-    "prove",
-    "read_records",
-    "run",
-    "run_loop",
-    "run_sieve",
-    "score",
-]
 
 # Loaded on first use, so that labelling never waits for torch.
 _HOMES = {
@@ -69,6 +50,7 @@ _HOMES = {
     "score": "scoring.rows",
     "run_sieve": "sieve.job",
 }
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from leansieve.model.config import ModelError
 from leansieve.model.process_settings import keep_freed_memory, share_cores
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

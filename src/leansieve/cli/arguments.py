@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from leansieve.model.config import Precision
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 Rows = Annotated[
     Path, Argument(metavar="IN", help="JSON Lines, JSON, Parquet, a .lean file or a folder.")

@@ -23,8 +23,7 @@ from leansieve.cli.arguments import (
 from leansieve.cli.lean_options import with_lean_options
 from leansieve.lean.options import LeanOptions
 from leansieve.serve.limits import DEFAULT_QUEUE_DEPTH
-from leansieve.system.errors import LeansieveError, first_line
-from leansieve.system.progress import note, say
+from leansieve.system import LeansieveError, first_line, note, say
 
 if TYPE_CHECKING:
     from leansieve.lean.labelling import LabelSummary

@@ -9,8 +9,7 @@ from leansieve.lean.options import LeanOptions
 from leansieve.recipes.searching import SearchOptions
 from leansieve.search.proof import Proof
 from leansieve.search.theorems import problem_rows
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import say
+from leansieve.system import LeansieveError, say
 
 _HELP = """\
 Type a tactic (end a line with \\ to go on in the next), or:
@@ -63,10 +62,8 @@ class _Dialogue:
         if word in ("save", "tree"):
             self._write(word, Path(name.strip().strip('"')).expanduser() if name else None)
         elif line == "hint":
-            say(
-                "\n".join(tactic.replace("\n", " \\\n") for tactic in proof.hint())
-                or "No step helps."
-            )
+            hints = [tactic.replace("\n", " \\\n") for tactic in proof.hint()]
+            say("\n".join(hints) or "No step helps.")
         elif line in ("", "help"):
             say(_HELP)
         else:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from typer import Option
 
 from leansieve.lean.options import LeanOptions
-from leansieve.system.errors import LeansieveError, describe
+from leansieve.system import LeansieveError, describe
 
 _FLAGS: dict[str, tuple[Any, str]] = {
     "project": (Path, "A Lake project whose toolchain and libraries to use."),

@@ -11,8 +11,7 @@ from leansieve.cli.arguments import Project, RecipeFile, Rows, Workdir
 from leansieve.cli.lean_options import with_lean_options
 from leansieve.lean.options import LeanOptions
 from leansieve.recipes.searching import SearchOptions
-from leansieve.system.errors import LeansieveError, describe
-from leansieve.system.progress import say
+from leansieve.system import LeansieveError, describe, say
 
 _DEFAULT = SearchOptions()
 

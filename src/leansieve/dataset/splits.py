@@ -16,10 +16,8 @@ from leansieve.dataset.labels import label_of, reason_of
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of, read_records, rows_in
 from leansieve.syntax.claims import statement_key
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError, digest, tracked
 from leansieve.system.parallel import mapped
-from leansieve.system.progress import tracked
-from leansieve.system.storage import digest
 
 SPLITS = ("train", "selection", "calibration", "test", "held_out")
 _ROLES = (None, "train", "selection", "calibration", "validation", "test", "held_out")

@@ -4,16 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from os import PathLike
 from pathlib import Path
 
 from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex
 from leansieve.records import Json, read_raw, record_writer
 from leansieve.sources.statements import formal_text, informal_text, name_of, statement_rows
 from leansieve.syntax.declarations import theorems
-from leansieve.system.errors import LeansieveError
+from leansieve.system import FileName, LeansieveError, tracked
 from leansieve.system.parallel import mapped
-from leansieve.system.progress import tracked
 
 
 @dataclass
@@ -25,11 +23,11 @@ class DecontamSummary:
 
 
 def decontaminate(
-    source: str | PathLike[str],
-    against: str | PathLike[str],
-    out: str | PathLike[str],
+    source: FileName,
+    against: FileName,
+    out: FileName,
     *,
-    report: str | PathLike[str] | None = None,
+    report: FileName | None = None,
     threshold: float | None = None,
 ) -> DecontamSummary:
     """Writes the rows of `source` that look like nothing in `against` to `out`, unchanged."""

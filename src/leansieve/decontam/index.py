@@ -54,9 +54,7 @@ class _Postings:
         for index, grams in enumerate(sets):
             for gram in grams:
                 self._holders[gram].append(index)
-        self._weights = {
-            gram: 1 / math.sqrt(len(holders)) for gram, holders in self._holders.items()
-        }
+        self._weights = {gram: 1 / math.sqrt(len(held)) for gram, held in self._holders.items()}
         self._sets = sets
         self._totals = [self._weight(grams) for grams in sets]
 

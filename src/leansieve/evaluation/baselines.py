@@ -16,9 +16,8 @@ from leansieve.model.config import Calibration
 from leansieve.records import Row
 from leansieve.syntax.claims import statement_key
 from leansieve.syntax.header import bare_code
-from leansieve.system.errors import LeansieveError
+from leansieve.system import read_versioned, write_json
 from leansieve.system.parallel import chunks
-from leansieve.system.storage import read_json, write_json
 
 BASELINES_FILE = "baselines.json"
 _FORMAT = 1
@@ -71,9 +70,7 @@ class Baselines:
 
     def calibrate(self, texts: Iterable[str], labels: Flags) -> None:
         scores = self.scores(texts)
-        self.calibrations = {
-            name: fit_calibration(labels, values) for name, values in scores.items()
-        }
+        self.calibrations = {name: fit_calibration(labels, scores[name]) for name in scores}
 
     def save(self, path: Path) -> None:
         write_json(path, {
@@ -85,10 +82,6 @@ class Baselines:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        saved = read_json(path)
-        if saved.get("format") != _FORMAT:
-            raise LeansieveError(f"{path}: needs a newer leansieve")
-        calibrations = {
-            name: Calibration(**fitted) for name, fitted in saved["calibrations"].items()
-        }
+        saved = read_versioned(path, _FORMAT)
+        calibrations = {name: Calibration(**fit) for name, fit in saved["calibrations"].items()}
         return cls(saved["terms"], set(saved["trained_on"]), calibrations)

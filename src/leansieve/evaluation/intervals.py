@@ -42,6 +42,7 @@ def compare(
     owner = np.zeros(len(labels), dtype=np.intp)
     for number, rows in enumerate(members):
         owner[rows] = number
+    mixed = sum(0 < int(labels[rows].sum()) < len(rows) for rows in members)
     draws = {
         name: np.array(list(_draws(labels, problems, owner, scores, resamples)))
         for name, scores in scorers.items()
@@ -50,18 +51,14 @@ def compare(
         "rows": len(labels),
         "valid": int(labels.sum()),
         "problems": len(members),
-        "problems_with_both_verdicts": sum(
-            0 < int(labels[rows].sum()) < len(rows) for rows in members
-        ),
+        "problems_with_both_verdicts": mixed,
         "scorers": {
             name: _intervals(drawn)
             | {"calibration_error": {"value": calibration_error(labels, scorers[name].chances)}}
             for name, drawn in draws.items()
         },
         "model_minus": {
-            name: _intervals(draws["model"] - drawn)
-            for name, drawn in draws.items()
-            if name != "model"
+            name: _intervals(draws["model"] - draws[name]) for name in draws if name != "model"
         },
     }
 

@@ -1,6 +1,5 @@
 """Measures a shipped folder on a user's labelled rows."""
 
-from os import PathLike
 from pathlib import Path
 
 from leansieve.dataset.labels import label_of
@@ -11,12 +10,11 @@ from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Precision
 from leansieve.records import Row, read_records
 from leansieve.scoring.rows import load_scorer
-from leansieve.system.errors import LeansieveError
+from leansieve.system import FileName, LeansieveError, note
 from leansieve.system.on_disk import DiskList
-from leansieve.system.progress import note
 
 
-def labelled_rows(source: str | PathLike[str]) -> DiskList[Row]:
+def labelled_rows(source: FileName) -> DiskList[Row]:
     rows = DiskList(read_records(source))
     if all(label_of(row) is None for row in rows):
         raise LeansieveError(f"{source}: no row has a verdict in `valid`; run `leansieve label`")
@@ -24,9 +22,9 @@ def labelled_rows(source: str | PathLike[str]) -> DiskList[Row]:
 
 
 def evaluate(
-    source: str | PathLike[str],
-    model: str | PathLike[str],
-    out: str | PathLike[str],
+    source: FileName,
+    model: FileName,
+    out: FileName,
     *,
     precision: Precision | None = None,
 ) -> Report:

@@ -75,9 +75,8 @@ def _in_order(
 
 def quickest_proofs(candidates: Candidates, results: Sequence[Recorded]) -> list[Paid]:
     proofs = [attempt for attempt, (outcome, _) in enumerate(results) if outcome == "valid"]
-    return list(
-        _in_order(candidates, results, sorted(proofs, key=lambda attempt: results[attempt][1]))
-    )
+    proofs.sort(key=lambda attempt: results[attempt][1])
+    return list(_in_order(candidates, results, proofs))
 
 
 def shortest_first(candidates: Candidates, results: Sequence[Recorded]) -> Iterator[Paid]:

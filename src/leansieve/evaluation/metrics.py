@@ -1,4 +1,4 @@
-"""Figures of merit for scores against Lean's verdicts."""
+"""Figures that compare scores with Lean's verdicts."""
 
 from collections.abc import Sequence
 
@@ -31,13 +31,9 @@ def auroc_by_problem(labels: Flags, scores: Floats, problems: Sequence[str]) -> 
     return np.array([np.nan if value is None else value for value in found])
 
 
-def mean_of_known(values: Floats) -> float | None:
-    known = values[~np.isnan(values)]
-    return float(known.mean()) if len(known) else None
-
-
 def auroc_within(labels: Flags, scores: Floats, problems: Sequence[str]) -> float | None:
-    return mean_of_known(auroc_by_problem(labels, scores, problems))
+    values = auroc_by_problem(labels, scores, problems)
+    return None if np.isnan(values).all() else float(np.nanmean(values))
 
 
 def calibration_bins(labels: Flags, chances: Floats) -> list[tuple[float, float, int]]:
@@ -47,8 +43,5 @@ def calibration_bins(labels: Flags, chances: Floats) -> list[tuple[float, float,
 
 
 def calibration_error(labels: Flags, chances: Floats) -> float:
-    gaps = [
-        abs(predicted - observed) * size
-        for predicted, observed, size in calibration_bins(labels, chances)
-    ]
-    return sum(gaps) / len(labels)
+    bins = calibration_bins(labels, chances)
+    return sum(abs(predicted - observed) * size for predicted, observed, size in bins) / len(labels)

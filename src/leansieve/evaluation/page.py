@@ -5,8 +5,8 @@ from pathlib import Path
 
 from leansieve.evaluation.plots import auroc_plot, calibration_plot, lean_time_plot, svg
 from leansieve.evaluation.report import Report, headline, shown
+from leansieve.system import write_json, write_text
 from leansieve.system.pages import render_page
-from leansieve.system.storage import write_json, write_text
 
 
 def write_report(report: Report, title: str, folder: Path) -> None:

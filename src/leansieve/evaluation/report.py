@@ -36,10 +36,8 @@ def build_report(scored: Scored, calibration: Calibration, baselines: Baselines)
     ])  # fmt: skip
     calibrations = {"model": calibration, **baselines.calibrations}
     scorers = {
-        name: Scores(
-            log_odds, chances_of(log_odds, calibrations[name]), calibrations[name].threshold
-        )
-        for name, log_odds in {"model": scored.log_odds, **baselines.scores(scored.texts)}.items()
+        name: Scores(odds, chances_of(odds, calibrations[name]), calibrations[name].threshold)
+        for name, odds in {"model": scored.log_odds, **baselines.scores(scored.texts)}.items()
     }
 
     def figures(kept: Flags, resamples: int) -> Report:

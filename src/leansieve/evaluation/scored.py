@@ -12,8 +12,8 @@ from leansieve.evaluation.metrics import Flags, Floats
 from leansieve.model.scorer import Prediction, Scorer
 from leansieve.records import Row
 from leansieve.scoring.rows import predicted
+from leansieve.system import tracked
 from leansieve.system.on_disk import DiskList
-from leansieve.system.progress import tracked
 
 
 @dataclass(frozen=True)

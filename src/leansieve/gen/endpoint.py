@@ -11,7 +11,7 @@ from leansieve.gen.prompts import Completion, Prompt, Refused
 from leansieve.gen.rotation import Rotation, is_daily_quota, retry_delay
 from leansieve.recipes.schema import Prover
 from leansieve.syntax.fences import FENCE
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 _FAILURES = 6
 _RATE_LIMITS = 100

@@ -14,7 +14,7 @@ from leansieve.model.hardware import best_device, has_fast_bf16, steady_attentio
 from leansieve.model.member import quiet_transformers
 from leansieve.recipes.schema import Prover
 from leansieve.syntax.fences import FENCE
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 from leansieve.system.hub import model_folder
 
 

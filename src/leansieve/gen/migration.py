@@ -4,7 +4,6 @@ import re
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from os import PathLike
 from pathlib import Path
 
 from leansieve.gen.obsolete_steps import obsolete_step
@@ -20,16 +19,15 @@ from leansieve.syntax.declarations import claims_of, theorems
 from leansieve.syntax.header import imports_of, open_namespaces
 from leansieve.syntax.lexer import Change, Token, applied
 from leansieve.syntax.old_spellings import big_operators, margins, migrate_syntax
-from leansieve.system.errors import LeansieveError, first_line
-from leansieve.system.progress import note
+from leansieve.system import FileName, LeansieveError, first_line, note
 
 _MAX_CHECKS = 8
 _MISSING_FIELD = re.compile(r"environment does not contain [`'](\S+?)[`'](?:[\s,]|$)")
 
 
 def migrate(
-    source: str | PathLike[str],
-    out: str | PathLike[str],
+    source: FileName,
+    out: FileName,
     options: LeanOptions | None = None,
     *,
     cache: bool = True,

@@ -14,8 +14,8 @@ from leansieve.syntax.binders import bound_names
 from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.header import imports_end
 from leansieve.syntax.proof import Proof
+from leansieve.system import digest
 from leansieve.system.parallel import chunks, mapped
-from leansieve.system.storage import digest
 
 _TRIES_PER_MUTANT = 8
 _PARENTS_COMPARED = 4096

@@ -13,10 +13,8 @@ import httpx
 import psutil
 
 from leansieve.recipes.schema import Prover
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError, atomic_folder, note, read_json, write_json
 from leansieve.system.hub import model_folder
-from leansieve.system.progress import note
-from leansieve.system.storage import atomic_folder, read_json, write_json
 
 _START_SECONDS = 3600
 """The first start downloads the weights."""

@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from leansieve.system.errors import LeansieveError
-from leansieve.system.storage import read_json, write_json
+from leansieve.system import LeansieveError, read_json, write_json
 
 _QUOTA_ZONE = "America/Los_Angeles"
 """Gemini's daily quotas reset at midnight there."""

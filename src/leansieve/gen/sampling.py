@@ -1,13 +1,13 @@
 """Samples attempts from a prover, concurrently, keeping each reply as it arrives."""
 
 import heapq
-import queue
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, Protocol
@@ -18,9 +18,8 @@ from leansieve.gen.templates import with_template
 from leansieve.model.config import file_digest
 from leansieve.recipes.schema import Prover
 from leansieve.records import Journal, Row, rows_in
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import bar
-from leansieve.system.storage import digest
+from leansieve.system import LeansieveError, bar, digest
+from leansieve.system.parallel import in_threads
 
 _REFUSALS_IN_A_ROW = 20
 
@@ -115,48 +114,22 @@ def new_sampler(prover: Prover, ledger: Path) -> Sampler:
     return LocalModel(prover)
 
 
+@dataclass
 class _Sampling:
-    def __init__(
-        self,
-        name: str,
-        prover: Prover,
-        sampler: Sampler,
-        journal: Journal,
-        taken: Counter[str],
-        seed: int,
-    ) -> None:
-        self._name, self._prover, self._sampler = name, prover, sampler
-        self._journal, self._taken, self._seed = journal, taken, seed
-        self._lock = threading.Lock()
-        self._refused: list[tuple[str, int, str]] = []
-        self._answered = self._failed = False
+    _name: str
+    _prover: Prover
+    _sampler: Sampler
+    _journal: Journal
+    _taken: Counter[str]
+    _seed: int
 
     def run(self, statements: Iterator[Row], missing: int) -> None:
-        ended: queue.Queue[BaseException | None] = queue.Queue()
-
-        def work() -> None:
-            try:
-                while not self._failed:
-                    with self._lock:
-                        statement = next(statements, None)
-                    if statement is None:
-                        break
-                    self._sample(statement)
-            except BaseException as error:
-                self._failed = True
-                ended.put(error)
-            else:
-                ended.put(None)
-
-        threads = self._prover.concurrency if self._prover.url else 1
+        self._lock, self._stopped, self._answered = threading.Lock(), threading.Event(), False
+        self._refused: list[tuple[str, int, str]] = []
+        workers = [self._sample] * (self._prover.concurrency if self._prover.url else 1)
         with bar(self._name, missing, "sample") as self._bar:
-            # Daemon threads: Ctrl-C must not wait minutes for replies on their way.
-            for _ in range(threads):
-                threading.Thread(target=work, daemon=True).start()
             # After an error, the replies on their way are still paid for, and kept.
-            errors = [error for _ in range(threads) if (error := ended.get())]
-        if errors:
-            raise errors[0]
+            list(in_threads(workers, statements, self._stopped))
         if self._refused and not (self._answered or self._taken):
             raise LeansieveError(f"every request was refused: {self._refused[-1][2]}")
         self._record_refusals()
@@ -164,7 +137,7 @@ class _Sampling:
     def _sample(self, statement: Row) -> None:
         prover, key = self._prover, _key(statement)
         number = self._taken[key]
-        while number < prover.samples and not self._failed:
+        while number < prover.samples and not self._stopped.is_set():
             count = min(prover.samples_per_request, prover.samples - number)
             seed = int(digest(self._seed, key, number)[:8], 16)
             try:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from leansieve.recipes.schema import Prover
 from leansieve.syntax.fences import FENCE
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError, note
 from leansieve.system.hub import model_card
-from leansieve.system.progress import note
 
 OUR_TEMPLATES = {
     "completion": "Complete this Lean 4 code, with a comment before each step:\n\n```lean4\n{code}",

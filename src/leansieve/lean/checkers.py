@@ -6,8 +6,7 @@ from leansieve.lean.repl import ReplChecker
 from leansieve.lean.strict import StrictChecker
 from leansieve.lean.toolchain import Toolchain, find_toolchain
 from leansieve.lean.verdict import Attempt, Checker, rules_key
-from leansieve.system.errors import LeansieveError
-from leansieve.system.storage import digest
+from leansieve.system import LeansieveError, digest
 
 _KNOWN = (
     ("theorem known_good : 1 + 1 = 2 := rfl\n", "valid"),

@@ -14,9 +14,7 @@ from leansieve.lean import native
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
 from leansieve.lean.toolchain import Toolchain, run_tool
-from leansieve.system.errors import LeansieveError, first_line
-from leansieve.system.progress import note
-from leansieve.system.storage import beside, cache_folder, digest
+from leansieve.system import LeansieveError, beside, cache_folder, digest, first_line, note
 
 Reply = dict[str, Any]
 

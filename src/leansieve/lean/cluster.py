@@ -11,8 +11,7 @@ from ray.exceptions import RayError, RayTaskError
 from leansieve.lean.checkers import new_checker, prove_set_up, toolchain_for
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.system.errors import LeansieveError
-from leansieve.system.storage import digest
+from leansieve.system import LeansieveError, digest
 
 _WAIT_SECONDS = 900
 _LOSSES_FOR_ONE_ATTEMPT = 5

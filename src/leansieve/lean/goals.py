@@ -65,9 +65,7 @@ class Goal:
     @property
     def content(self) -> tuple[frozenset[str], str]:
         """The same for goals that differ only in the names, order or repeats of hypotheses."""
-        known = (
-            ("" if local.type.is_prop else local.name) + local.type.text for local in self.locals
-        )
+        known = (("" if h.type.is_prop else h.name) + h.type.text for h in self.locals)
         return frozenset(known), self.target.text
 
 

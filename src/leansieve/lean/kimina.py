@@ -13,7 +13,7 @@ import httpx
 from leansieve.lean.messages import Message, MessageChecker, repl_messages
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, Stopped
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 from leansieve.system.retries import retried
 
 _TRIES = 5

@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import starmap
-from os import PathLike
 from pathlib import Path
 
 from leansieve.lean.options import LeanOptions
@@ -15,9 +14,8 @@ from leansieve.lean.store import STORE_NAME, VerdictStore
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.records import Row, write_records
 from leansieve.records.schema import read_shard
+from leansieve.system import FileName, beside, cache_folder, digest, tracked
 from leansieve.system.parallel import run_ahead
-from leansieve.system.progress import tracked
-from leansieve.system.storage import beside, cache_folder, digest
 
 _ROWS_AHEAD_PER_WORKER = 512
 """Output keeps the input's order, so the other workers run ahead of one slow attempt."""
@@ -48,8 +46,8 @@ Labeller = Callable[[Row, Check], Row]
 
 
 def label(
-    source: str | PathLike[str],
-    out: str | PathLike[str],
+    source: FileName,
+    out: FileName,
     options: LeanOptions | None = None,
     *,
     cache: bool = True,

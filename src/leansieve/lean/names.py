@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.toolchain import Toolchain
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 _PROGRAM = Path(__file__).with_name("Names.lean")
 

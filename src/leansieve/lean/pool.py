@@ -6,7 +6,7 @@ from typing import Protocol
 from leansieve.lean.checkers import new_checker, prove_set_up, toolchain_for
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Checker, Verdict
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 
 class LeanPool(Checker, Protocol):

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from leansieve.lean.verdict import Verdict
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 IMPORT_SECONDS = 600
 _POLL_SECONDS = 0.02

@@ -8,9 +8,7 @@ from pathlib import Path
 from leansieve.lean.options import LeanOptions, PinnedLean
 from leansieve.lean.toolchain import find_lake, find_toolchain, is_from_conda
 from leansieve.model.config import file_digest
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import note
-from leansieve.system.storage import write_text
+from leansieve.system import LeansieveError, note, write_text
 
 
 def project_pins(project: Path | None) -> list[str]:

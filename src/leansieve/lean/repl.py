@@ -12,7 +12,7 @@ from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
 from leansieve.syntax.header import imports_end
 from leansieve.syntax.lexer import blank
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 _MAX_REPLY_BYTES = 64_000_000
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from leansieve.lean.verdict import Verdict
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 STORE_NAME = "verdicts-1.sqlite"
 """The number is the format's version."""

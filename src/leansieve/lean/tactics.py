@@ -10,7 +10,7 @@ from leansieve.lean.process import LeanProcess, Stopped
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
 from leansieve.syntax.lexer import without_comments
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 _SUGGESTION = re.compile(r"Try this:\s*(?:\[apply\] )?(.+)", re.DOTALL)
 
@@ -139,10 +139,8 @@ class TacticSession:
         state.process = self._process  # The root is state 0 in every worker.
         for lost_state, origin in reversed(lost):
             again = self._ask(origin.parent, origin.tactic, self._options.timeout, origin.apart)
-            lost_state.process, lost_state.number = (
-                self._process,
-                again["states"][origin.part]["number"],
-            )
+            lost_state.process = self._process
+            lost_state.number = again["states"][origin.part]["number"]
 
     def close(self) -> None:
         self._launcher.close()

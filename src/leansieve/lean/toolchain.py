@@ -13,9 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import note
-from leansieve.system.storage import cache_folder, digest
+from leansieve.system import LeansieveError, cache_folder, digest, note
 
 TESTED_VERSION = "4.33.0"
 _LAKE_VARIABLES = ("LEAN_PATH", "LEAN_SYSROOT", "PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")

@@ -6,7 +6,6 @@ from typing import Protocol
 from leansieve.lean.error_kinds import error_kind
 from leansieve.records import RECORD_FORMAT, Row
 
-FAILURES = ("error", "sorry", "axiom", "unchecked", "no_theorem", "wrong_statement")
 UNDECIDED = ("timeout", "memory", "crash", "environment")
 MAX_ERROR_CHARACTERS = 2000
 

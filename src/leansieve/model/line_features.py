@@ -6,7 +6,7 @@ Shipped lexicons rest on all of it, `syntax/line_roles.py` included: a change ne
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 from typing import get_args
 
 import numpy as np
@@ -81,9 +81,7 @@ def _phrases(
     tactic, zone = step.tactic, step.zone
     if zone == "guarded":
         return ()
-    signs = {
-        sign for sign in step.goal if len(sign) > 3 or not sign[0].isalnum() or sign in "ℕℤℚℝℂ"
-    }
+    signs = {w for w in step.goal if len(w) > 3 or not w[0].isalnum() or w in "ℕℤℚℝℂ"}
     uses = [f"{before} {word}" for before, word in zip(["", *spelled], _typed(step), strict=False)]
     fits = fit, bool(_strangers(step)), f"{_relation(step.goal)} {step.moves}"
     return (
@@ -118,18 +116,12 @@ def _typed(step: LineRole) -> list[str]:
 
 
 def _relation(claim: Words) -> str:
-    return next(
-        (relation for relation in _RELATIONS if relation in claim), "value" if claim else ""
-    )
+    return next((sign for sign in _RELATIONS if sign in claim), "value" if claim else "")
 
 
 def _strangers(step: LineRole) -> set[str]:
     """Own names that are bound here, or else out of scope."""
-    heads = {
-        word.partition(".")[0]
-        for word, is_local in zip(step.words, step.local, strict=True)
-        if is_local
-    }
+    heads = {word.partition(".")[0] for word in compress(step.words, step.local)}
     return heads - step.facts.keys()
 
 

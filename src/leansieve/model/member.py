@@ -84,9 +84,7 @@ class Member(nn.Module):
         from_head = self.class_log_odds(logits)
         if logits.failures is None or not self.spec.line_share:
             return from_head
-        survives = torch.stack([logsigmoid(-by_line).sum() for by_line in logits.failures]).clamp(
-            max=-1e-6
-        )
+        survives = torch.stack([logsigmoid(-row).sum() for row in logits.failures]).clamp(max=-1e-6)
         from_lines = survives - torch.log(-torch.expm1(survives))
         return torch.lerp(from_head, from_lines, self.spec.line_share)
 

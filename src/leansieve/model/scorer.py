@@ -122,9 +122,7 @@ class Scorer:
             raise ModelError("the model gave a score that is not a number")
         by_line = [logits.failures for logits in outputs if logits.failures is not None]
         return [
-            self._prediction(
-                encoded, float(log_odds[index]), [failures[index] for failures in by_line]
-            )
+            self._prediction(encoded, float(log_odds[index]), [rows[index] for rows in by_line])
             for index, encoded in enumerate(inputs)
         ]
 

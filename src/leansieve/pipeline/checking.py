@@ -15,8 +15,7 @@ from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
 from leansieve.records import Row, rows_in, write_records
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import tracked
+from leansieve.system import LeansieveError, tracked
 
 Rows = Callable[[], Iterable[Row]]
 

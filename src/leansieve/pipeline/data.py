@@ -11,9 +11,8 @@ from typing import Any
 from leansieve.gen.battery import battery_attempts
 from leansieve.gen.sampling import sample
 from leansieve.pipeline import workspace as files
-from leansieve.pipeline.look_alikes import without_look_alikes
 from leansieve.pipeline.searching import searched_rows
-from leansieve.pipeline.source_files import source_file
+from leansieve.pipeline.source_files import source_file, without_look_alikes
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
 from leansieve.records import Row, problem_of, record_writer, rows_in, write_records
@@ -21,9 +20,8 @@ from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS
 from leansieve.sources.reading import benchmark_rows, source_rows
 from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.old_spellings import migrate_syntax
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError, note, tracked
 from leansieve.system.on_disk import KeySet
-from leansieve.system.progress import note, tracked
 
 Result = tuple[dict[str, Any], list[Path]]
 

@@ -22,7 +22,7 @@ from leansieve.recipes import Recipe
 from leansieve.recipes.schema import Prover, Source
 from leansieve.sources.reading import source_rows
 from leansieve.syntax.header import header_end
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError, first_line
 
 _GB = 2**30
 _CPU_PARAMETERS = 1.5e9
@@ -53,7 +53,7 @@ def diagnose(recipe: Recipe, workdir: Path) -> Iterator[Finding]:
         try:
             yield Finding(subject, True, check())
         except (LeansieveError, ModelError, OSError) as error:
-            yield Finding(subject, False, str(error).strip().partition("\n")[0])
+            yield Finding(subject, False, first_line(error))
 
 
 class _Doctor:

@@ -28,7 +28,7 @@ from leansieve.recipes.schema import Source
 from leansieve.records import Row
 from leansieve.sources.catalog import CORPORA
 from leansieve.sources.reading import source_rows
-from leansieve.system.storage import digest
+from leansieve.system import digest
 
 _ROWS = 64
 """From each source."""

@@ -3,11 +3,9 @@
 import gc
 import heapq
 from dataclasses import asdict, dataclass
-from os import PathLike
 from pathlib import Path
 
 from leansieve.lean.project import prepared_options
-from leansieve.pipeline import model
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.runner import only_run_in, run_stage
 from leansieve.pipeline.stages import STAGES
@@ -16,9 +14,15 @@ from leansieve.recipes.schema import Source
 from leansieve.records import read_raw, read_records, write_records
 from leansieve.scoring.rows import load_scorer
 from leansieve.search.job import prove
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import note
-from leansieve.system.storage import digest, read_json, write_json
+from leansieve.system import (
+    FileName,
+    LeansieveError,
+    digest,
+    note,
+    read_json,
+    read_versioned,
+    write_json,
+)
 
 ROUND_FORMAT = 1
 _ROUNDS = "data/rounds"
@@ -44,11 +48,11 @@ class Round:
 
 
 def run_loop(
-    recipe: str | PathLike[str] | None = None,
-    workdir: str | PathLike[str] = ".",
+    recipe: FileName | None = None,
+    workdir: FileName = ".",
     *,
     rounds: int = 2,
-    project: str | PathLike[str] | None = None,
+    project: FileName | None = None,
 ) -> list[Round]:
     """Runs rounds until `workdir` has had `rounds` of them, and returns them all."""
     if rounds < 1:
@@ -81,10 +85,7 @@ def _stored_round(work: Workspace, number: int) -> Round:
     path = _folder(work, number) / "round.json"
     if not path.is_file():
         write_json(path, {"format": ROUND_FORMAT, **asdict(_round(work, number))})
-    fields = read_json(path)
-    if fields.pop("format") != ROUND_FORMAT:
-        raise LeansieveError(f"{path}: written by a newer leansieve; upgrade to go on")
-    return Round(**fields)
+    return Round(**read_versioned(path, ROUND_FORMAT))
 
 
 def _round(work: Workspace, number: int) -> Round:
@@ -138,12 +139,13 @@ def _search(work: Workspace, number: int) -> None:
 
 def _mean_aurocs(work: Workspace, path: Path) -> tuple[float, float | None]:
     """Stored, as a kill after shipping would otherwise set the model against itself."""
+    from leansieve.pipeline.model import trained_scorer
     from leansieve.training.selection import mean_auroc_on
 
     trained = work.content("train")
     if not path.is_file() or read_json(path)["trained"] != trained:
         selection, shipped = work / files.SPLITS / "selection.jsonl", work / files.SHIP
-        new = mean_auroc_on(model.trained_scorer(work), selection)
+        new = mean_auroc_on(trained_scorer(work), selection)
         old = mean_auroc_on(load_scorer(shipped), selection) if shipped.is_dir() else None
         write_json(path, {"format": ROUND_FORMAT, "trained": trained, "new": new, "old": old})
         gc.collect()

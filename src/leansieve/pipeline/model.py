@@ -1,34 +1,22 @@
-"""The stages that train, evaluate and ship. torch is imported only when one of them runs."""
+"""The stages that train, evaluate and ship."""
 
 import gc
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from leansieve.evaluation.baselines import Baselines
+from leansieve.model.scorer import Scorer
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
-from leansieve.pipeline.workspace import Workspace
-from leansieve.recipes import Recipe
+from leansieve.pipeline.workspace import Workspace, training_settings
 from leansieve.records import read_records
-from leansieve.system.storage import atomic_file, digest, read_json
-
-if TYPE_CHECKING:
-    from leansieve.model.scorer import Scorer
-    from leansieve.training.assessment import Trained
+from leansieve.shipping import writing
+from leansieve.system import atomic_file, digest, read_json
+from leansieve.training.assessment import Trained, assess, checkpoint_scorer
+from leansieve.training.finetune import ADAPTER, SELECTION_FILE, finetune, trains_in_bf16
+from leansieve.training.lexicon_fitting import fit_lexicon
 
 _DATA_STAGES = ("download", "generate", "mutate", "label", "decontam", "dataset")
-_NOT_ABOUT_THE_RESULT = {
-    *("save_steps", "report_to", "gradient_checkpointing", "packed_attention", "fused_lora")
-}
-
-
-def training_settings(recipe: Recipe) -> Any:
-    return (
-        recipe.seed,
-        recipe.base.model_dump(exclude={"model"}) | {"model": Path(recipe.base.model).name},
-        recipe.encoding.model_dump(),
-        recipe.training.model_dump(exclude=_NOT_ABOUT_THE_RESULT),
-        {name: source.weight for name, source in recipe.enabled_sources().items()},
-    )
 
 
 def _member_folder(work: Workspace, name: str) -> Path:
@@ -38,17 +26,13 @@ def _member_folder(work: Workspace, name: str) -> Path:
     return work / "ck" / f"{name}-{job[:10]}"
 
 
-def _trained(work: Workspace) -> "Trained":
-    from leansieve.training.assessment import Trained
-
+def _trained(work: Workspace) -> Trained:
     report = (work.stamp("train") or {})["report"]
     adapters = {name: work / member["adapter"] for name, member in report["members"].items()}
     return Trained(adapters, work / report["lexicon"] if "lexicon" in report else None)
 
 
 def _fitted_lexicon(work: Workspace) -> Path:
-    from leansieve.training.lexicon_fitting import fit_lexicon
-
     recipe = work.recipe
     weights = {name: source.weight for name, source in recipe.enabled_sources().items()}
     job = digest(recipe.seed, weights, work.content("dataset"))
@@ -61,8 +45,6 @@ def _fitted_lexicon(work: Workspace) -> Path:
 
 
 def train(work: Workspace) -> Result:
-    from leansieve.training.finetune import ADAPTER, SELECTION_FILE, finetune
-
     splits, members, outputs = work / files.SPLITS, {}, []
     for name in work.recipe.members:
         folder = _member_folder(work, name)
@@ -79,17 +61,11 @@ def train(work: Workspace) -> Result:
     return report, [*outputs, lexicon]
 
 
-def trained_scorer(work: Workspace) -> "Scorer":
-    from leansieve.training.assessment import checkpoint_scorer
-    from leansieve.training.finetune import trains_in_bf16
-
+def trained_scorer(work: Workspace) -> Scorer:
     return checkpoint_scorer(work.recipe, _trained(work), trains_in_bf16(work.recipe))
 
 
 def evaluate(work: Workspace) -> Result:
-    from leansieve.evaluation.baselines import Baselines
-    from leansieve.training.assessment import assess
-
     recipe, splits = work.recipe, work / files.SPLITS
     baselines = Baselines.fit(read_records(splits / "train.jsonl"))
     assessment = assess(recipe, trained_scorer(work), splits, baselines, work / files.REPORTS)
@@ -107,9 +83,6 @@ def _manifest(work: Workspace) -> dict[str, Any]:
 
 
 def ship(work: Workspace) -> Result:
-    from leansieve.evaluation.baselines import Baselines
-    from leansieve.shipping import writing
-
     out, baselines = work / files.SHIP, Baselines.load(work / files.BASELINES)
     writing.ship(work.recipe, _trained(work), work / files.SPLITS, baselines, _manifest(work), out)
     return {}, sorted(path for path in out.rglob("*") if path.is_file())

@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -19,19 +18,17 @@ from leansieve.pipeline.workspace import (
     is_main_process,
     open_workspace,
 )
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import note
-from leansieve.system.storage import digest, write_json
+from leansieve.system import FileName, LeansieveError, digest, note, write_json
 
 _SHOWN = ("statements", "attempts", "outcomes", "set_aside", "kept", "splits", "dropped")
 
 
 def run(
-    recipe: str | PathLike[str] | None = None,
-    workdir: str | PathLike[str] = ".",
+    recipe: FileName | None = None,
+    workdir: FileName = ".",
     *,
     stages: Sequence[str] | None = None,
-    project: str | PathLike[str] | None = None,
+    project: FileName | None = None,
 ) -> Path:
     """Runs the named stages, or all, in `workdir`. Returns where the shipped folder goes."""
     if unknown := set(stages or ()) - STAGES.keys():

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from leansieve.lean.project import prepared_options
-from leansieve.pipeline.look_alikes import without_look_alikes
+from leansieve.pipeline.source_files import without_look_alikes
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes.schema import Source
 from leansieve.records import Row, read_records, write_records
 from leansieve.search.job import prove
 from leansieve.search.theorems import problem_rows
-from leansieve.sources.reading import source_rows
-from leansieve.sources.sampling import chosen
+from leansieve.sources.reading import chosen, source_rows
 from leansieve.sources.statements import informal_text
 from leansieve.syntax.old_spellings import migrate_syntax
 

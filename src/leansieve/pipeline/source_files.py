@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from leansieve.decontam.filtering import filter_rows
+from leansieve.decontam.index import BenchmarkIndex
 from leansieve.lean.project import project_pins
 from leansieve.model.config import file_digest
-from leansieve.pipeline.workspace import Workspace
+from leansieve.pipeline.workspace import BENCHMARK, Workspace
 from leansieve.recipes.schema import Recipe, Source
-from leansieve.records import Row, write_records
+from leansieve.records import Row, read_raw, rows_in, write_records
 from leansieve.records.files import data_files
 from leansieve.search.job import search_identity
 from leansieve.sources.builtin import BENCHMARK_FILE, FAMILIES
-from leansieve.system.progress import tracked
-from leansieve.system.storage import digest
+from leansieve.system import digest, tracked
 
 NOT_ABOUT_CONTENT = {"path", "weight", "role", "mutate"}
 
@@ -52,3 +53,9 @@ def source_file(
     report = {"rows": rows, "dropped": dict(dropped), "sha256": file_digest(path)}
     work.write_stamp(stage, {"inputs": inputs, "report": report}, [path])
     return path, report
+
+
+def without_look_alikes(work: Workspace, source: Path, out: Path, report: str) -> dict[str, Any]:
+    index = BenchmarkIndex(rows_in(work / BENCHMARK), work.recipe.decontam.threshold)
+    summary = filter_rows(lambda: read_raw(source), index, out, work / report)
+    return {"kept": summary.kept, "dropped": dict(summary.dropped), "matches": report}

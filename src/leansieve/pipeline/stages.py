@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 from leansieve.gen.sampling import sampling_settings
 from leansieve.lean import verdict
 from leansieve.lean.project import project_pins
-from leansieve.pipeline import checking, data, model
+from leansieve.pipeline import checking, data
 from leansieve.pipeline.source_files import local_content, search_settings
-from leansieve.pipeline.workspace import Workspace
+from leansieve.pipeline.workspace import Workspace, training_settings
 from leansieve.recipes import Recipe
 
 
@@ -29,12 +30,9 @@ class Stage:
 
 def _download_settings(recipe: Recipe) -> Any:
     tables = (recipe.enabled_sources(), recipe.decontam.against)
+    ignored = {"path", "weight", "mutate"}
     sources = [
-        {
-            name: source.model_dump(exclude={"path", "weight", "mutate"})
-            for name, source in table.items()
-        }
-        for table in tables
+        {name: table[name].model_dump(exclude=ignored) for name in table} for table in tables
     ]
     return recipe.seed, sources, recipe.decontam.model_dump(exclude={"against"})
 
@@ -77,7 +75,7 @@ def _dataset_settings(recipe: Recipe) -> Any:
 def _train_settings(recipe: Recipe) -> Any:
     members = {name: member.model_dump() for name, member in recipe.members.items()}
     lexicon = ["lexicon"] if recipe.lexicon.share else []
-    return model.training_settings(recipe), members, *lexicon
+    return training_settings(recipe), members, *lexicon
 
 
 def _blend_settings(recipe: Recipe) -> Any:
@@ -91,32 +89,26 @@ def _ship_settings(recipe: Recipe) -> Any:
     return recipe.name, recipe.description, recipe.ship.model_dump(), *blend
 
 
+def _with_torch(stage: str) -> Callable[[Workspace], data.Result]:
+    """Imported only when it runs, so that the data stages never wait for torch."""
+    return lambda work: getattr(import_module("leansieve.pipeline.model"), stage)(work)
+
+
+_MADE = ("download", "generate", "mutate")
 STAGES = {
     stage.name: stage
     for stage in (
         Stage("search", "data", data.search, (), _download_settings, _local_sources),
         Stage("download", "data", data.download, (), _download_settings, _local_sources),
         Stage("generate", "data", data.generate, ("download",), _generate_settings),
-        Stage(
-            "mutate",
-            "data",
-            checking.mutate,
-            ("download", "generate"),
-            _mutate_settings,
-            _lean_for_parents,
-        ),
-        Stage(
-            "label",
-            "label",
-            checking.label_attempts,
-            ("download", "generate", "mutate"),
-            _label_settings,
-            _lean_in_use,
-        ),
+        Stage("mutate", "data", checking.mutate, _MADE[:2], _mutate_settings, _lean_for_parents),
+        Stage("label", "label", checking.label_attempts, _MADE, _label_settings, _lean_in_use),
         Stage("decontam", "train", data.decontaminate, ("download", "label"), lambda _: None),
         Stage("dataset", "train", data.build_dataset, ("decontam",), _dataset_settings),
-        Stage("train", "train", model.train, ("dataset",), _train_settings),
-        Stage("evaluate", "train", model.evaluate, ("dataset", "train"), _blend_settings),
-        Stage("ship", "ship", model.ship, ("dataset", "train", "evaluate"), _ship_settings),
+        Stage("train", "train", _with_torch("train"), ("dataset",), _train_settings),
+        Stage("evaluate", "train", _with_torch("evaluate"), ("dataset", "train"), _blend_settings),
+        Stage(
+            "ship", "ship", _with_torch("ship"), ("dataset", "train", "evaluate"), _ship_settings
+        ),
     )
 }

@@ -2,15 +2,12 @@
 
 import os
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from leansieve.model.config import file_digest
 from leansieve.recipes import Recipe, load_recipe
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import note
-from leansieve.system.storage import digest, read_json, write_json
+from leansieve.system import FileName, digest, note, read_json, read_versioned, write_json
 
 STAMP_FORMAT = 1
 
@@ -49,12 +46,7 @@ class Workspace:
 
     def stamp(self, stage: str) -> Stamp | None:
         path = self._stamp_path(stage)
-        if not path.is_file():
-            return None
-        stamp: Stamp = read_json(path)
-        if stamp.get("format") != STAMP_FORMAT:
-            raise LeansieveError(f"{path}: written by a newer leansieve; upgrade to go on")
-        return stamp
+        return read_versioned(path, STAMP_FORMAT) if path.is_file() else None
 
     def write_stamp(self, stage: str, fields: Stamp, outputs: list[Path]) -> None:
         files = {
@@ -83,9 +75,9 @@ class Workspace:
 
 
 def open_workspace(
-    workdir: str | PathLike[str],
-    recipe: str | PathLike[str] | None,
-    project: str | PathLike[str] | None = None,
+    workdir: FileName,
+    recipe: FileName | None,
+    project: FileName | None = None,
 ) -> Workspace:
     """A folder whose training began under the first default recipe goes on with that."""
     root, current = Path(workdir).resolve(), load_recipe(recipe, project)
@@ -100,3 +92,18 @@ def open_workspace(
             note(f"Keeping the default model size and training that {root} began with")
             return Workspace(root, first)
     return Workspace(root, current)
+
+
+_NOT_ABOUT_THE_RESULT = {
+    *("save_steps", "report_to", "gradient_checkpointing", "packed_attention", "fused_lora")
+}
+
+
+def training_settings(recipe: Recipe) -> Any:
+    return (
+        recipe.seed,
+        recipe.base.model_dump(exclude={"model"}) | {"model": Path(recipe.base.model).name},
+        recipe.encoding.model_dump(),
+        recipe.training.model_dump(exclude=_NOT_ABOUT_THE_RESULT),
+        {name: source.weight for name, source in recipe.enabled_sources().items()},
+    )

@@ -2,14 +2,13 @@
 
 import json
 import tomllib
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from leansieve.recipes.schema import RECIPE_FORMAT, Recipe
-from leansieve.system.errors import LeansieveError, describe
+from leansieve.system import FileName, LeansieveError, describe
 
 _PACKAGED = Path(__file__).parent
 _FIRST_DEFAULT = {"base": {"layers": 6}, "training": {"epochs": 5, "max_minutes": 9}}
@@ -18,8 +17,8 @@ _PATH_SETTINGS = ("path", "project", "repl", "value", "template_file")
 
 
 def load_recipe(
-    recipe: str | PathLike[str] | None = None,
-    project: str | PathLike[str] | None = None,
+    recipe: FileName | None = None,
+    project: FileName | None = None,
     first_default: bool = False,
 ) -> Recipe:
     """`recipe` is a TOML file or the name of a packaged recipe; None is `default`.

@@ -211,9 +211,7 @@ class Recipe(Section):
     dataset: Dataset = Dataset()
     encoding: EncodingConfig = EncodingConfig()
     members: Annotated[dict[Name, Member], AfterValidator(_needs_an_entry)] = {"main": Member()}
-    lexicon: LexiconSettings = Field(
-        LexiconSettings(), exclude_if=lambda lexicon: not lexicon.share
-    )
+    lexicon: LexiconSettings = Field(LexiconSettings(), exclude_if=lambda table: not table.share)
     training: Training = Training()
     ship: Ship = Ship()
 

@@ -12,8 +12,7 @@ from typing import Any, cast
 from xopen import xopen
 
 from leansieve.records.row import Json, Row
-from leansieve.system.errors import LeansieveError
-from leansieve.system.storage import atomic_file
+from leansieve.system import LeansieveError, atomic_file
 
 MAX_ROW_CHARACTERS = 64_000_000
 _CHUNK = 1 << 20

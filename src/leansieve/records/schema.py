@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import cast
 
@@ -10,9 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from leansieve.records.files import read_raw
 from leansieve.records.row import Json, Row
-from leansieve.system.errors import LeansieveError, describe
+from leansieve.system import FileName, LeansieveError, describe, digest
 from leansieve.system.on_disk import KeySet
-from leansieve.system.storage import digest
 
 RECORD_FORMAT = 1
 MAX_LEAN_CHARACTERS = 1_000_000
@@ -35,12 +33,12 @@ class _Fields(BaseModel):
     record_format: int | None = None
 
 
-def read_records(path: str | PathLike[str], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
+def read_records(path: FileName, required: Sequence[str] = ("lean",)) -> Iterator[Row]:
     """Streams the rows of a file or folder, each checked and with a unique `id`."""
     return checked(read_raw(Path(path)), required)
 
 
-def read_shard(path: str | PathLike[str], shard: tuple[int, int]) -> Iterator[Row]:
+def read_shard(path: FileName, shard: tuple[int, int]) -> Iterator[Row]:
     """`(i, n)` is the i-th of n parts, by a hash of the id."""
     index, shards = shard
     if not 0 <= index < shards:

@@ -2,15 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from os import PathLike
 from typing import Any
 
 from leansieve.scoring.rows import scorer_at
 from leansieve.syntax.declarations import theorems
 from leansieve.syntax.fences import FENCE, last_fence
+from leansieve.system import FileName
 
 
-def make_reward(model: str | PathLike[str]) -> Callable[..., list[float]]:
+def make_reward(model: FileName) -> Callable[..., list[float]]:
     """A function for `reward_funcs` that gives each completion its `p_valid`.
 
     `model` is a shipped folder or a server's URL. A completion with no theorem in it gets 0.
@@ -26,9 +26,7 @@ def make_reward(model: str | PathLike[str]) -> Callable[..., list[float]]:
     ) -> list[float]:
         pairs = zip(prompts or [""] * len(completions), completions, strict=True)
         files = [_file_of(prompt, completion) for prompt, completion in pairs]
-        scores = iter(
-            [prediction.p_valid for prediction in scorer.score([file for file in files if file])]
-        )
+        scores = iter([scored.p_valid for scored in scorer.score(list(filter(None, files)))])
         return [next(scores) if file else 0.0 for file in files]
 
     return leansieve_reward

@@ -3,14 +3,15 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import httpx
 
 from leansieve.serve.limits import KEY_VARIABLE, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 from leansieve.system.retries import retried
 
 _PASSING = (408, 429, 502, 503, 504)
@@ -26,7 +27,7 @@ class Reply:
     error_line: int | None
 
 
-class Client:
+class Client(AbstractContextManager["Client"]):
     """Sends texts in batches, and tries again when the server is busy or restarting."""
 
     def __init__(
@@ -75,9 +76,6 @@ class Client:
 
     def close(self) -> None:
         self._http.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -10,10 +9,8 @@ from leansieve.model.config import ModelError, Precision, read_config
 from leansieve.records import Journal, Row, write_records
 from leansieve.records.schema import read_shard
 from leansieve.scoring.client import Client
-from leansieve.system.errors import LeansieveError
+from leansieve.system import FileName, LeansieveError, beside, digest, tracked
 from leansieve.system.parallel import chunks
-from leansieve.system.progress import tracked
-from leansieve.system.storage import beside, digest
 
 if TYPE_CHECKING:
     from leansieve.model.scorer import Prediction, Scorer
@@ -21,7 +18,7 @@ if TYPE_CHECKING:
 _CHUNK_ROWS = 256
 
 
-def load_scorer(model: str | PathLike[str], precision: Precision | None = None) -> "Scorer":
+def load_scorer(model: FileName, precision: Precision | None = None) -> "Scorer":
     """Loads a shipped folder."""
     try:
         read_config(Path(model))  # A wrong path is refused before torch's slow import.
@@ -41,7 +38,7 @@ class TextScorer(Protocol):
     def score(self, texts: Sequence[str]) -> Sequence[_Scored]: ...
 
 
-def scorer_at(model: str | PathLike[str]) -> TextScorer:
+def scorer_at(model: FileName) -> TextScorer:
     """A shipped folder, or a running server by its URL."""
     return (
         Client(str(model)) if str(model).startswith(("http://", "https://")) else load_scorer(model)
@@ -54,9 +51,9 @@ def predicted(scorer: "Scorer", rows: Iterable[Row]) -> Iterator[tuple[Row, "Pre
 
 
 def score(
-    source: str | PathLike[str],
-    model: str | PathLike[str],
-    out: str | PathLike[str],
+    source: FileName,
+    model: FileName,
+    out: FileName,
     *,
     precision: Precision | None = None,
     shard: tuple[int, int] = (0, 1),

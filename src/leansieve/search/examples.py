@@ -47,11 +47,8 @@ def attempt_rows(
                 break  # Lean cannot always read back the goals that it prints.
             attempt = attempt_row(origin, f"@search-{place}-{number}", lean, "search")
             if place:
-                attempt |= {
-                    "statement": statement,
-                    "problem": f"{attempt['problem']}@{place}",
-                    **parent,
-                }
+                attempt |= parent | {"statement": statement}
+                attempt["problem"] = f"{attempt['problem']}@{place}"
             parent = parent or {"parent": attempt["id"]}
             yield attempt | verdict.fields(lean)
 

@@ -59,14 +59,10 @@ class Guidance:
     def screen(self, node: Node, context: str) -> None:
         """Has the verifier read the next waiting steps; most never come up, and cost nothing."""
         while self._verifier and node.waiting and not node.waiting[-1].scored:
-            batch = [candidate for candidate in node.waiting if not candidate.scored][-_BATCH:]
-            texts = [
-                goal_opening(context, node) + indented(candidate.tactic) for candidate in batch
-            ]
-            for candidate, prediction in zip(
-                batch, self._score(self._verifier, texts), strict=True
-            ):
-                _reweigh(candidate, prediction)
+            batch = [step for step in node.waiting if not step.scored][-_BATCH:]
+            texts = [goal_opening(context, node) + indented(step.tactic) for step in batch]
+            for step, prediction in zip(batch, self._score(self._verifier, texts), strict=True):
+                _reweigh(step, prediction)
             node.waiting = sorted((c for c in node.waiting if c.prior), key=lambda c: c.prior)
 
 

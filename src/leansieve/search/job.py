@@ -1,12 +1,10 @@
 """`prove`: searches every statement of a file, several at a time, and resumes after a kill."""
 
-import queue
 import re
 import threading
-from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from os import PathLike
+from functools import partial
 from pathlib import Path
 
 from leansieve.lean.options import LeanOptions
@@ -19,17 +17,13 @@ from leansieve.records import Journal, Json, Row, write_records
 from leansieve.search.examples import attempt_rows, goal_rows
 from leansieve.search.guidance import Guidance
 from leansieve.search.page import write_page
-from leansieve.search.policies import open_policy
 from leansieve.search.prover import Result, Workbench, search_for
-from leansieve.search.searcher import Searcher
+from leansieve.search.searcher import Searcher, open_policy
 from leansieve.search.theorems import problem_in, problem_rows
 from leansieve.sources.reading import LABEL_FIELDS
 from leansieve.syntax.declarations import theorems
-from leansieve.system.errors import LeansieveError, first_line
-from leansieve.system.progress import bar, note
-from leansieve.system.storage import beside, digest
-
-FileName = str | PathLike[str]
+from leansieve.system import FileName, LeansieveError, bar, beside, digest, first_line, note
+from leansieve.system.parallel import in_threads
 
 _ABOUT_OTHER_TEXT = (*LABEL_FIELDS, "p_valid", "predicted", "truncated", "predicted_error_line")
 
@@ -72,9 +66,6 @@ def prove(
     done = {entry["key"] for entry in journal}
     pending = [row for row in problem_rows(source) if digest(row) not in done]
 
-    def handle(row: Row, bench: Workbench, searcher: Searcher) -> Json:
-        return _entry(row, bench, searcher, set(extras), Path(trees) if trees else None)
-
     with (
         ExitStack() as stack,
         bar("prove", total, "theorem", initial=total - len(pending)) as shown,
@@ -82,8 +73,11 @@ def prove(
         policy = stack.enter_context(open_policy(search))
         count = min(options.worker_count(), len(pending))
         benches = [stack.enter_context(closing(Workbench(options))) for _ in range(count)]
-        workers = [(bench, Searcher(bench.session, policy, guidance, search)) for bench in benches]
-        for entry in _in_parallel(pending, workers, handle):
+        searchers = [Searcher(bench.session, policy, guidance, search) for bench in benches]
+        entry_for = partial(_entry, set(extras), Path(trees) if trees else None)
+        workers = [partial(entry_for, *pair) for pair in zip(benches, searchers, strict=True)]
+        # Only this thread stores results, so one that a stopped worker spoiled is never kept.
+        for entry in in_threads(workers, pending, threading.Event()):
             journal.append(entry)
             shown.update()
     summary = _write(source, Path(out), extras, journal)
@@ -93,9 +87,7 @@ def prove(
 
 def search_identity(search: SearchOptions) -> str:
     """All that decides a search's result, with models by their content and not their place."""
-    models = [
-        folder and read_config(folder).model_dump() for folder in (search.model, search.value)
-    ]
+    models = [path and read_config(path).model_dump() for path in (search.model, search.value)]
     return digest(search.model_dump(exclude={"model", "value", "statements"}), models)
 
 
@@ -108,43 +100,8 @@ def _require_writable(source: Path, outputs: list[Path]) -> None:
             raise LeansieveError(f"{path}: output is JSON Lines; name a .jsonl or .jsonl.gz file")
 
 
-def _in_parallel(
-    rows: list[Row],
-    workers: list[tuple[Workbench, Searcher]],
-    handle: Callable[[Row, Workbench, Searcher], Json],
-) -> Iterator[Json]:
-    """Only the caller stores results, so one that a stopped worker spoiled is never kept."""
-    waiting, stopped = rows[::-1], threading.Event()
-    results: queue.Queue[Json | Exception] = queue.Queue()
-    lock = threading.Lock()
-
-    def work(bench: Workbench, searcher: Searcher) -> None:
-        while not stopped.is_set():
-            with lock:
-                if not waiting:
-                    return
-                row = waiting.pop()
-            try:
-                results.put(handle(row, bench, searcher))
-            except Exception as error:
-                results.put(error)
-                return
-
-    for worker in workers:
-        threading.Thread(target=work, args=worker, daemon=True).start()
-    try:
-        for _ in rows:
-            while results.empty():
-                stopped.wait(0.02)  # Windows does not let Ctrl-C end a wait without a limit.
-            if isinstance(result := results.get(), Exception):
-                raise result
-            yield result
-    finally:
-        stopped.set()
-
-
 def _entry(
-    row: Row, bench: Workbench, searcher: Searcher, extras: set[str], trees: Path | None
+    extras: set[str], trees: Path | None, bench: Workbench, searcher: Searcher, row: Row
 ) -> Json:
     entry: Json = {"key": digest(row), "attempts": [], "goals": []}
     name, result = str(row["id"]), Result(error="it holds no theorem, lemma or example")

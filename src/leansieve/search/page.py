@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from leansieve.search.tree import Edge, Node, Tree
+from leansieve.system import write_text
 from leansieve.system.pages import render_page
-from leansieve.system.storage import write_text
 
 
 def write_page(tree: Tree, title: str, path: Path) -> None:

@@ -1,24 +1,20 @@
 """A proof in progress, for a person or an agent."""
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
-from typing import Self
 
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.tactics import State
 from leansieve.recipes.searching import SearchOptions
 from leansieve.search.guidance import Guidance
 from leansieve.search.page import write_page
-from leansieve.search.policies import open_policy
 from leansieve.search.prover import Workbench
-from leansieve.search.searcher import Refusal, Search, Searcher
+from leansieve.search.searcher import Refusal, Search, Searcher, open_policy
 from leansieve.search.theorems import problem_in
 from leansieve.search.tree import Tree
-from leansieve.system.errors import LeansieveError
-from leansieve.system.storage import write_text
+from leansieve.system import FileName, LeansieveError, write_text
 
 _HINT_SECONDS = 3
 _HINTS = 5
@@ -28,7 +24,7 @@ class TacticError(LeansieveError):
     """Lean refused a step. The proof is as it was."""
 
 
-class Proof:
+class Proof(AbstractContextManager["Proof"]):
     """The last theorem of `statement`, proved step by step. Close it, or use `with`."""
 
     def __init__(
@@ -118,10 +114,10 @@ class Proof:
 
         return self._new_search(first).run(take, seconds or self._search.seconds) is not None
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FileName) -> None:
         write_text(Path(path), self.lean)
 
-    def save_tree(self, path: str | PathLike[str]) -> None:
+    def save_tree(self, path: FileName) -> None:
         """The last `hint` or `auto`, as a page."""
         if self._tree is None:
             raise LeansieveError("there is no search yet; run hint or auto first")
@@ -153,9 +149,6 @@ class Proof:
 
     def close(self) -> None:
         self._resources.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -11,8 +11,7 @@ from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.search.searcher import Refusal, Search, Searcher
 from leansieve.search.tree import Tree
 from leansieve.syntax.problem import Problem
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import note
+from leansieve.system import LeansieveError, note
 
 
 class Workbench:

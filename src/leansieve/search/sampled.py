@@ -11,8 +11,7 @@ from leansieve.search.guidance import goal_opening
 from leansieve.search.policy import Setting
 from leansieve.search.tree import Candidate, Node
 from leansieve.syntax.fences import FENCE, steps_in
-from leansieve.system.errors import LeansieveError
-from leansieve.system.storage import cache_folder, digest
+from leansieve.system import LeansieveError, cache_folder, digest
 
 _FAILURES_SHOWN = 6
 _ERROR_CHARACTERS = 300

@@ -1,7 +1,8 @@
 """The search for one proof, within its budgets."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from leansieve.lean.tactics import State, TacticSession
@@ -90,3 +91,16 @@ class Search:
         for child, value in zip(fresh, searcher.guidance.values(fresh), strict=True):
             child.value = value
         return edge
+
+
+@contextmanager
+def open_policy(options: SearchOptions) -> Iterator[Policy]:
+    if options.policy:
+        from leansieve.search.sampled import SampledPolicy
+
+        with closing(SampledPolicy(options)) as policy:
+            yield policy
+    else:
+        from leansieve.search.builtin import BuiltinPolicy
+
+        yield BuiltinPolicy()

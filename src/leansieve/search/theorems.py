@@ -8,7 +8,7 @@ from leansieve.records.schema import checked
 from leansieve.sources.statements import formal_text, name_of
 from leansieve.syntax.declarations import mentions_sorry, theorems
 from leansieve.syntax.problem import Problem
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 
 def problem_in(source: str) -> Problem:

@@ -4,7 +4,7 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
-from leansieve.system.storage import write_text
+from leansieve.system import write_text
 
 _PACKAGE = Path(__file__).parents[1]
 _SERVING_PACKAGE = "leansieve_serving"

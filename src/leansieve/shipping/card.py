@@ -5,7 +5,7 @@ from typing import Any
 
 from leansieve.evaluation.report import SPLIT_TITLES, summary_table
 from leansieve.model.config import InferenceConfig
-from leansieve.system.storage import write_json, write_text
+from leansieve.system import write_json, write_text
 
 INFO_FILE = "model_card.json"
 
@@ -42,9 +42,7 @@ rows' names and phrases, which reads line by line, gives {:.0%} of the log-odds.
 
 
 def write_card(folder: Path, config: InferenceConfig, info: dict[str, Any]) -> None:
-    tables = [
-        summary_table(SPLIT_TITLES[split], figures) for split, figures in info["figures"].items()
-    ]
+    tables = [summary_table(SPLIT_TITLES[split], table) for split, table in info["figures"].items()]
     if refit := info.get("recalibrated_on"):
         tables.append(
             f"Probabilities and threshold were since refitted on {refit['rows']} rows of "

@@ -1,7 +1,6 @@
 """Copies a shipped folder, with probabilities and threshold fitted to a user's labelled rows."""
 
 import shutil
-from os import PathLike
 from pathlib import Path
 
 from leansieve.dataset.labels import label_of
@@ -12,17 +11,16 @@ from leansieve.evaluation.scored import Scored
 from leansieve.model.config import CONFIG_NAME, Calibration
 from leansieve.scoring.rows import load_scorer
 from leansieve.shipping.card import INFO_FILE, write_card
-from leansieve.system.errors import LeansieveError
-from leansieve.system.storage import atomic_folder, read_json, write_json
+from leansieve.system import FileName, LeansieveError, atomic_folder, read_json, write_json
 
 MIN_CALIBRATION_ROWS = 5
 """Of each verdict."""
 
 
 def calibrate(
-    source: str | PathLike[str],
-    model: str | PathLike[str],
-    out: str | PathLike[str],
+    source: FileName,
+    model: FileName,
+    out: FileName,
     *,
     threshold: float | None = None,
 ) -> Calibration:

@@ -19,9 +19,7 @@ from leansieve.shipping.bundle import write_serving_code
 from leansieve.shipping.card import write_card
 from leansieve.shipping.parity import parity
 from leansieve.shipping.recalibration import require_replaceable
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import note, say
-from leansieve.system.storage import atomic_folder, read_json, write_json
+from leansieve.system import LeansieveError, atomic_folder, note, read_json, say, write_json
 from leansieve.training.assessment import Trained, assess, checkpoint_scorer, inference_config
 from leansieve.training.bases import BaseModel
 from leansieve.training.finetune import trains_in_bf16

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
 from typing import cast
 
@@ -23,11 +22,9 @@ from leansieve.sieve import replay as replaying
 from leansieve.sieve.candidates import Candidates, Floats, theorem_of
 from leansieve.sieve.live import live_checks
 from leansieve.sieve.scheduler import Scheduler
-from leansieve.system.errors import LeansieveError
+from leansieve.system import FileName, LeansieveError, bar, beside, digest, note, tracked
 from leansieve.system.on_disk import DiskList
 from leansieve.system.parallel import chunks
-from leansieve.system.progress import bar, note, tracked
-from leansieve.system.storage import beside, digest
 
 _SCORE_CHUNK = 256
 
@@ -58,11 +55,11 @@ class SieveSummary:
 
 
 def run_sieve(
-    source: str | PathLike[str],
-    out: str | PathLike[str],
+    source: FileName,
+    out: FileName,
     options: LeanOptions | None = None,
     *,
-    model: str | PathLike[str] | None = None,
+    model: FileName | None = None,
     budget: float | None = None,
     replay: bool = False,
 ) -> SieveSummary:

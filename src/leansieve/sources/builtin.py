@@ -16,7 +16,7 @@ from simpleeval import simple_eval
 from leansieve.records import Json
 from leansieve.sources.styles import Style
 from leansieve.sources.variations import specialised, with_spare_fact
-from leansieve.system.storage import digest
+from leansieve.system import digest
 
 FAMILIES = Path(__file__).parent / "families"
 BENCHMARK_FILE = Path(__file__).parent / "benchmark.lean"

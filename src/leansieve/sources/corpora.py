@@ -8,7 +8,7 @@ from leansieve.sources.statements import informal_text, with_header
 from leansieve.syntax.declarations import opening, statement_of, theorems, with_context
 from leansieve.syntax.fences import last_fence
 from leansieve.syntax.layout import indented
-from leansieve.system.storage import digest
+from leansieve.system import digest
 
 Converter = Callable[[Json, Counter[str]], Iterator[Json]]
 

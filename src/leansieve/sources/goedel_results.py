@@ -8,7 +8,7 @@ from pathlib import Path
 from leansieve.records import Json, read_raw
 from leansieve.sources.statements import with_header
 from leansieve.syntax.declarations import theorems
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 
 def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Json]]:

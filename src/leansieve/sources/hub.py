@@ -6,7 +6,7 @@ from pathlib import Path
 from leansieve.recipes.schema import Source
 from leansieve.records import Json, read_raw
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS, Corpus
-from leansieve.system.errors import LeansieveError, first_line
+from leansieve.system import LeansieveError, first_line
 
 
 def corpus_rows(source: Source) -> Iterator[tuple[str, Json]]:

@@ -1,10 +1,11 @@
 """One entry point for every kind of source that a recipe can name."""
 
+import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Literal, cast
+from typing import Any, Literal, TypeVar, cast
 
 from leansieve.recipes.schema import Source
 from leansieve.records import Json, Row, read_raw
@@ -14,12 +15,10 @@ from leansieve.sources.catalog import MINIF2F_KINDS
 from leansieve.sources.corpora import CONVERTERS
 from leansieve.sources.goedel_results import goedel_results
 from leansieve.sources.hub import corpus_rows
-from leansieve.sources.sampling import chosen
 from leansieve.sources.statements import as_statement, statement_rows
 from leansieve.syntax.old_spellings import migrate_syntax
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError, digest
 from leansieve.system.on_disk import KeySet
-from leansieve.system.storage import digest
 
 _TEXTS: tuple[Literal["lean", "statement"], ...] = ("lean", "statement")
 LABEL_FIELDS = (
@@ -107,3 +106,19 @@ def benchmark_rows(source: Source) -> Iterator[Row]:
 
 def _is_lean(path: Path | None) -> bool:
     return path is not None and (path.suffix == ".lean" or any(path.rglob("*.lean")))
+
+
+Item = TypeVar("Item")
+
+
+def chosen(
+    items: Iterable[Item], source: Source, seed: int, content: Callable[[Item], Any]
+) -> Iterable[Item]:
+    """By a hash of the content, so that a larger sample holds the smaller one and its labels."""
+    items = islice(items, source.limit)
+    if source.sample is None:
+        return items
+    drawn = heapq.nsmallest(
+        source.sample, enumerate(items), key=lambda pair: digest(seed, content(pair[1]))
+    )
+    return (item for _, item in sorted(drawn, key=lambda pair: pair[0]))

@@ -7,7 +7,7 @@ from leansieve.records import Json, read_raw
 from leansieve.syntax.declarations import statement_of, theorems
 from leansieve.syntax.header import imports_end
 from leansieve.syntax.lexer import tokens
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 
 MATHLIB_HEADER = (
     "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 400000\n\n"

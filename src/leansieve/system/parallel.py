@@ -1,8 +1,11 @@
-"""Spreads a stream of rows over all cores, in order and in bounded memory."""
+"""Spreads a stream of rows over processes or threads, in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
+from queue import Empty, Queue
+from threading import Event, Lock, Thread
 from typing import Any, TypeVar
 
 import loky
@@ -58,3 +61,38 @@ def _install(function: Callable[[Any], Any]) -> None:
 
 def _apply(items: list[Any]) -> list[Any]:
     return list(map(_function, items))
+
+
+def in_threads(
+    workers: Sequence[Callable[[Item], Result]], items: Iterable[Item], stopped: Event
+) -> Iterator[Result]:
+    """Results as they come. An error sets `stopped`, and is raised once the others have ended."""
+    remaining, lock = iter(items), Lock()
+    results: Queue[list[Result]] = Queue()
+    errors: list[BaseException] = []
+
+    def work(worker: Callable[[Item], Result]) -> None:
+        try:
+            while not stopped.is_set():
+                with lock:
+                    item = next(remaining)
+                results.put([worker(item)])
+        except StopIteration:
+            pass
+        except BaseException as error:
+            errors.append(error)
+            stopped.set()
+        results.put([])
+
+    for worker in workers:  # Daemon threads: Ctrl-C must not wait for what they have in hand.
+        Thread(target=work, args=[worker], daemon=True).start()
+    try:
+        running = len(workers)
+        while running:
+            with suppress(Empty):  # Windows does not let Ctrl-C end a wait without a limit.
+                yield from (found := results.get(timeout=0.1))
+                running -= not found
+    finally:
+        stopped.set()
+    if errors:
+        raise errors[0]

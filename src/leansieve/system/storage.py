@@ -13,6 +13,8 @@ import platformdirs
 
 from leansieve.system.errors import LeansieveError
 
+FileName = str | os.PathLike[str]
+
 
 def cache_folder() -> Path:
     folder = Path(os.environ.get("LEANSIEVE_CACHE") or platformdirs.user_cache_dir("leansieve"))
@@ -60,6 +62,14 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise LeansieveError(f"{path}: not valid JSON ({error})") from None
+
+
+def read_versioned(path: Path, version: int) -> dict[str, Any]:
+    """The fields of a JSON file of ours, without its `format`."""
+    fields: dict[str, Any] = read_json(path)
+    if fields.pop("format", None) != version:
+        raise LeansieveError(f"{path}: written by a newer leansieve; upgrade to read it")
+    return fields
 
 
 @contextmanager

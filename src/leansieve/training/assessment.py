@@ -15,8 +15,8 @@ from leansieve.model.lexicon import Lexicon
 from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
+from leansieve.system import say
 from leansieve.system.on_disk import DiskList
-from leansieve.system.progress import say
 from leansieve.training.bases import BaseModel, load_adapter
 
 

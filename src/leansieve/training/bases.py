@@ -21,7 +21,7 @@ from leansieve.model.member import (
     quiet_transformers,
 )
 from leansieve.recipes import Recipe
-from leansieve.system.errors import LeansieveError
+from leansieve.system import LeansieveError
 from leansieve.system.hub import model_folder
 
 HEADS_FILE = "heads.safetensors"

@@ -7,8 +7,7 @@ from pathlib import Path
 import torch
 
 from leansieve.model.member import Member
-from leansieve.system.progress import note
-from leansieve.system.storage import read_json, write_json
+from leansieve.system import note, read_json, write_json
 from leansieve.training.bases import load_adapter, save_adapter
 
 _COMPLETE = "complete.json"

@@ -20,9 +20,7 @@ from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
 from leansieve.recipes.schema import Training
 from leansieve.records import read_records
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import bar, note
-from leansieve.system.storage import atomic_folder, read_json, write_json
+from leansieve.system import LeansieveError, atomic_folder, bar, note, read_json, write_json
 from leansieve.training.bases import BaseModel, save_adapter
 from leansieve.training.checkpoints import Position, resume, save_checkpoint
 from leansieve.training.examples import plan_packs, weigh

@@ -15,9 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from leansieve.model.lexicon import Floats, Lexicon, LineNetwork
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of
-from leansieve.system.errors import LeansieveError
-from leansieve.system.progress import bar, note, tracked
-from leansieve.system.storage import digest
+from leansieve.system import LeansieveError, bar, digest, note, tracked
 from leansieve.training.loss import pair_loss
 from leansieve.training.phrase_counts import Lesson, counted_phrases, lessons_of
 

@@ -79,9 +79,7 @@ def _group_counts(
 
 
 def _summed(entries: Sequence[tuple[NDArray[np.uint32], Floats]]) -> PhraseCounts:
-    phrases, places = np.unique(
-        np.concatenate([hashes for hashes, _ in entries]), return_inverse=True
-    )
+    phrases, places = np.unique(np.concatenate([keys for keys, _ in entries]), return_inverse=True)
     columns = np.concatenate([counts for _, counts in entries]).T
     sums = [np.bincount(places, column, len(phrases)) for column in columns]
     return PhraseCounts(phrases, np.stack(sums, 1).astype(np.float32))

@@ -34,9 +34,7 @@ def solve(equation: str, unknown: str, facts: Sequence[str]) -> str | None:
 
 def _quotient(multiple: Polynomial, factor: Polynomial, zeros: list[Polynomial]) -> Polynomial:
     """Subtracts the combination of `zeros` that makes the division exact; None without one."""
-    atoms = sorted(
-        set().union(*(part.free_symbols for part in (multiple, factor, *zeros))), key=str
-    )
+    atoms = sorted(sympy.Tuple(multiple, factor, *zeros).free_symbols, key=str)
 
     def divided(dividend: Polynomial, divisors: list[Polynomial]) -> tuple[list[Any], Any]:
         shares, rest = sympy.reduced(dividend, divisors, *atoms, domain="QQ")

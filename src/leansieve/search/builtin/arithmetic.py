@@ -34,13 +34,11 @@ def _residues(view: View) -> Iterator[Offer]:
     factors = re.findall(r"(\d+) \*", view.goal.claim) if view.goal.witnesses else []
     steps = []
     for modulus in map(int, [*map("".join, moduli), *factors]):
-        for variable in view.numbers[::-1] if 2 <= modulus <= _MAX_RESIDUES else ():
-            cases = (
-                f"{variable.name} = {modulus} * {quotient} + {rest}" for rest in range(modulus)
-            )
+        for var in view.numbers[::-1] if 2 <= modulus <= _MAX_RESIDUES else ():
+            cases = (f"{var.name} = {modulus} * {quotient} + {rest}" for rest in range(modulus))
             steps.append(
                 f"obtain ⟨{quotient}, {' | '.join(['rfl'] * modulus)}⟩ : "
-                f"∃ {quotient}, {' ∨ '.join(cases)} := ⟨{variable.name} / {modulus}, by omega⟩"
+                f"∃ {quotient}, {' ∨ '.join(cases)} := ⟨{var.name} / {modulus}, by omega⟩"
             )
     yield from ranked(0.8 * again, steps, 6)
 
@@ -48,15 +46,13 @@ def _residues(view: View) -> Iterator[Offer]:
 def _ranges(view: View) -> Iterator[Offer]:
     if not _is_nonlinear(view) and not view.calls and view.goal.target.unfolded != "Exists":
         return
-    for variable in view.numbers:
-        if variable.type.sort == "Int":
-            cast = f"Int.eq_ofNat_of_zero_le (a := {variable.name}) (by omega)"
-            yield 0.25, f"obtain ⟨{variable.name}, rfl⟩ := {cast}"
-    naturals = [variable.name for variable in view.numbers if variable.type.sort == "Nat"]
+    for var in view.numbers:
+        if var.type.sort == "Int":
+            cast = f"Int.eq_ofNat_of_zero_le (a := {var.name}) (by omega)"
+            yield 0.25, f"obtain ⟨{var.name}, rfl⟩ := {cast}"
+    naturals = [var.name for var in view.numbers if var.type.sort == "Nat"]
     mentioned = "\n".join(fact.type.text for fact in view.facts)
-    bounds = sorted(
-        {int(numeral) + 1 for numeral in re.findall(r"\b[1-9]\d{0,4}\b", mentioned)} - {2}
-    )
+    bounds = sorted({int(text) + 1 for text in re.findall(r"\b[1-9]\d{0,4}\b", mentioned)} - {2})
     if len(naturals) == len(view.variables):
         small = [bound for bound in bounds if bound ** len(naturals) <= _MAX_ASSIGNMENTS]
         yield from ranked(0.7, (_enumeration(view, naturals, limit) for limit in small[::-1]), 3)
@@ -83,7 +79,7 @@ def _enumeration(view: View, names: list[str], bound: int) -> str:
 def _products(view: View) -> Iterator[Offer]:
     if view.goal.target.sort not in (*ORDERS, "False") or not _is_nonlinear(view):
         return
-    names = [variable.name for variable in view.numbers if variable.name in words_of(view.claims)]
+    names = [var.name for var in view.numbers if var.name in words_of(view.claims)]
     roots = [f"{a} {sign} {b}" for sign in "-+" for a, b in combinations(names, 2)]
     roots += [*names, *(f"{name} - 1" for name in names)]
     squares = (f"have := Int.sq_nonneg ({root})\n{view.grind}" for root in roots)

@@ -16,11 +16,7 @@ def offers(view: View) -> Iterator[Offer]:
 
 
 def _values(view: View) -> list[Named]:
-    return [
-        variable
-        for variable in view.variables
-        if not variable.type.binders and variable.type.text != "Prop"
-    ]
+    return [var for var in view.variables if not var.type.binders and var.type.text != "Prop"]
 
 
 def _on_variables(view: View) -> Iterator[Offer]:
@@ -33,9 +29,9 @@ def _on_variables(view: View) -> Iterator[Offer]:
             if _recurses(term.head)
         )
     )
-    for variable in _values(view):
-        name, sort = variable.name, variable.type.sort
-        if not variable.type.constructors or name not in words_of(view.claims):
+    for var in _values(view):
+        name, sort = var.name, var.type.sort
+        if not var.type.constructors or name not in words_of(view.claims):
             continue
         weight = (1.0 if name in recursing or sort != "Nat" else 0.3) / (
             1 + (name not in in_target)
@@ -43,9 +39,7 @@ def _on_variables(view: View) -> Iterator[Offer]:
         yield (0.02 if sort == "Int" else 0.25) * weight, f"cases {name}"
         if sort in ("Int", "Bool", "Option", "Prod", "Fin", "Char"):
             continue
-        others = [
-            o.name for o in _values(view) if o is not variable and o.name in words_of(view.claims)
-        ]
+        others = [o.name for o in _values(view) if o is not var and o.name in words_of(view.claims)]
         general = f" generalizing {' '.join(others)}" if others else ""
         yield 1.2 * weight, f"induction {name}"
         yield 0.8 * weight, f"induction {name}{general}"
@@ -66,14 +60,12 @@ def _on_facts(view: View) -> Iterator[Offer]:
         yield 2.5 * weight, f"induction {fact.name}"
         if shape.unfolded != "Nat.le":
             yield 0.8 * weight, f"cases {fact.name}"
-        if others := [
-            variable.name for variable in _values(view) if variable.name not in words_of(shape.text)
-        ]:
+        if others := [var.name for var in _values(view) if var.name not in words_of(shape.text)]:
             yield 0.5 * weight, f"induction {fact.name} generalizing {' '.join(others)}"
 
 
 def _on_calls(view: View) -> Iterator[Offer]:
-    names = {variable.name for variable in view.variables}
+    names = {var.name for var in view.variables}
     calls = [call for call in view.calls if words_of(call.text) & names]
     simplest = sorted(calls, key=lambda call: (call.text.count("("), not call.uses))
     yield from ranked(1.5, (f"fun_induction {call.text}" for call in simplest), 3)

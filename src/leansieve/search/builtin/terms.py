@@ -43,9 +43,7 @@ def choices(
     for sort in sorts:
         terms = _terms(view, sort)
         if present_only:
-            present = {part.name for part in view.variables} | {
-                part.text for part in view.goal.terms
-            }
+            present = {var.name for var in view.variables} | {term.text for term in view.goal.terms}
             terms = {term: cost for term, cost in terms.items() if term in present}
         grown = (
             (total + cost + 0.3 * (term in chosen), (*chosen, term))

@@ -43,20 +43,13 @@ class View:
     @cached_property
     def facts(self) -> list[Named]:
         """Hypotheses, the newest first."""
-        return [
-            local for local in self.goal.locals[::-1] if local.type.is_prop and local.name != "_"
-        ]
+        return [fact for fact in self.goal.locals[::-1] if fact.type.is_prop and fact.name != "_"]
 
     @cached_property
     def variables(self) -> list[Named]:
         """Locals that are values or functions, and not types."""
-        return [
-            local
-            for local in self.goal.locals
-            if not local.type.is_prop
-            and local.name != "_"
-            and not re.match(_UNIVERSE, local.type.text)
-        ]
+        named = (var for var in self.goal.locals if not var.type.is_prop and var.name != "_")
+        return [var for var in named if not re.match(_UNIVERSE, var.type.text)]
 
     @cached_property
     def numbers(self) -> list[Named]:
@@ -78,9 +71,7 @@ class View:
     @cached_property
     def predicates(self) -> list[str]:
         inductive = self.declared("inductive")
-        return self._if_mentioned(
-            [declared.name for declared in inductive if declared.type.result == "Prop"]
-        )
+        return self._if_mentioned([kind.name for kind in inductive if kind.type.result == "Prop"])
 
     def _if_mentioned(self, names: list[str]) -> list[str]:
         used = {part for word in code_tokens(self.claims) for part in word.text.split(".")}

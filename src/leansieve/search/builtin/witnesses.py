@@ -12,7 +12,7 @@ def offers(view: View) -> Iterator[Offer]:
         return
     # An exact quotient is likelier than one that needs rounding, and a positive than a negative.
     solved = sorted(
-        _solved(view), key=lambda terms: sum(2 * ("0 -" in t) + ("/" in t) for t in terms)
+        _solved(view), key=lambda root: sum(2 * ("0 -" in t) + ("/" in t) for t in root)
     )
     guessed = choices(view, [witness.type.sort for witness in view.goal.witnesses], 40)
     guessing = 0.15 if solved or view.goal.target.sort == "Dvd.dvd" else 0.8
@@ -34,15 +34,9 @@ def _solved(view: View) -> Iterator[tuple[str, ...]]:
     sorts = [witness.type.sort for witness in wanted]
     for guesses in choices(view, sorts[1:], 10):
         for place, unknown in enumerate(wanted):
-            known = dict(
-                zip(
-                    (witness.name for witness in wanted if witness is not unknown),
-                    guesses,
-                    strict=True,
-                )
-            )
+            others = [witness.name for witness in wanted if witness is not unknown]
             equation = claim
-            for name, term in known.items():
+            for name, term in zip(others, guesses, strict=True):
                 equation = bracketed(term).join(re.split(rf"\b{re.escape(name)}\b", equation))
             if unknown.name in words_of(equation) and (
                 root := solve(equation, unknown.name, facts)
