@@ -22,11 +22,7 @@ def labelled_rows(source: FileName) -> DiskList[Row]:
 
 
 def evaluate(
-    source: FileName,
-    model: FileName,
-    out: FileName,
-    *,
-    precision: Precision | None = None,
+    source: FileName, model: FileName, out: FileName, *, precision: Precision | None = None
 ) -> Report:
     """Writes report.json and report.html into the folder `out`, and returns the report."""
     rows = labelled_rows(source)

@@ -9,14 +9,7 @@ import numpy as np
 from leansieve.evaluation.metrics import Floats
 from leansieve.records import Row
 from leansieve.sieve.candidates import Candidates
-from leansieve.sieve.replay import (
-    Paid,
-    Recorded,
-    can_replay,
-    confirmation_times,
-    recorded,
-    replay,
-)
+from leansieve.sieve.replay import Paid, Recorded, can_replay, confirmation_times, recorded, replay
 from leansieve.system.on_disk import DiskList
 
 _CURVE_POINTS = 200
@@ -30,11 +23,9 @@ def lean_time(rows: DiskList[Row], scorers: Mapping[str, Floats]) -> dict[str, A
         return None
     candidates = Candidates.of(filter(can_replay, rows)).scored(None)
     best = quickest_proofs(candidates, results)
+    scored = {name: candidates.scored(chances[timed]) for name, chances in scorers.items()}
     orders = {
-        **{
-            f"sieve with {name}": replay(candidates.scored(chances[timed]), results)
-            for name, chances in scorers.items()
-        },
+        **{f"sieve with {name}": replay(scored[name], results) for name in scored},
         "sieve alone": replay(candidates, results),
         "shortest first": shortest_first(candidates, results),
         "at random": _in_order(candidates, results, np.argsort(candidates.tie_breaks).tolist()),

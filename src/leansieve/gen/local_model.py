@@ -47,6 +47,7 @@ class LocalModel:
             if room < 1:
                 raise Refused(f"{prover.models[0]}: the prompt is longer than its context")
             sampling = {"temperature": prover.temperature, "top_p": prover.top_p, "top_k": 0}
+            stop = {"stop_strings": FENCE, "tokenizer": tokenizer}
             torch.manual_seed(seed)
             output = self._generate(
                 input_ids=inputs["input_ids"].to(self._model.device).repeat(count, 1),
@@ -55,11 +56,7 @@ class LocalModel:
                 do_sample=prover.temperature > 0,
                 pad_token_id=tokenizer.eos_token_id,
                 **(sampling if prover.temperature > 0 else {}),
-                **(
-                    {"stop_strings": FENCE, "tokenizer": tokenizer}
-                    if isinstance(prompt, str)
-                    else {}
-                ),
+                **(stop if isinstance(prompt, str) else {}),
             )
         return [
             Completion(

@@ -15,15 +15,7 @@ from leansieve.syntax.lexer import Token
 from leansieve.syntax.proof import Proof, Step
 
 _WEAKER = {
-    "nlinarith": (
-        "linarith",
-        "linarith",
-        "nlinarith",
-        "positivity",
-        "norm_num",
-        "ring_nf",
-        "aesop",
-    ),
+    "nlinarith": (*["linarith"] * 2, "nlinarith", "positivity", "norm_num", "ring_nf", "aesop"),
     "linarith": ("norm_num", "simp", "positivity", "ring_nf", "omega", "assumption"),
     "positivity": ("linarith", "linarith", "norm_num", "simp"),
     "omega": ("linarith", "nlinarith", "simp", "norm_num", "decide"),

@@ -53,11 +53,8 @@ def attempt_from(statement: Row, prover: Prover, reply: Completion) -> tuple[str
         proof, closed, _ = reply.text.partition(FENCE)
         if reply.truncated and not closed:
             return None, "truncated reply"
-        return (
-            (_start(statement) + proof.rstrip() + "\n", "")
-            if proof.strip()
-            else (None, "empty reply")
-        )
+        lean = _start(statement) + proof.rstrip() + "\n"
+        return (lean, "") if proof.strip() else (None, "empty reply")
     if reply.truncated:
         return None, "truncated reply"  # Its last complete fence is only a sketch.
     if (code := last_fence(reply.text)) is None:

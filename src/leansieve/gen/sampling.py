@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any, Protocol
 
 from leansieve.gen.attempts import attempt_row
 from leansieve.gen.prompts import Completion, Prompt, Refused, attempt_from, prompt_for
+from leansieve.gen.prover_server import running
 from leansieve.gen.templates import with_template
 from leansieve.model.config import file_digest
 from leansieve.recipes.schema import Prover
@@ -53,14 +54,9 @@ def sample(
     journal = Journal(folder / f"{name}-{job[:10]}.journal", job)
     taken = Counter(entry["statement"] for entry in journal)
     if missing := sum(max(0, prover.samples - taken[key]) for key in wanted):
-        from leansieve.gen.prover_server import running
-
         prover = with_template(name, prover)
         rows = (row for row in rows_in(statements) if _key(row) in wanted)
-        with (
-            running(prover, folder / f"{name}.log"),
-            closing(new_sampler(prover, folder / f"{name}-quota.json")) as sampler,
-        ):
+        with _started(name, prover, folder) as sampler:
             _Sampling(name, prover, sampler, journal, taken, seed).run(rows, missing)
     for entry in journal:
         if entry["statement"] in wanted and entry["number"] < prover.samples:
@@ -74,8 +70,6 @@ def trial_samples(
     name: str, prover: Prover, statements: Sequence[Row], folder: Path
 ) -> tuple[list[Row], int, float]:
     """One round of requests: its attempts, its number of replies, and its seconds after start-up."""
-    from leansieve.gen.prover_server import running
-
     prover, count = with_template(name, prover), min(prover.samples, prover.samples_per_request)
     asked = list(islice(cycle(statements), prover.concurrency if prover.url else 1))
 
@@ -86,11 +80,7 @@ def trial_samples(
             return []
         return [(statement, reply) for reply in replies]
 
-    with (
-        running(prover, folder / f"{name}.log"),
-        closing(new_sampler(prover, folder / f"{name}-quota.json")) as sampler,
-        ThreadPoolExecutor(len(asked)) as threads,
-    ):
+    with _started(name, prover, folder) as sampler, ThreadPoolExecutor(len(asked)) as threads:
         started = time.perf_counter()
         pairs = [pair for found in threads.map(replies_to, asked) for pair in found]
         seconds = time.perf_counter() - started
@@ -102,6 +92,13 @@ def trial_samples(
         if (lean := attempt_from(statement, prover, reply)[0])
     ]
     return rows, len(pairs), seconds
+
+
+@contextmanager
+def _started(name: str, prover: Prover, folder: Path) -> Iterator[Sampler]:
+    log, ledger = folder / f"{name}.log", folder / f"{name}-quota.json"
+    with running(prover, log), closing(new_sampler(prover, ledger)) as sampler:
+        yield sampler
 
 
 def new_sampler(prover: Prover, ledger: Path) -> Sampler:

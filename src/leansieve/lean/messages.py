@@ -9,7 +9,6 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from leansieve.lean.process import Stopped
@@ -82,17 +81,10 @@ class MessageChecker(ABC):
             verdict = self._judge(attempt, self.run(source, timeout), mark, len(names))
         except Stopped as stopped:
             verdict = stopped.verdict
-        return replace(
-            verdict,
-            seconds=time.perf_counter() - self._started,
-            toolchain=self._toolchain_name,
-            backend=self.backend,
-            checks=(
-                *MESSAGE_CHECKS,
-                *(["statement_text"] if attempt.statement else []),
-                *(["native_allowed"] if self._allow_native else []),
-            ),
-        )
+        native = "native_allowed" if self._allow_native else None
+        checks = *MESSAGE_CHECKS, attempt.statement and "statement_text", native
+        seconds = time.perf_counter() - self._started
+        return verdict.backed_by(self.backend, self._toolchain_name, seconds, *checks)
 
     def _judge(
         self, attempt: Attempt, messages: Sequence[Message], mark: str, named: int
@@ -136,11 +128,8 @@ class MessageChecker(ABC):
             return Verdict("axiom", "the file declares an axiom or evaluates natively")
         if not theorems(attempt.lean):
             return Verdict("no_theorem", "the file holds no theorem, lemma or example")
-        untrusted = words & _UNTRUSTED_WORDS | {
-            word
-            for word in words
-            if word.replace("«", "").startswith("debug.") or "sorryAx" in word
-        }
+        untrusted = {word for word in words if word.replace("«", "").startswith("debug.")}
+        untrusted |= words & _UNTRUSTED_WORDS | {word for word in words if "sorryAx" in word}
         if untrusted or not all_reported:
             cause = f"`{min(untrusted)}`" if untrusted else "these theorems"
             return Verdict("unchecked", f"only the worker back end can audit {cause}")

@@ -17,17 +17,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from leansieve.lean.toolchain import Toolchain, run_tool
-from leansieve.system import (
-    LeansieveError,
-    atomic_file,
-    bar,
-    beside,
-    cache_folder,
-    digest,
-    first_line,
-    note,
-)
+from leansieve.system import LeansieveError, bar, first_line, note
 from leansieve.system.capacity import usable_cores
+from leansieve.system.storage import atomic_file, beside, cache_folder, digest
 
 _TACTICS = re.compile(
     r"Aesop|Mathlib\.Tactic\.(Linarith|Ring|Ring\.RingNF|NormNum|Positivity|FieldSimp|Abel|GCongr"

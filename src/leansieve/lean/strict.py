@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -36,18 +35,9 @@ class StrictChecker:
             )  # fmt: skip
         except Stopped as stopped:
             verdict = stopped.verdict
-        checks = (
-            *STRICT_CHECKS,
-            *(["statement"] if attempt.statement else []),
-            *(["native_allowed"] if self._options.allow_native else []),
-        )
-        return replace(
-            verdict,
-            seconds=self._spent,
-            toolchain=self._toolchain.name,
-            backend="worker",
-            checks=checks,
-        )
+        native = "native_allowed" if self._options.allow_native else None
+        checks = *STRICT_CHECKS, attempt.statement and "statement", native
+        return verdict.backed_by("worker", self._toolchain.name, self._spent, *checks)
 
     def _judge(self, attempt: Attempt, timeout: float) -> Reply:
         statement = self._meaning(attempt.statement) if attempt.statement else None

@@ -48,17 +48,9 @@ class Toolchain:
 
     def library_revision(self) -> str:
         """Changes whenever a library of the project is rebuilt or replaced."""
-        return digest(
-            [
-                (
-                    file.relative_to(folder).as_posix(),
-                    (stat := file.stat()).st_size,
-                    stat.st_mtime_ns,
-                )
-                for folder in self.library_folders()
-                for file in sorted(folder.rglob("*.olean*"))
-            ]
-        )
+        folders = self.library_folders()
+        files = ((f.relative_to(d), f.stat()) for d in folders for f in sorted(d.rglob("*.olean*")))
+        return digest([(name.as_posix(), stat.st_size, stat.st_mtime_ns) for name, stat in files])
 
 
 def run_tool(

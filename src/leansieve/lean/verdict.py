@@ -1,7 +1,7 @@
 """What a check asks and what it answers."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 from leansieve.lean.error_kinds import error_kind
 from leansieve.records import RECORD_FORMAT, Row
@@ -46,6 +46,10 @@ class Verdict:
     @property
     def valid(self) -> bool | None:
         return None if self.outcome in UNDECIDED else self.outcome == "valid"
+
+    def backed_by(self, backend: str, toolchain: str, seconds: float, *checks: str | None) -> Self:
+        made = tuple(filter(None, checks))
+        return replace(self, backend=backend, toolchain=toolchain, seconds=seconds, checks=made)
 
     def fields(self, source: str) -> Row:
         """The fields that labelling writes into the record of the file `source`."""

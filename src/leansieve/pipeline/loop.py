@@ -14,15 +14,8 @@ from leansieve.recipes.schema import Source
 from leansieve.records import read_raw, read_records, write_records
 from leansieve.scoring.rows import load_scorer
 from leansieve.search.job import prove
-from leansieve.system import (
-    FileName,
-    LeansieveError,
-    digest,
-    note,
-    read_json,
-    read_versioned,
-    write_json,
-)
+from leansieve.system import FileName, LeansieveError, digest, note
+from leansieve.system.storage import read_json, read_versioned, write_json
 
 ROUND_FORMAT = 1
 _ROUNDS = "data/rounds"

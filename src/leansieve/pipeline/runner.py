@@ -10,14 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from leansieve.model.config import ModelError
+from leansieve.pipeline import workspace as files
 from leansieve.pipeline.stages import STAGES, Stage
-from leansieve.pipeline.workspace import (
-    SAVED_RECIPE,
-    SHIP,
-    Workspace,
-    is_main_process,
-    open_workspace,
-)
+from leansieve.pipeline.workspace import Workspace, is_main_process, open_workspace
 from leansieve.system import FileName, LeansieveError, digest, note, write_json
 
 _SHOWN = ("statements", "attempts", "outcomes", "set_aside", "kept", "splits", "dropped")
@@ -40,7 +35,7 @@ def run(
     with only_run_in(work.root):
         for stage in chosen:
             run_stage(work, stage)
-    return work / SHIP
+    return work / files.SHIP
 
 
 @contextmanager
@@ -94,13 +89,8 @@ def _run_if_stale(work: Workspace, stage: Stage) -> None:
     fields = {"inputs": _inputs(work, stage), "outside": digest(stage.outside(work.recipe))}
     stamp = work.stamp(stage.name)
     # A stage that looked at nothing outside when it ran is not undone by what it looks at today.
-    is_current = stamp and stamp["inputs"] == fields["inputs"]
-    if (
-        stamp
-        and is_current
-        and stamp["outside"] in (fields["outside"], digest(None))
-        and work.is_intact(stamp)
-    ):
+    is_current = stamp and stamp["outside"] in (fields["outside"], digest(None))
+    if stamp and is_current and stamp["inputs"] == fields["inputs"] and work.is_intact(stamp):
         note(f"[{stage.name}] up to date")
         return
     note(f"[{stage.name}] started")
@@ -110,7 +100,7 @@ def _run_if_stale(work: Workspace, stage: Stage) -> None:
     except ModelError as error:
         raise LeansieveError(str(error)) from None
     if is_main_process():
-        write_json(work / SAVED_RECIPE, work.recipe.model_dump(mode="json"))
+        write_json(work / files.SAVED_RECIPE, work.recipe.model_dump(mode="json"))
         work.write_stamp(stage.name, fields | {"report": report}, outputs)
         counts = {key: report[key] for key in _SHOWN if report.get(key)}
         shown = f": {json.dumps(counts)}" if counts else ""

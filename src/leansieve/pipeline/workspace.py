@@ -75,9 +75,7 @@ class Workspace:
 
 
 def open_workspace(
-    workdir: FileName,
-    recipe: FileName | None,
-    project: FileName | None = None,
+    workdir: FileName, recipe: FileName | None, project: FileName | None = None
 ) -> Workspace:
     """A folder whose training began under the first default recipe goes on with that."""
     root, current = Path(workdir).resolve(), load_recipe(recipe, project)

@@ -17,9 +17,7 @@ _PATH_SETTINGS = ("path", "project", "repl", "value", "template_file")
 
 
 def load_recipe(
-    recipe: FileName | None = None,
-    project: FileName | None = None,
-    first_default: bool = False,
+    recipe: FileName | None = None, project: FileName | None = None, first_default: bool = False
 ) -> Recipe:
     """`recipe` is a TOML file or the name of a packaged recipe; None is `default`.
 

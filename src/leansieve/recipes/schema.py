@@ -15,21 +15,10 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Role = Literal["train", "selection", "calibration", "validation", "test"]
 SourceKind = Literal[
-    "builtin",
-    "builtin-benchmark",
-    "records",
-    "search",
-    "goedel-results",
-    "lean-workbook",
-    "goedel-pset",
-    "lean-workbook-proofs",
-    "deepseek-v2-generation",
-    "numina",
-    "minif2f",
+    "builtin", "builtin-benchmark", "records", "search", "goedel-results", "lean-workbook",
+    "goedel-pset", "lean-workbook-proofs", "deepseek-v2-generation", "numina", "minif2f",
     "minif2f-corrected",
-]
-
-
+]  # fmt: skip
 _PUBLISHED_AS_CORRECT = ("lean-workbook", "lean-workbook-proofs", "numina")
 
 

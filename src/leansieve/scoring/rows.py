@@ -1,9 +1,9 @@
 """Predictions for every row of a file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from leansieve.model.config import ModelError, Precision, read_config
 from leansieve.records import Journal, Row, write_records
@@ -29,20 +29,10 @@ def load_scorer(model: FileName, precision: Precision | None = None) -> "Scorer"
         raise LeansieveError(str(error)) from None
 
 
-class _Scored(Protocol):
-    @property
-    def p_valid(self) -> float: ...
-
-
-class TextScorer(Protocol):
-    def score(self, texts: Sequence[str]) -> Sequence[_Scored]: ...
-
-
-def scorer_at(model: FileName) -> TextScorer:
+def scorer_at(model: FileName) -> "Client | Scorer":
     """A shipped folder, or a running server by its URL."""
-    return (
-        Client(str(model)) if str(model).startswith(("http://", "https://")) else load_scorer(model)
-    )
+    is_url = str(model).startswith(("http://", "https://"))
+    return Client(str(model)) if is_url else load_scorer(model)
 
 
 def predicted(scorer: "Scorer", rows: Iterable[Row]) -> Iterator[tuple[Row, "Prediction"]]:

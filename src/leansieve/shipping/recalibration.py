@@ -18,11 +18,7 @@ MIN_CALIBRATION_ROWS = 5
 
 
 def calibrate(
-    source: FileName,
-    model: FileName,
-    out: FileName,
-    *,
-    threshold: float | None = None,
+    source: FileName, model: FileName, out: FileName, *, threshold: float | None = None
 ) -> Calibration:
     """Copies `model` to `out`, with probabilities and threshold fitted to `source`."""
     model, out = Path(model), Path(out)

@@ -58,14 +58,8 @@ def ship(
             for file in [*sorted((draft / "members").rglob("*")), draft / LEXICON_FILE]
             if file.is_file()
         }
-        config = config.model_copy(
-            update={
-                "calibration": assessment.calibration,
-                "precision": precision,
-                "checksums": checksums,
-            }
-        )
-        scorer.config = config
+        found = {"calibration": assessment.calibration, "precision": precision}
+        scorer.config = config = config.model_copy(update=found | {"checksums": checksums})
         write_json(draft / CONFIG_NAME, config.model_dump())
         write_json(draft / "architecture.json", _architecture(recipe, config, draft))
         write_json(draft / "data_manifest.json", manifest)
@@ -120,11 +114,7 @@ def _faithful_scorer(
 
 def _parity_rows(splits: Path) -> list[Row]:
     """In their order, so that attempts on one problem still share tokens."""
-    rows = [
-        row
-        for name in ("selection", "calibration")
-        for row in read_records(splits / f"{name}.jsonl")
-    ]
+    rows = [*read_records(splits / "selection.jsonl"), *read_records(splits / "calibration.jsonl")]
     starts = range(0, len(rows), 8)
     chosen = sorted(random.Random(0).sample(starts, min(len(starts), _PARITY_ROWS // 8)))
     return [row for start in chosen for row in rows[start : start + 8]]

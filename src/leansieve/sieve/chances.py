@@ -35,16 +35,8 @@ class Chances:
             # Ranks, so that a verifier that is sure and wrong cannot bury a theorem.
             score = rankdata(candidates.scores)
             score = (score - score.mean()) / max(score.std(), 1e-6)
-        self._fixed = np.stack(
-            [
-                np.ones_like(length),
-                length,
-                self._by_theorem(length),
-                score,
-                self._by_theorem(score),
-            ],
-            1,
-        )
+        columns = length, self._by_theorem(length), score, self._by_theorem(score)
+        self._fixed = np.column_stack([np.ones_like(length), *columns])
         self._means, self._variances = np.array(list(_PRIORS.values())).T
         self._weights = self._means.copy()
         self._word_weights = np.zeros(candidates.words.shape[1])

@@ -85,15 +85,12 @@ class Scheduler:
         shift = linear * theorem.failures + logarithmic * math.log1p(theorem.failures)
         options = list(theorem.cut_short.items())
         options += [(theorem.untried[-1], 0)] if theorem.untried else []
-        rate, attempt = max(
-            (
-                self._limits.rates[rung]
-                / (1 + math.exp(min(-self._odds[attempt] - shift, 700)))
-                / self._relative_costs[attempt],
-                attempt,
-            )
-            for attempt, rung in options
-        )
+
+        def rate_of(attempt: int, rung: int) -> float:
+            against = 1 + math.exp(min(-self._odds[attempt] - shift, 700))
+            return self._limits.rates[rung] / against / self._relative_costs[attempt]
+
+        rate, attempt = max((rate_of(attempt, rung), attempt) for attempt, rung in options)
         slowness = (theorem.seconds / self._typical + 2) / (theorem.checks + 2)
         heapq.heappush(self._heap, (-rate / slowness, attempt, number, theorem.version))
 

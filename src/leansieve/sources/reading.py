@@ -97,11 +97,8 @@ def benchmark_rows(source: Source) -> Iterator[Row]:
     else:
         raise LeansieveError(f"a {source.kind} benchmark needs a `path`")
     for number, row in enumerate(rows, 1):
-        yield {
-            "id": row["id"] or number,
-            "statement": row["statement"],
-            "informal": row["informal"],
-        }
+        name = row["id"] or number
+        yield {"id": name, "statement": row["statement"], "informal": row["informal"]}
 
 
 def _is_lean(path: Path | None) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .header import without_header
 from .layout import lines_of
@@ -43,12 +44,6 @@ def _compact_lines(source: str, rename: bool) -> Iterator[tuple[int, str]]:
 def _without_unused_names(words: list[Token]) -> list[Token]:
     """A theorem's name that nothing mentions costs tokens, and betrays its data set."""
     uses = Counter(word.text.rpartition(".")[2] for word in words if word.kind == "name")
-    return [
-        word
-        for index, word in enumerate(words)
-        if not (
-            index
-            and words[index - 1].text in ("theorem", "lemma")
-            and uses[word.text.rpartition(".")[2]] == 1
-        )
-    ]
+    names = (name for word, name in pairwise(words) if word.text in ("theorem", "lemma"))
+    unused = {name for name in names if uses[name.text.rpartition(".")[2]] == 1}
+    return [word for word in words if word not in unused]

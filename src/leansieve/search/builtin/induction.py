@@ -22,13 +22,8 @@ def _values(view: View) -> list[Named]:
 def _on_variables(view: View) -> Iterator[Offer]:
     in_target = words_of(view.goal.target.text)
     # Induction pays where a function recurses: under a call or in an exponent.
-    recursing = set[str]().union(
-        *(
-            words_of(term.text.rpartition(" ^ ")[2])
-            for term in view.goal.terms
-            if _recurses(term.head)
-        )
-    )
+    terms = (term.text for term in view.goal.terms if _recurses(term.head))
+    recursing = {word for text in terms for word in words_of(text.rpartition(" ^ ")[2])}
     for var in _values(view):
         name, sort = var.name, var.type.sort
         if not var.type.constructors or name not in words_of(view.claims):
