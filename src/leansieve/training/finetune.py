@@ -103,7 +103,7 @@ def _accelerator(recipe: Recipe, folder: Path) -> Accelerator:
     accelerator = Accelerator(
         cpu=best_device().type == "cpu",
         mixed_precision="no",
-        log_with=list(training.report_to),
+        log_with=list(training.report_to) or None,
         project_dir=folder,
     )
     if training.packs_per_step % accelerator.num_processes:
