@@ -125,7 +125,7 @@ def test_each_model_is_asked_about_the_goals_that_it_guides(
 ):
     asked, score = [], Scorer.score
     monkeypatch.setattr(Scorer, "score", lambda s, texts: asked.extend(texts) or score(s, texts))
-    claim = "example (a b : Nat) : ∃ c, a + b ≤ c ∧ c % 2 = 0 ∧ ∃ d, c = 2 * d := by sorry"
+    claim = "example (a b : Nat) : ∃ c, a + b ≤ c := by sorry"
     source, search = (
         write_text(tmp_path / "a.lean", claim),
         SearchOptions(seconds=120, **{role: uncalibrated}),
