@@ -39,7 +39,7 @@ dataset = { selection = 0.2, calibration = 0.2, test = 0.2 }
 encoding = { max_tokens = 128, compact = true, standard_names = true }
 members.main.line_head = true
 lexicon.share = 0.5
-training = { steps = 12, pack_tokens = 512, optimizer = "muon", precision = "fp32" }
+training = { epochs = 1, pack_tokens = 512, optimizer = "muon", precision = "fp32" }
 """
 
 
@@ -106,9 +106,10 @@ def test_its_shipped_folder_and_half_finished_work_folder(tiny_run, tmp_path):
     # As if it had been killed with two steps to go.
     for stage in ("train", "evaluate", "ship"):
         (work / "data" / "stamps" / f"{stage}.json").unlink()
-    checkpoint = next(work.glob("ck/*/checkpoint-12"))
-    checkpoint = checkpoint.rename(checkpoint.with_name("checkpoint-10"))
-    write_text(checkpoint / "complete.json", json.dumps({"seconds": 1, "progress": 10 / 12}))
+    (last,) = work.glob("ck/*/checkpoint-*")
+    steps = int(last.name.partition("-")[2])
+    earlier = last.rename(last.with_name(f"checkpoint-{steps - 2}"))
+    write_text(earlier / "complete.json", json.dumps({"seconds": 1, "progress": 1 - 2 / steps}))
     done = cli("run", "--recipe", recipe, "--workdir", work)
-    assert done.returncode == 0 and "resuming from checkpoint-10" in done.stderr, done.stderr
-    assert done.stderr.count("up to date") == 6 and any(work.glob("ck/*/checkpoint-12"))
+    assert done.returncode == 0 and f"resuming from {earlier.name}" in done.stderr, done.stderr
+    assert done.stderr.count("up to date") == 6 and last.is_dir()

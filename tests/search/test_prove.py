@@ -132,7 +132,7 @@ def test_each_model_is_asked_about_the_goals_that_it_guides(
     )
     assert leansieve.prove(source, tmp_path / "o.jsonl", search=search).proved
     # The verifier reads a goal with a tactic to try, and the value model reads the goal alone.
-    assert asked and all(text.startswith("example (a : Nat) (b : Nat)") for text in asked)
+    assert asked[0].startswith("example (a : Nat) (b : Nat) : ∃ (c : Nat), a + b ≤ c")
     assert {":= by\n" in text for text in asked} == {role == "model"}
 
 

@@ -8,11 +8,13 @@ from leansieve.evaluation.metrics import auroc
 from leansieve.model import hardware
 from leansieve.model.packing import pack
 from leansieve.recipes import load_recipe
+from leansieve.recipes.schema import Training
 from leansieve.training.bases import BaseModel, load_adapter
 from leansieve.training.finetune import finetune
 from leansieve.training.loss import summed_loss
 
 CPU = torch.device("cpu")
+LONGER = {"steps": 150, "save_steps": 150, "selections": 1}
 
 
 def trained(work, recipe, rows):
@@ -24,8 +26,11 @@ def trained(work, recipe, rows):
 
 def test_fine_tuning_learns_and_not_only_in_its_heads(tiny_run, tmp_path):
     """A minute's training cannot generalise, but it must learn a few rows by heart."""
-    rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")[:48]
+    rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")
+    problems = list(dict.fromkeys(row["problem"] for row in rows if row["valid"]))[:4]
+    rows = [row for row in rows if row["problem"] in problems]
     few, recipe = write_rows(tmp_path / "few.jsonl", rows), load_recipe(tiny_run / "tiny.toml")
+    recipe = recipe.model_copy(update={"training": Training(**dict(recipe.training) | LONGER)})
     finetune(recipe, "main", few, few, tmp_path / "ck" / "main-0")
     member, examples = trained(tmp_path, recipe, rows)
     labels = np.array([example.valid for example in examples])
