@@ -89,7 +89,9 @@ def prover(path, body, _):
     return 200, {"choices": [choice] * body["n"]}
 
 
-@pytest.mark.parametrize("name", OVERRIDES)
+@pytest.mark.parametrize(
+    "name", ["goedel-v2-8b", pytest.param("goedel-sft-7b", marks=pytest.mark.slow)]
+)
 def test_from_data_to_a_served_answer(tmp_path, name):
     with fake_service(prover) as url:
         recipe = recipe_in(tmp_path, name, f"{url}/v1")
@@ -156,7 +158,7 @@ def test_the_pinned_project_is_prepared_once(tmp_path, capsys):
 
 
 @pytest.mark.slow
-def test_two_processes_train_as_one_does(tmp_path):
+def test_two_processes_train_as_one_does(tmp_path, capfd):
     exact = write_text(
         tmp_path / "exact.toml", 'extends = "recipe.toml"\ntraining.precision = "fp32"'
     )
@@ -175,7 +177,8 @@ def test_two_processes_train_as_one_does(tmp_path):
         for rank in range(2)
     ]
     assert [rank.wait(600) for rank in ranks] == [0, 0]
-    assert list(tmp_path.glob("ck/*/checkpoint-*/rng_state_1.pth"))
+    # Once from the first run, and once from the pair: two runs apart would each have said it.
+    assert capfd.readouterr().err.count("selection AUROC") == 2
     one, two = (
         load_file(next(tmp_path.glob(f"{name}/*/adapter/adapter_model.safetensors")))
         for name in ("one", "ck")

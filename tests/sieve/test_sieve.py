@@ -64,7 +64,7 @@ def test_the_budget_holds_and_nothing_unpaid_is_seen(tmp_path, seed, budget):
     assert played(tmp_path, changed, budget=budget)[1] == checks
 
 
-@pytest.mark.heavy
+@pytest.mark.slow
 def test_a_good_verifier_is_exploited_and_a_poor_one_ignored():
     times = dict.fromkeys(("none", "good", "reversed", "random"), 0)
     for seed in range(4):
@@ -79,7 +79,7 @@ def test_a_good_verifier_is_exploited_and_a_poor_one_ignored():
     assert max(times["reversed"], times["random"]) < 1.2 * times["none"]
 
 
-@pytest.mark.heavy
+@pytest.mark.slow
 def test_a_verifier_that_only_spots_easy_theorems_buries_no_hard_one():
     times = np.zeros(2)
     for seed in range(4):
