@@ -99,11 +99,11 @@ def finetune(recipe: Recipe, name: str, train: Path, selection: Path, folder: Pa
 def _accelerator(recipe: Recipe, folder: Path) -> Accelerator:
     training = recipe.training
     if missing := set(training.report_to) - set(map(str, get_available_trackers())):
-        raise LeansieveError(f"training.report_to: {min(missing)} is unknown or not installed")
+        note(f"Warning: training.report_to: {', '.join(missing)} is unknown or not installed")
     accelerator = Accelerator(
         cpu=best_device().type == "cpu",
         mixed_precision="no",
-        log_with=list(training.report_to) or None,
+        log_with=list(set(training.report_to) - missing) or None,
         project_dir=folder,
     )
     if training.packs_per_step % accelerator.num_processes:
