@@ -75,10 +75,9 @@ def in_threads(
         try:
             while not stopped.is_set():
                 with lock:
-                    item = next(remaining)
-                results.put([worker(item)])
-        except StopIteration:
-            pass
+                    if not (taken := list(islice(remaining, 1))):
+                        break
+                results.put([worker(taken[0])])
         except BaseException as error:
             errors.append(error)
             stopped.set()
