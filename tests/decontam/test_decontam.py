@@ -2,11 +2,15 @@ import random
 import re
 
 import pytest
-from support import SHARED, cli, read_rows, write_rows, write_text
+from hypothesis import given
+from hypothesis import strategies as st
+from support import DATA, SHARED, cli, read_rows, write_rows, write_text
 
 from leansieve import LeansieveError, decontaminate
-from leansieve.syntax.binders import bound_names, renamed
+from leansieve.syntax.binders import binders_and_claim, bound_names, renamed
+from leansieve.syntax.claims import clauses_of
 from leansieve.syntax.declarations import theorems
+from leansieve.syntax.lexer import texts_of
 
 HEADER = "import Mathlib\nset_option maxHeartbeats 0\nopen BigOperators Real Nat Topology Rat\n\n"
 WORDS = "A farmer counts 17 sheep in each of 23 fields and sells 5 of them. How many are left?"
@@ -85,3 +89,72 @@ def test_on_minif2f(tmp_path):
         assert len(run(tmp_path, rows, minif2f)[0]) <= most_kept
     pset = read_rows(SHARED / "statements" / "goedel-pset-sample.jsonl")
     assert len(run(tmp_path, pset, minif2f)[1]) <= 30
+
+
+SPELLINGS = [
+    (
+        "(n : ℕ) (h : 3 < n ∧ n < 77) : n ! % 11 = 4",
+        ": ∀ k : ℕ, k > 3 → k < 77 → k.factorial % 11 = 4",
+    ),
+    ("(n : ℕ) (h : 9 ≤ n) : (n + 1)! > 5", ": ∀ (m : ℕ) (hm : 9 ≤ m), (5 < Nat.factorial (m + 1))"),
+    ("(x : ℝ) : abs (x - abs x) = Int.floor x", "(y : ℝ) : |y - |y|| = ⌊y⌋"),
+    ("(p : ℕ) (h : Nat.Prime p) : Nat.choose p 2 = 21", ": ∀ q : ℕ, q.Prime → q.choose 2 = 21"),
+]
+
+
+@pytest.mark.parametrize(
+    "case",
+    read_rows(DATA / "look-alikes.jsonl")
+    + [
+        {"benchmark": f"theorem t {a} := sorry", "lean": f"theorem u {b} := by simp"}
+        for a, b in SPELLINGS
+    ],
+)
+def test_claims_are_compared_in_one_normal_form(tmp_path, case):
+    against = write_rows(tmp_path / "benchmark.jsonl", [{"statement": case["benchmark"]}])
+    _, report = run(tmp_path, [{"lean": case["lean"]}], against)
+    assert [row["reason"] for row in report] == ["same statement"]
+
+
+def test_every_goal_of_a_benchmark_counts_but_no_answer(tmp_path):
+    statement = "abbrev x : ℕ := sorry\ntheorem a : 7 * 8 = x := sorry\ntheorem b : 3 ∣ 81 := sorry"
+    against = write_rows(tmp_path / "benchmark.jsonl", [{"statement": statement}])
+    rows = [{"lean": "def y : ℕ := 3"}, {"lean": "example : 7 * 8 = x := rfl"}]
+    assert run(tmp_path, rows, against)[0] == rows[:1]
+
+
+@given(
+    st.lists(st.sampled_from([*"∀∃,:()→∧↔|‖!.⌊x7", "x.y", "n!"]), max_size=14),
+    st.sampled_from([" ", ""]),
+)
+def test_any_claim_has_a_normal_form(words, gap):
+    (theorem,) = theorems(f"theorem t {gap.join(words)} := sorry")
+    assert all(word for clause in clauses_of(theorem) for word in clause) and clauses_of(theorem)
+
+
+def restated(statement):
+    """With its binders as `∀`, and its hypotheses as `→`."""
+    theorem = theorems(statement)[-1]
+    binders, claim = binders_and_claim(theorem.signature)
+    parts = []
+    for binder in binders:
+        names, kind = (
+            " ".join(texts_of(binder.names)),
+            statement[binder.type[0].start : binder.type[-1].end],
+        )
+        parts.append(
+            f"({kind}) →"
+            if names.startswith("h") and len(names) > 1
+            else f"∀ {names or '_'} : {kind},"
+        )
+    return (
+        f"theorem other : {' '.join(parts)} ({statement[claim[0].start : claim[-1].end]}) := sorry"
+    )
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs public data that is not in the repository")
+def test_on_restated_minif2f(tmp_path):
+    minif2f = SHARED / "statements" / "minif2f.jsonl"
+    stated = [row["formal_statement"] for row in read_rows(minif2f)]
+    rows = [{"lean": restated(text)} for text in stated if theorems(text)]
+    assert len(run(tmp_path, rows, minif2f)[0]) <= 0.02 * len(rows)

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from itertools import takewhile
 
 import pytest
 from stand_in_repl import reply
@@ -18,10 +19,13 @@ from leansieve.sources.builtin import builtin_rows
 
 pytestmark = pytest.mark.heavy
 
+COMMENTED = "\n-- Mine.\n/- import Nothing -/ import Init\n\n"
 OUTCOMES = {
     GOOD: "valid",
     "import Init\nnamespace A\nprivate " + GOOD + "end A\n": "valid",
     BAD: "error",
+    COMMENTED + GOOD: "valid",
+    COMMENTED + BAD: "error",
     "example : 1 = 2 := sorry": "sorry",
     GOOD + "#exit\n" + BAD: "unchecked",
     "theorem t : 5 < 9 := by native_decide": "axiom",
@@ -32,7 +36,16 @@ OUTCOMES = {
 def kimina(path, body, _):
     assert path == "/api/check"
     (snippet,) = body["snippets"]
-    result = {"response": reply(find_toolchain().lean, snippet["code"])}
+    # As the server does: only the lines at the very top are imports, and the rest is a command.
+    lines = snippet["code"].splitlines()
+    header = list(takewhile(lambda line: not line.strip() or line.startswith("import "), lines))
+    barrier = "\nuniverse no_import_may_follow\n"
+    response = reply(
+        find_toolchain().lean, " ".join(header) + barrier + "\n".join(lines[len(header) :])
+    )
+    for message in response.get("messages", ()):
+        message["pos"]["line"] += len(header) * (message["pos"]["line"] > 2) - 2
+    result = {"response": response}
     return 200, {"results": [{"id": snippet["id"], "time": 0.1, **result}]}
 
 
@@ -58,7 +71,7 @@ def test_outcomes_and_recorded_checks(options):
     with closing(open_pool(options)) as pool:
         verdicts = {lean: pool.check(Attempt(lean), 60) for lean in OUTCOMES}
     assert {lean: verdict.outcome for lean, verdict in verdicts.items()} == OUTCOMES
-    assert verdicts[BAD].error_line == 2
+    assert (verdicts[BAD].error_line, verdicts[COMMENTED + BAD].error_line) == (2, 6)
     good = verdicts[GOOD]
     assert (good.backend, good.toolchain) == (options.backend, find_toolchain().name)
     assert "kernel" not in good.checks
@@ -66,7 +79,11 @@ def test_outcomes_and_recorded_checks(options):
 
 @pytest.mark.slow
 def test_no_tricky_file_gets_past_a_weaker_back_end(options):
-    cases = [case for case in read_rows(DATA / "labels.jsonl") if not case["valid"]]
+    cases = [
+        case
+        for case in read_rows(DATA / "labels.jsonl") + read_rows(DATA / "statements.jsonl")
+        if not case["valid"]
+    ]
     with closing(open_pool(options)) as pool:
         assert [case["id"] for case in cases if pool.check(Attempt.of(case), 60).valid] == []
 
@@ -88,6 +105,7 @@ def test_kiminas_failures_are_no_labels(monkeypatch):
         with closing(open_pool(options)) as pool:
             for replies, outcome in [
                 ([result(error="Lean REPL command timed out in 1 seconds")], "timeout"),
+                ([result(error="Lean REPL header command timed out in 1 seconds")], "crash"),
                 ([result(response={"message": "Unknown environment."})], "crash"),
                 ([(500, {}), (500, {})], "crash"),
                 ([(429, {})], "valid"),

@@ -3,12 +3,12 @@
 import signal
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import psutil
 import pytest
-from support import COMMAND, DATA, GOOD, is_gone, read_rows, wait_until, write_rows
+from support import COMMAND, DATA, GOOD, is_gone, read_rows, wait_until, workers, write_rows
 
 from leansieve import LeanOptions
 from leansieve.lean import warm
@@ -26,11 +26,6 @@ def pool(tmp_path, monkeypatch):
     monkeypatch.setenv("PROVER_KEY", "secret")
     with closing(open_pool(LeanOptions(workers=1, memory_mb=2500))) as pool:
         yield pool
-
-
-def workers(parent=None):
-    children = psutil.Process(parent).children(recursive=True)
-    return [child for child in children if not is_gone(child) and "worker-" in child.name()]
 
 
 @pytest.mark.parametrize("case", RUNAWAYS, ids=lambda case: case["id"])
@@ -75,16 +70,35 @@ def test_a_worker_is_replaced_for_leaks_but_not_for_caches():
     assert processes.for_file(GOOD) is not first
 
 
+def is_at_work(process):
+    with suppress(psutil.Error):
+        return process.cpu_times().user > 1.5
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_no_orphan_is_left(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    [("SIGINT", "worker"), ("SIGTERM", "worker"), ("SIGKILL", "worker"), ("SIGHUP", "process")],
+)
+def test_no_orphan_is_left(tmp_path, name, backend):
     source = write_rows(tmp_path / "in.jsonl", [{"lean": RUNAWAYS[0]["lean"]}])
     process = subprocess.Popen(
-        [*COMMAND, "label", source, "--out", tmp_path / "out.jsonl", "--no-cache"],
+        [
+            *COMMAND,
+            "label",
+            source,
+            "--out",
+            tmp_path / "out.jsonl",
+            "--no-cache",
+            "--backend",
+            backend,
+        ],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: [
+            signal.signal(sent, signal.SIG_DFL) for sent in (signal.SIGINT, signal.SIGHUP)
+        ],
     )
-    wait_until(lambda: any(own.cpu_times().user > 1.5 for own in workers(process.pid)))
+    wait_until(lambda: any(map(is_at_work, workers(process.pid))))
     started = workers(process.pid)
     process.send_signal(getattr(signal, name))
     assert b"Traceback" not in process.communicate(timeout=30)[1]

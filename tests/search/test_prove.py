@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from support import COMMAND, cli, kill_when, read_rows, write_rows, write_text
+from support import COMMAND, DATA, cli, kill_when, read_rows, write_rows, write_text
 
 import leansieve
 from leansieve import LeanOptions, LeansieveError, SearchOptions
@@ -183,3 +183,19 @@ def test_the_prompt_in_a_terminal(tmp_path):
         process.kill()
         os.close(ours)
     assert leansieve.label(saved, tmp_path / "out.jsonl").outcomes == {"valid": 1}
+
+
+def test_a_row_is_proved_when_all_its_goals_are(tmp_path):
+    two = "theorem a : 1 < 2 := sorry\ndef n := 2\ntheorem b : n < 3 := by sorry\n#check n\n"
+    mutual = "mutual\ntheorem a : 1 < 2 := sorry\ntheorem b : 2 < 3 := sorry\nend\n"
+    provable = [row["statement"] for row in read_rows(DATA / "problems.jsonl")] + [mutual, two]
+    others = [two.replace("1 < 2", "2 < 1"), "abbrev x : Nat := sorry\ntheorem t : x = 1 := sorry"]
+    rows = [{"name": "same", "statement": statement} for statement in provable + others]
+    source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
+    leansieve.prove(source, out, search=SearchOptions(seconds=60, lean_calls=30))
+    found = read_rows(out)
+    assert [row["proved"] for row in found] == [True] * len(provable) + [False] * len(others)
+    assert "\npublic def inc (n : Nat) := n + 1\n" in found[0]["lean"]
+    assert found[len(provable) - 1]["lean"].endswith("\n#check n\n")
+    proved = write_rows(tmp_path / "proved.jsonl", found[: len(provable)])
+    assert leansieve.label(proved, proved).outcomes == {"valid": len(provable)}

@@ -3,6 +3,7 @@ import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -145,3 +146,17 @@ def test_the_client_batches_and_retries():
         with pytest.raises(LeansieveError, match="422"):
             client.score(["bad"])
     assert sizes == [2, 2, 2, 1, 1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sets a POSIX limit")
+def test_idle_connections_do_not_block_it(uncalibrated):
+    import resource
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4096) if most > 0 else 4096, most))
+    limited = ["bash", "-c", 'ulimit -n 1024; exec "$@"', "bash", *COMMAND]
+    with serving([*limited, "serve", "--model", uncalibrated]) as (url, _), ExitStack() as idle:
+        for _ in range(2000):
+            idle.enter_context(socket.create_connection(("127.0.0.1", httpx.URL(url).port)))
+        assert httpx.get(f"{url}/health").status_code == 200
+        assert httpx.post(f"{url}/predict", json={"lean": GOOD}, timeout=60).status_code == 200

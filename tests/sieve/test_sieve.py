@@ -1,5 +1,6 @@
 import math
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scipy.special import expit
 from support import cli, kill_when, read_rows, write_rows
 
 from leansieve import LeanOptions, LeansieveError, run_sieve
+from leansieve.scoring.rows import identity_of_model, scorer_at
 from leansieve.sieve.candidates import Candidates
 from leansieve.sieve.replay import confirmation_times, recorded, replay
 from leansieve.sieve.trust import is_telling
@@ -170,3 +172,13 @@ def test_a_killed_sieve_resumes(tmp_path):
     assert [check["seconds"] for check in checks[: len(earlier)]] == earlier
     finished = [check["id"] for check in checks if check["outcome"] != "timeout"]
     assert len(set(finished)) == len(finished) and not journal.exists()
+
+
+def test_scores_of_an_unfinished_run_belong_to_a_model_and_not_its_path(
+    shipped, uncalibrated, tmp_path
+):
+    moved = shutil.copytree(shipped, tmp_path / "moved")
+    first, same, other = (
+        identity_of_model(scorer_at(path)) for path in (shipped, moved, uncalibrated)
+    )
+    assert first == same != other

@@ -9,6 +9,7 @@ from typer import Exit, Option, Typer
 import leansieve
 from leansieve.cli import searching
 from leansieve.cli.arguments import (
+    Field,
     Model,
     NoCache,
     Out,
@@ -18,6 +19,7 @@ from leansieve.cli.arguments import (
     Rows,
     Shard,
     Workdir,
+    parsed_fields,
     parsed_shard,
 )
 from leansieve.cli.lean_options import with_lean_options
@@ -75,20 +77,44 @@ def run(
 @app.command()
 @with_lean_options
 def label(
-    source: Rows, out: Out, options: LeanOptions, no_cache: NoCache = False, shard: Shard = "0/1"
+    source: Rows,
+    out: Out,
+    options: LeanOptions,
+    no_cache: NoCache = False,
+    shard: Shard = "0/1",
+    field: Field = None,
 ) -> None:
     """Get Lean's verdict on every row."""
-    summary = leansieve.label(source, out, options, cache=not no_cache, shard=parsed_shard(shard))
+    summary = leansieve.label(
+        source,
+        out,
+        options,
+        cache=not no_cache,
+        shard=parsed_shard(shard),
+        fields=parsed_fields(field),
+    )
     _report_labels(out, summary)
 
 
 @app.command()
 @with_lean_options
 def migrate(
-    source: Rows, out: Out, options: LeanOptions, no_cache: NoCache = False, shard: Shard = "0/1"
+    source: Rows,
+    out: Out,
+    options: LeanOptions,
+    no_cache: NoCache = False,
+    shard: Shard = "0/1",
+    field: Field = None,
 ) -> None:
     """Label rows, after carrying proofs for an older Mathlib over to this one."""
-    summary = leansieve.migrate(source, out, options, cache=not no_cache, shard=parsed_shard(shard))
+    summary = leansieve.migrate(
+        source,
+        out,
+        options,
+        cache=not no_cache,
+        shard=parsed_shard(shard),
+        fields=parsed_fields(field),
+    )
     _report_labels(out, summary)
     say(f"{summary.migrated} of the valid rows were rewritten; `renamed` in each says how")
 
@@ -107,18 +133,33 @@ def decontam(
     out: Out,
     report: Annotated[Path | None, Option(help="[default: beside OUT, as .matches.jsonl]")] = None,
     threshold: Annotated[float | None, Option(help="The similarity of a near copy.")] = None,
+    field: Field = None,
 ) -> None:
     """Drop rows that look like a benchmark's statements."""
-    summary = leansieve.decontaminate(source, against, out, report=report, threshold=threshold)
+    summary = leansieve.decontaminate(
+        source, against, out, report=report, threshold=threshold, fields=parsed_fields(field)
+    )
     say(f"Kept {summary.kept} in {out}. Dropped: {_counts(summary.dropped)}; see {summary.report}")
 
 
 @app.command()
 def score(
-    source: Rows, model: Model, out: Out, precision: PrecisionFlag = None, shard: Shard = "0/1"
+    source: Rows,
+    model: Model,
+    out: Out,
+    precision: PrecisionFlag = None,
+    shard: Shard = "0/1",
+    field: Field = None,
 ) -> None:
     """Predict Lean's verdict on every row."""
-    count = leansieve.score(source, model, out, precision=precision, shard=parsed_shard(shard))
+    count = leansieve.score(
+        source,
+        model,
+        out,
+        precision=precision,
+        shard=parsed_shard(shard),
+        fields=parsed_fields(field),
+    )
     say(f"Wrote {count} rows to {out}")
 
 
@@ -128,11 +169,14 @@ def evaluate(
     model: Model,
     out: Annotated[Path, Option(help="The folder for report.json and report.html.")],
     precision: PrecisionFlag = None,
+    field: Field = None,
 ) -> None:
     """Measure a model on labelled rows, beside baselines."""
     from leansieve.evaluation.report import headline, summary_table
 
-    report = leansieve.evaluate(source, model, out, precision=precision)
+    report = leansieve.evaluate(
+        source, model, out, precision=precision, fields=parsed_fields(field)
+    )
     say(f"{summary_table(source.name, headline(report))}\nWrote {out / 'report.html'}")
 
 
@@ -142,9 +186,12 @@ def calibrate(
     model: Model,
     out: Annotated[Path, Option(help="The new shipped folder.")],
     threshold: Annotated[float | None, Option(help="Fix it, rather than choose it.")] = None,
+    field: Field = None,
 ) -> None:
     """Refit probabilities and threshold on your own labelled rows."""
-    calibration = leansieve.calibrate(source, model, out, threshold=threshold)
+    calibration = leansieve.calibrate(
+        source, model, out, threshold=threshold, fields=parsed_fields(field)
+    )
     say(f"Wrote {out}, with the threshold {calibration.threshold:.3f}")
 
 
@@ -157,9 +204,13 @@ def sieve(
     model: Annotated[str | None, Option(help="A shipped folder or a server's URL.")] = None,
     budget: Annotated[float | None, Option(help="Seconds of Lean, over all workers.")] = None,
     replay: Annotated[bool, Option("--replay", help="Take verdicts and times from IN.")] = False,
+    field: Field = None,
 ) -> None:
     """Confirm as many theorems as a budget of Lean time allows."""
-    say(str(leansieve.run_sieve(source, out, options, model=model, budget=budget, replay=replay)))
+    summary = leansieve.run_sieve(
+        source, out, options, model=model, budget=budget, replay=replay, fields=parsed_fields(field)
+    )
+    say(str(summary))
 
 
 app.command()(searching.prove)

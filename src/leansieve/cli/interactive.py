@@ -7,6 +7,7 @@ from pathlib import Path
 
 from leansieve.lean.options import LeanOptions
 from leansieve.recipes.searching import SearchOptions
+from leansieve.records import Fields
 from leansieve.search.proof import Proof
 from leansieve.search.theorems import problem_rows
 from leansieve.system import LeansieveError, say
@@ -22,11 +23,16 @@ Type a tactic (end a line with \\ to go on in the next), or:
 
 
 def interact(
-    source: Path, theorem: str | None, out: Path | None, options: LeanOptions, search: SearchOptions
+    source: Path,
+    theorem: str | None,
+    out: Path | None,
+    options: LeanOptions,
+    search: SearchOptions,
+    fields: Fields,
 ) -> None:
     wanted = (
         row
-        for row in problem_rows(source)
+        for row in problem_rows(source, fields)
         if theorem in (None, str(row["id"]), str(row["id"]).rpartition(":")[2])
     )
     if (row := next(wanted, None)) is None:

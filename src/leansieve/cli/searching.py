@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from typer import Option
 
 import leansieve
-from leansieve.cli.arguments import Project, RecipeFile, Rows, Workdir
+from leansieve.cli.arguments import Field, Project, RecipeFile, Rows, Workdir, parsed_fields
 from leansieve.cli.lean_options import with_lean_options
 from leansieve.lean.options import LeanOptions
 from leansieve.recipes.searching import SearchOptions
@@ -40,6 +40,7 @@ def prove(
     trees: Annotated[Path | None, Option(help="A folder for a page of each search.")] = None,
     interactive: Annotated[bool, Option("--interactive", help="Prove one by hand.")] = False,
     theorem: Annotated[str | None, Option(help="Which one.  [default: the first]")] = None,
+    field: Field = None,
 ) -> None:
     """Search for a proof of every statement."""
     given = locals() | {"policy": policy or ()}
@@ -52,12 +53,19 @@ def prove(
 
         if attempts or goals or trees:
             raise LeansieveError("--attempts, --goals and --trees do not go with --interactive")
-        interact(source, theorem, out, options, search)
+        interact(source, theorem, out, options, search, parsed_fields(field))
     elif out is None or theorem:
         raise LeansieveError("--theorem goes with --interactive" if out else "give --out")
     else:
         found = leansieve.prove(
-            source, out, options, search=search, attempts=attempts, goals=goals, trees=trees
+            source,
+            out,
+            options,
+            search=search,
+            attempts=attempts,
+            goals=goals,
+            trees=trees,
+            fields=parsed_fields(field),
         )
         say(f"Wrote {out}: proved {found.proved} of {found.theorems} in {found.lean_calls} calls")
 

@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex
-from leansieve.records import Json, read_raw, record_writer
+from leansieve.records import Fields, Json, read_raw, record_writer
+from leansieve.records.columns import renamed_columns, with_our_fields
 from leansieve.sources.statements import formal_text, informal_text, name_of, statement_rows
-from leansieve.syntax.declarations import theorems
 from leansieve.system import FileName, LeansieveError, tracked
+from leansieve.system.outputs import claimed
 from leansieve.system.parallel import mapped
+from leansieve.system.storage import is_stream
 
 
 @dataclass
@@ -29,6 +31,7 @@ def decontaminate(
     *,
     report: FileName | None = None,
     threshold: float | None = None,
+    fields: Fields = None,
 ) -> DecontamSummary:
     """Writes the rows of `source` that look like nothing in `against` to `out`, unchanged."""
     threshold = DEFAULT_THRESHOLD if threshold is None else threshold
@@ -39,52 +42,64 @@ def decontaminate(
     if not index.rows:
         raise LeansieveError(f"{against}: holds no theorem to compare with")
     stem = out.name.removesuffix(".gz").removesuffix(".jsonl").removesuffix(".json")
-    report_path = Path(report) if report else out.with_name(f"{stem}.matches.jsonl")
-    return filter_rows(lambda: read_raw(Path(source)), index, out, report_path)
+    home = Path() if is_stream(out) else out.parent
+    report_path = Path(report) if report else home / f"{stem}.matches.jsonl"
+    read = partial(read_raw, Path(source), list((fields or {}).values()))
+    with claimed([out, report_path], [source, against]):
+        return filter_rows(read, index, out, report_path, fields)
 
 
 def filter_rows(
-    read: Callable[[], Iterable[tuple[str, Json]]], index: BenchmarkIndex, out: Path, report: Path
+    read: Callable[[], Iterable[tuple[str, Json]]],
+    index: BenchmarkIndex,
+    out: Path,
+    report: Path,
+    fields: Fields = None,
 ) -> DecontamSummary:
     """Reads the rows several times: a row's flagged relative may come after it."""
     summary, flagged, has_parents = DecontamSummary(report), _Flagged(), False
-    examined = mapped(partial(_match, index), tracked(read(), "decontam")) if index.rows else ()
-    for number, ((_, row), match) in enumerate(examined):
+    examined = (
+        mapped(partial(_match, index, fields), tracked(read(), "decontam")) if index.rows else ()
+    )
+    for number, ((place, raw), match) in enumerate(examined):
+        row = renamed_columns(place, raw, fields)
         if match:
             flagged.flag(number, row, match)
         has_parents |= row.get("parent") is not None
     while (
         has_parents
         and flagged.direct
-        and sum(flagged.inherit(n, row) for n, (_, row) in enumerate(read()))
+        and sum(
+            flagged.inherit(n, renamed_columns(*placed, fields)) for n, placed in enumerate(read())
+        )
     ):
         pass
     with record_writer(out) as keep, record_writer(report) as drop:
-        for number, (place, row) in enumerate(read()):
+        for number, (place, raw) in enumerate(read()):
+            row = renamed_columns(place, raw, fields)
             if found := flagged.match_of(number, row):
                 summary.dropped[found["reason"]] += 1
                 drop({"id": row.get("id", name_of(row)), "place": Path(place).name, **found})
             else:
                 summary.kept += 1
-                keep(row)
+                keep(raw)
     return summary
 
 
-def _match(index: BenchmarkIndex, placed: tuple[str, Json]) -> Json | None:
-    place, row = placed
+def _match(index: BenchmarkIndex, fields: Fields, placed: tuple[str, Json]) -> Json | None:
+    place, row = placed[0], with_our_fields(*placed, fields)
     text = formal_text(row, place)
     found = index.match_file(text)
     if not found and isinstance(row.get("lean"), str) and row["lean"] != text:
         found = index.match_file(row["lean"])
     if not (match := found or index.match_words(informal_text(row, text))):
         return None
-    statement = match.benchmark["statement"]
     return {
         "reason": match.reason,
         "similarity": round(match.similarity, 3),
         "match": match.benchmark["id"],
         "text": match.text,
-        "match_text": statement[theorems(statement)[-1].start :],
+        "match_text": match.benchmark["claim"],
     }
 
 

@@ -5,23 +5,27 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 
 from leansieve.records import Json, Row
-from leansieve.syntax.claims import Clause, clauses_of, numbered, target_of
-from leansieve.syntax.declarations import theorems
+from leansieve.syntax.claims import Clause, clauses_of, in_any_order, numbered
+from leansieve.syntax.declarations import declarations
+from leansieve.syntax.goals import claims_in
 
 DEFAULT_THRESHOLD = 0.55
 _GRAM_TOKENS = 4
 _WORD_GRAM = 4
 _INFORMAL_THRESHOLD = 0.5
 _MIN_WORD_GRAMS = 6
+_TELLING_WORDS = 20
+"""A conclusion this long is the problem itself, whatever the hypotheses around it."""
 _CONTAINED_EXTRA = 12
 """How many n-grams a look-alike may add to a whole benchmark statement: about two hypotheses."""
 
 
 @dataclass(frozen=True)
 class Match:
-    benchmark: Row | Json
+    benchmark: Json
     similarity: float
     reason: str
     text: str
@@ -33,7 +37,7 @@ def _grams(clauses: list[Clause]) -> set[Clause]:
     each n-gram, so that renaming or adding one changes none."""
     grams = set()
     for clause in clauses:
-        marked = ("<<", *clause, ">>")
+        marked = ("<<", *["≤" if word == "<" else word for word in clause], ">>")
         for start in range(max(1, len(marked) - _GRAM_TOKENS + 1)):
             grams.add(numbered(marked[start : start + _GRAM_TOKENS]))
     return grams
@@ -78,24 +82,29 @@ class _Postings:
 
 class BenchmarkIndex:
     def __init__(self, rows: Iterable[Row | Json], threshold: float = DEFAULT_THRESHOLD) -> None:
-        self.rows: list[Row | Json] = []
+        self.rows: list[Json] = []
+        """One for each goal of the benchmark."""
         self._threshold, self._last_clean = threshold, ""
         self._conclusions: list[Clause] = []
         self._exact: dict[tuple[Clause, ...], int] = {}
         formal = []
         for row in rows:
-            if target := target_of(row["statement"]):
-                clauses = clauses_of(target)
-                self._exact.setdefault(_whole(clauses), len(self.rows))
-                self.rows.append(row)
+            for goal in (goal for goal in claims_in(row["statement"]) if goal.signature):
+                clauses = clauses_of(goal)
+                self._exact.setdefault(in_any_order(clauses), len(self.rows))
+                claim = row["statement"][goal.start : goal.end]
+                self.rows.append({"id": row["id"], "informal": row.get("informal"), "claim": claim})
                 self._conclusions.append(numbered(clauses[-1]))
                 formal.append(_grams(clauses))
+        self._long_conclusions = {
+            words: index for index, words in enumerate(self._conclusions) if len(words) >= _TELLING_WORDS
+        }
         self._formal = _Postings(formal)
         self._informal = _Postings([_word_grams(row.get("informal") or "") for row in self.rows])
 
     def match_file(self, source: str) -> Match | None:
-        """Every theorem of a file counts: a helper lemma can be a benchmark problem too."""
-        for theorem in reversed(theorems(source)):
+        """Every declaration counts: a helper lemma can be a benchmark problem too."""
+        for theorem in reversed(declarations(source)):
             claim = source[theorem.start : theorem.signature_end]
             if theorem.signature and claim != self._last_clean:
                 if match := self._match_claim(claim, clauses_of(theorem)):
@@ -104,7 +113,7 @@ class BenchmarkIndex:
         return None
 
     def _match_claim(self, claim: str, clauses: list[Clause]) -> Match | None:
-        if (index := self._exact.get(_whole(clauses))) is not None:
+        if (index := self._exact.get(in_any_order(clauses))) is not None:
             return Match(self.rows[index], 1.0, "same statement", claim)
         grams, best = _grams(clauses), None
         for index, similarity, extra in self._formal.near(grams):
@@ -117,7 +126,14 @@ class BenchmarkIndex:
                 continue
             if best is None or similarity > best.similarity:
                 best = Match(self.rows[index], similarity, reason, claim)
-        return best
+        return best or self._match_conclusion(claim, clauses[-1])
+
+    def _match_conclusion(self, claim: str, conclusion: Clause) -> Match | None:
+        for is_and, part in groupby(conclusion, lambda word: word == "∧"):
+            index = None if is_and else self._long_conclusions.get(numbered(list(part)))
+            if index is not None:
+                return Match(self.rows[index], 1.0, "same conclusion", claim)
+        return None
 
     def match_words(self, informal: str) -> Match | None:
         grams = _word_grams(informal)
@@ -129,7 +145,3 @@ class BenchmarkIndex:
         if similarity < _INFORMAL_THRESHOLD:
             return None
         return Match(self.rows[index], similarity, "same informal text", informal)
-
-
-def _whole(clauses: list[Clause]) -> tuple[Clause, ...]:
-    return (*sorted(map(numbered, clauses[:-1])), numbered(clauses[-1]))

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from leansieve.gen.obsolete_steps import obsolete_step
@@ -13,13 +14,16 @@ from leansieve.lean.labelling import Check, LabelSummary, label_with
 from leansieve.lean.names import library_names
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.records import Row
+from leansieve.records import Fields, Row
+from leansieve.records.files import keeps_every_row
+from leansieve.records.schema import read_shard
 from leansieve.syntax.binders import bound_names
 from leansieve.syntax.declarations import claims_of, theorems
 from leansieve.syntax.header import imports_of, open_namespaces
 from leansieve.syntax.lexer import Change, Token, applied
 from leansieve.syntax.old_spellings import big_operators, margins, migrate_syntax
 from leansieve.system import FileName, LeansieveError, first_line, note
+from leansieve.system.outputs import claimed
 
 _MAX_CHECKS = 8
 _MISSING_FIELD = re.compile(r"environment does not contain [`'](\S+?)[`'](?:[\s,]|$)")
@@ -32,10 +36,12 @@ def migrate(
     *,
     cache: bool = True,
     shard: tuple[int, int] = (0, 1),
+    fields: Fields = None,
 ) -> LabelSummary:
     """As `label`, but a failing proof is rewritten for this library, if Lean then accepts it."""
-    options = options or LeanOptions()
-    return label_with(_Migrator(options), Path(source), Path(out), options, cache, shard, "migrate")
+    options, rows = options or LeanOptions(), partial(read_shard, source, shard, fields)
+    with claimed([out], [source], may_replace=keeps_every_row(source, shard)):
+        return label_with(_Migrator(options), rows, Path(out), options, cache, "migrate")
 
 
 @dataclass(frozen=True)
@@ -70,8 +76,8 @@ class _Migrator:
                 draft, accepted = found
                 row = row | {"lean": draft.lean, "renamed": draft.renamed or {"in": "∈"}}
                 row |= {"statement": attempt.statement or ""} if has_old_statement else {}
-                return row | accepted.fields(draft.lean)
-        return row | verdict.fields(row["lean"])
+                return accepted.written_into(row)
+        return verdict.written_into(row)
 
     def _accepted_draft(
         self, attempt: Attempt, verdict: Verdict, check: Check

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from leansieve.gen.templates import OUR_TEMPLATES
 from leansieve.recipes.schema import Prover
 from leansieve.records import Row
-from leansieve.syntax.declarations import opening, theorems, with_context
-from leansieve.syntax.fences import FENCE, last_fence
+from leansieve.syntax.declarations import opening, theorems
+from leansieve.syntax.fences import FENCE, lean_blocks
+from leansieve.syntax.replies import file_in
 
 _KIMINA_SYSTEM = "You are an expert at mathematics and at proving theorems in Lean 4."
 
@@ -57,6 +58,6 @@ def attempt_from(statement: Row, prover: Prover, reply: Completion) -> tuple[str
         return (lean, "") if proof.strip() else (None, "empty reply")
     if reply.truncated:
         return None, "truncated reply"  # Its last complete fence is only a sketch.
-    if (code := last_fence(reply.text)) is None:
+    if not lean_blocks(reply.text):
         return None, "no code fence" if reply.text.strip() else "empty reply"
-    return with_context(code, statement["statement"]), ""
+    return file_in(reply.text, statement["statement"]), ""

@@ -1,12 +1,13 @@
 """Makes the checker of each back end, and tries it on files whose verdicts we know."""
 
+from leansieve.lean.identity import Identity, identity_of
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.per_file import PerFileChecker
 from leansieve.lean.repl import ReplChecker
 from leansieve.lean.strict import StrictChecker
 from leansieve.lean.toolchain import Toolchain, find_toolchain
-from leansieve.lean.verdict import Attempt, Checker, rules_key
-from leansieve.system import LeansieveError, digest
+from leansieve.lean.verdict import Attempt, Checker
+from leansieve.system import LeansieveError
 
 _KNOWN = (
     ("theorem known_good : 1 + 1 = 2 := rfl\n", "valid"),
@@ -31,8 +32,8 @@ def toolchain_for(options: LeanOptions) -> Toolchain | None:
     return None if options.backend == "kimina" else find_toolchain(options.project)
 
 
-def prove_set_up(checker: Checker, options: LeanOptions, toolchain: Toolchain | None) -> str:
-    """Fails unless Lean works. Returns a key for all that a verdict depends on but the file."""
+def prove_set_up(checker: Checker, options: LeanOptions, toolchain: Toolchain | None) -> Identity:
+    """Fails unless Lean works."""
     for source, expected in _KNOWN:
         verdict = checker.check(Attempt(source), _KNOWN_SECONDS)
         if verdict.outcome != expected:
@@ -40,10 +41,4 @@ def prove_set_up(checker: Checker, options: LeanOptions, toolchain: Toolchain | 
                 f"Lean is not set up right: the {options.backend} back end answers "
                 f"`{verdict.outcome}` to `{source.strip()}`. {verdict.error or ''}"
             )
-    return digest(
-        options.backend,
-        options.allow_native,
-        rules_key(options.backend),
-        (toolchain.commit, toolchain.library_revision()) if toolchain else options.kimina_url,
-        verdict.toolchain,
-    )
+    return identity_of(options, toolchain, verdict.toolchain)

@@ -13,6 +13,7 @@ from filelock import FileLock
 from leansieve.lean import native
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
+from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain, run_tool
 from leansieve.system import LeansieveError, beside, cache_folder, digest, first_line, note
 
@@ -77,9 +78,9 @@ class WorkerLauncher:
 
     def _open(self, source: str, isolated: bool, library: str | None) -> LeanProcess:
         process = self._processes.start(self._command)
-        reply = ask(
-            process, IMPORT_SECONDS, op="open", text=source, isolated=isolated, library=library
-        )
+        process.has_children = isolated
+        request = {"op": "open", "text": source, "isolated": isolated, "library": library}
+        reply = ask(process, TimeLimit(IMPORT_SECONDS), **request)
         if reply["outcome"] != "valid":
             process.close()
             raise Stopped(reply["outcome"], reply["error"])
@@ -89,12 +90,12 @@ class WorkerLauncher:
         self._processes.close()
 
 
-def ask(process: LeanProcess, seconds: float, **request: Any) -> Reply:
-    """One request and its reply. Past `seconds` the worker is asked to stop, then killed."""
+def ask(process: LeanProcess, limit: TimeLimit, **request: Any) -> Reply:
+    """One request and its reply. Past the limit the worker is asked to stop, then killed."""
     mark = secrets.token_hex(8)
     prefix = mark.encode()
     process.send(json.dumps(request | {"mark": mark}, ensure_ascii=False) + "\n")
-    if line := process.read_until(lambda line: line.startswith(prefix), seconds):
+    if line := process.read_until(lambda line: line.startswith(prefix), limit):
         try:
             reply: Reply = json.loads(line[len(prefix) :])
         except ValueError:
@@ -103,6 +104,6 @@ def ask(process: LeanProcess, seconds: float, **request: Any) -> Reply:
         return reply
     # Most tactics heed a cancellation, which saves importing again.
     process.send('{"op": "cancel"}\n')
-    if process.read_until(lambda line: line.startswith(prefix), _GRACE_SECONDS):
-        return {"outcome": "timeout", "error": f"no answer within {seconds:g} s"}
-    raise process.timed_out(seconds)
+    if process.read_until(lambda line: line.startswith(prefix), TimeLimit(_GRACE_SECONDS)):
+        return {"outcome": "timeout", "error": f"no answer within {limit.seconds:g} s"}
+    raise process.timed_out(limit)

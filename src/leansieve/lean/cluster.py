@@ -9,21 +9,20 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from leansieve.lean.checkers import new_checker, prove_set_up, toolchain_for
+from leansieve.lean.identity import Identity
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.system import LeansieveError, digest
+from leansieve.system import LeansieveError
 
 _WAIT_SECONDS = 900
 _LOSSES_FOR_ONE_ATTEMPT = 5
 
 
 class _RemoteChecker:
-    def start(self, options: LeanOptions) -> tuple[str, str]:
-        """The key for stored verdicts, and the Lean that this node runs."""
+    def start(self, options: LeanOptions) -> Identity:
         toolchain = toolchain_for(options)
         self._checker = new_checker(options, toolchain)
-        identity = prove_set_up(self._checker, options, toolchain)
-        return identity, digest(toolchain and toolchain.version)
+        return prove_set_up(self._checker, options, toolchain)
 
     def check(self, attempt: Attempt, timeout: float) -> Verdict:
         return self._checker.check(attempt, timeout)
@@ -42,7 +41,7 @@ class RayPool:
             update={name: path.resolve() for name, path in paths.items() if path}
         )
         self.size = options.workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
-        self.identity = self._lean = ""
+        self.identity = Identity("", "")
         self._idle: queue.Queue[Any] = queue.Queue()
         self._actors: list[Any] = []
         self._failure: LeansieveError | None = None
@@ -65,16 +64,18 @@ class RayPool:
 
     def _admit(self, actor: Any) -> None:
         try:
-            identity, lean = ray.get(actor.start.remote(self._options))
+            identity = ray.get(actor.start.remote(self._options))
         except RayTaskError as error:
             self._failure = LeansieveError(f"on a Ray node: {error.cause}")
         except RayError:
             self._recruit()
         else:
             with self._lock:
-                self.identity, self._lean = self.identity or identity, self._lean or lean
-            if lean != self._lean:
-                self._failure = LeansieveError("the Ray nodes run different versions of Lean")
+                self.identity = self.identity if self.identity.key else identity
+            if identity.key != self.identity.key:
+                self._failure = LeansieveError(
+                    "the Ray nodes differ in their Lean or its libraries"
+                )
             self._idle.put(actor)
 
     def _take(self) -> Any:

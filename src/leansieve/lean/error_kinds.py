@@ -10,7 +10,8 @@ _KINDS = {
     for kind, pattern in {
         "syntax": r"unexpected (token|end of input|identifier|syntax)|expected |unknown tactic"
         r"|unterminated|missing end of|invalid 'import'",
-        "unknown_name": r"unknown (identifier|constant|namespace)|invalid field [`']",
+        "unknown_name": r"unknown (identifier|constant|namespace|module|package)|invalid field [`']"
+        r"|object file .* does not exist",
         "unsolved_goals": r"unsolved goals",
         "no_goals": r"no goals",
         "resource_limit": r".*(deterministic\) timeout|maximum recursion|deep recursion)",

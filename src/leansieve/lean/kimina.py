@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import threading
 import time
 from collections.abc import Sequence
@@ -13,10 +14,14 @@ import httpx
 from leansieve.lean.messages import Message, MessageChecker, repl_messages
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, Stopped
+from leansieve.lean.time_limit import TimeLimit
+from leansieve.syntax.header import imports_end, imports_of
+from leansieve.syntax.lexer import blank
 from leansieve.system import LeansieveError
 from leansieve.system.retries import retried
 
 _TRIES = 5
+_OTHER_LINE_BREAKS = re.compile(r"[\v\f\x1c-\x1e\x85\u2028\u2029]|\r(?!\n)")
 
 
 class KiminaChecker(MessageChecker):
@@ -27,25 +32,39 @@ class KiminaChecker(MessageChecker):
         key = os.environ.get("LEAN_SERVER_API_KEY")
         self._http = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
         self._closed = threading.Event()
+        self._counts_imports = True
         super().__init__(self._version(), options.allow_native)
 
     def _version(self) -> str:
         try:
-            messages = self.run("#eval Lean.versionString", 60)
+            messages = self.run("import Init\n#eval Lean.versionString", TimeLimit(60))
         except Stopped as stopped:
             raise LeansieveError(f"{self._url}: the Kimina server fails: {stopped}") from None
+        # Older servers count lines from the end of the imports.
+        self._counts_imports = all(message.line == 2 for message in messages)
         version = next((message.text.strip('"\n') for message in messages), "unknown")
         return f"leanprover/lean4:v{version}"
 
-    def run(self, source: str, timeout: float) -> Sequence[Message]:
+    def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
+        if _OTHER_LINE_BREAKS.search(source):
+            raise Stopped("unchecked", "the Kimina server would take a character for a line break")
+        # The server finds only imports that open the file, one on each line.
+        imports = [
+            f"import {name.split()[0]}\n" for name in imports_of(source).split("import ")[1:]
+        ]
+        end = imports_end(source)
+        code = "".join([*imports, "--\n", blank(source[:end]), source[end:]])
         # One snippet a request: one snippet's 429 or 500 would fail a whole batch.
-        body = {"snippets": [{"id": "attempt", "code": source}], "timeout": math.ceil(timeout)}
-        result = self._post(body, timeout)
-        if isinstance(result.get("time"), int | float):
-            self._started = time.perf_counter() - result["time"]
+        body = {"snippets": [{"id": "attempt", "code": code}], "timeout": math.ceil(limit.seconds)}
+        started = time.perf_counter()
+        result = self._post(body, limit.seconds)
+        limit.elapsed = limit.granted = result.get("time") or time.perf_counter() - started
         if error := result.get("error"):
-            raise Stopped("timeout" if "timed out" in error else "crash", error)
-        return repl_messages(result.get("response") or {})
+            is_own = "timed out" in error and "header" not in error
+            raise Stopped("timeout" if is_own else "crash", error)
+        added = 1 + len(imports) * self._counts_imports
+        messages = repl_messages(result.get("response") or {})
+        return [message._replace(line=max(1, message.line - added)) for message in messages]
 
     def _post(self, body: dict[str, Any], timeout: float) -> dict[str, Any]:
         statuses: list[int] = []

@@ -6,17 +6,18 @@ could forge or hide messages is `unchecked`, because nothing here could tell.
 
 import re
 import secrets
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from leansieve.lean.process import Stopped
-from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.syntax.declarations import theorems
-from leansieve.syntax.header import header_end
+from leansieve.lean.statement_text import compared_as_text
+from leansieve.lean.time_limit import TimeLimit
+from leansieve.lean.verdict import Attempt, Verdict, blaming_imports
+from leansieve.syntax.declarations import declarations, theorems
+from leansieve.syntax.goals import goals_of, with_sorry
 from leansieve.syntax.lexer import code_tokens
-from leansieve.syntax.notation import SYMBOLS
 
 MESSAGE_CHECKS = ("errors", "whole_file", "theorem_in_text", "sorry_warnings", "printed_axioms")
 _STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
@@ -27,12 +28,7 @@ _UNTRUSTED_WORDS = {
     *("elab", "elab_rules", "macro", "macro_rules", "simproc", "dsimproc", "unsafe", "warn.sorry"),
     *("implemented_by", "extern", "command_elab", "term_elab", "tactic", "csimp"),
 }
-_CHANGES_MEANING = {
-    *("notation", "infix", "infixl", "infixr", "prefix", "postfix", "notation3"),
-    *("instance", "variable", "include", "namespace", "axiom"),
-}
 _MISSING_IMPORT = re.compile(r"unknown (module prefix|package)|object file .* does not exist")
-_SAME_WORDS = SYMBOLS | {"lemma": "theorem"}
 
 
 class Message(NamedTuple):
@@ -65,26 +61,31 @@ class MessageChecker(ABC):
 
     def __init__(self, toolchain: str, allow_native: bool) -> None:
         self._toolchain_name, self._allow_native = toolchain, allow_native
-        self._started = 0.0
 
     @abstractmethod
-    def run(self, source: str, timeout: float) -> Sequence[Message]:
+    def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         """Lean's messages on the file. Raises `Stopped`."""
 
     def check(self, attempt: Attempt, timeout: float) -> Verdict:
         mark = secrets.token_hex(8)
         names = [theorem.name for theorem in theorems(attempt.lean) if theorem.name]
-        probes = "".join(f"#print axioms {name}\n" for name in names)
-        self._started = time.perf_counter()
+        probes, limit = "".join(f"#print axioms {name}\n" for name in names), TimeLimit(timeout)
         try:
             source = f'{attempt.lean}\n#print "{mark}"\n{probes}#print "{mark}"\n'
-            verdict = self._judge(attempt, self.run(source, timeout), mark, len(names))
+            verdict = self._judge(attempt, self.run(source, limit), mark, len(names))
         except Stopped as stopped:
             verdict = stopped.verdict
+        verdict = blaming_imports(verdict, attempt, partial(self._compiles, timeout))
         native = "native_allowed" if self._allow_native else None
         checks = *MESSAGE_CHECKS, attempt.statement and "statement_text", native
-        seconds = time.perf_counter() - self._started
-        return verdict.backed_by(self.backend, self._toolchain_name, seconds, *checks)
+        return verdict.backed_by(self.backend, self._toolchain_name, limit, *checks)
+
+    def _compiles(self, timeout: float, statement: str) -> bool:
+        try:
+            messages = self.run(with_sorry(statement), TimeLimit(timeout))
+        except Stopped:
+            return False
+        return all(message.severity != "error" for message in messages)
 
     def _judge(
         self, attempt: Attempt, messages: Sequence[Message], mark: str, named: int
@@ -122,47 +123,21 @@ class MessageChecker(ABC):
         for name in sorted(axioms - _STANDARD_AXIOMS):
             if not (self._allow_native and _NATIVE_AXIOM.fullmatch(name)):
                 return Verdict("axiom", f"a theorem rests on the axiom {name}")
-        # An example has no name to ask about, so its text has to stand in.
-        native = "example" in words and not self._allow_native and words & _NATIVE_WORDS
+        # Only named theorems are asked about, so the text has to stand in for the others.
+        has_others = any(not (d.is_theorem and d.name) for d in declarations(attempt.lean))
+        native = has_others and not self._allow_native and words & _NATIVE_WORDS
         if "axiom" in words or native:
             return Verdict("axiom", "the file declares an axiom or evaluates natively")
-        if not theorems(attempt.lean):
+        goals = goals_of(attempt.statement or "")
+        if not theorems(attempt.lean) and all(goal.is_theorem for goal in goals):
             return Verdict("no_theorem", "the file holds no theorem, lemma or example")
         untrusted = {word for word in words if word.replace("«", "").startswith("debug.")}
         untrusted |= words & _UNTRUSTED_WORDS | {word for word in words if "sorryAx" in word}
         if untrusted or not all_reported:
             cause = f"`{min(untrusted)}`" if untrusted else "these theorems"
             return Verdict("unchecked", f"only the worker back end can audit {cause}")
-        if attempt.statement and not _keeps_statement(attempt.lean, attempt.statement):
-            return Verdict("wrong_statement", "the statement's text is not kept")
-        return Verdict("valid")
-
-
-def _words(source: str) -> list[str]:
-    return [_SAME_WORDS.get(token.text, token.text) for token in code_tokens(source)]
-
-
-def _keeps_statement(source: str, statement: str) -> bool:
-    """The same definitions, then nothing but theorems and options, then the same claim."""
-    wanted = theorems(statement)
-    if not wanted:
-        return False
-    target = wanted[-1]
-    context = _words(statement[header_end(statement) : target.start])
-    claim = _words(" ".join(token.text for token in target.signature))
-    for theorem in theorems(source):
-        before = _words(source[header_end(source) : theorem.start])
-        added = set(before[len(context) :])
-        if (
-            _words(" ".join(token.text for token in theorem.signature)) == claim
-            and before[: len(context)] == context
-            and not added & _CHANGES_MEANING
-            and not _defines(before[len(context) :]) & set(claim)
-        ):
-            return True
-    return False
-
-
-def _defines(words: Sequence[str]) -> set[str]:
-    keywords = ("def", "abbrev", "structure", "inductive", "class", "opaque")
-    return {words[index + 1] for index, word in enumerate(words[:-1]) if word in keywords}
+        return (
+            compared_as_text(attempt.lean, attempt.statement)
+            if attempt.statement
+            else Verdict("valid")
+        )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
+from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
 from leansieve.system import LeansieveError
 
@@ -29,7 +30,7 @@ def library_names(toolchain: Toolchain, imports: str, memory_mb: int) -> Library
     command = [str(toolchain.lean), "Names.lean"]
     with closing(LeanProcess(command, toolchain.environment(), memory_mb, files)) as process:
         try:
-            process.read_until(has_ended, IMPORT_SECONDS)
+            process.read_until(has_ended, TimeLimit(IMPORT_SECONDS))
         except Stopped as stopped:
             raise LeansieveError(str(stopped)) from None
         if process.exit_status() != 0:

@@ -60,5 +60,12 @@ class PinnedLean(LeanOptions):
     mathlib_url: str | None = None
     mathlib_revision: str | None = None
 
+    def verdict_settings(self, *ignored: str) -> dict[str, Any]:
+        """The recipes' step to a mended kernel leaves the stages of older work folders good."""
+        settings = super().verdict_settings(*ignored)
+        for pin in ("toolchain", "mathlib_revision"):
+            settings[pin] = settings[pin] and settings[pin].replace("v4.33.1", "v4.33.0")
+        return settings
+
     def options(self) -> LeanOptions:
         return LeanOptions(**{name: getattr(self, name) for name in LeanOptions.model_fields})

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from leansieve.lean.messages import Message, MessageChecker, messages_of
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import Processes, Stopped
+from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
 
 _MAX_MESSAGES = 10_000
@@ -20,7 +21,7 @@ class PerFileChecker(MessageChecker):
         self._lean = toolchain.lean
         self._processes = Processes(toolchain.environment(), options.memory_mb)
 
-    def run(self, source: str, timeout: float) -> Sequence[Message]:
+    def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         messages: list[Message] = []
 
         def collect(line: bytes) -> bool:
@@ -30,8 +31,8 @@ class PerFileChecker(MessageChecker):
 
         command = [str(self._lean), "--json", "Attempt.lean"]
         with closing(self._processes.start(command, {"Attempt.lean": source})) as process:
-            if process.read_until(collect, timeout) is None:
-                raise process.timed_out(timeout)
+            if process.read_until(collect, limit) is None:
+                raise process.timed_out(limit)
             status = process.exit_status()
         if status != 0 and not any(message.severity == "error" for message in messages):
             raise Stopped("crash", f"Lean ended with status {status}")

@@ -4,6 +4,7 @@ import queue
 from typing import Protocol
 
 from leansieve.lean.checkers import new_checker, prove_set_up, toolchain_for
+from leansieve.lean.identity import Identity
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Checker, Verdict
 from leansieve.system import LeansieveError
@@ -13,7 +14,7 @@ class LeanPool(Checker, Protocol):
     """`check` may be called from `size` threads at once."""
 
     size: int
-    identity: str
+    identity: Identity
 
 
 class LocalPool:

@@ -15,11 +15,17 @@ from pathlib import Path
 
 import psutil
 
+from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import Verdict
 from leansieve.system import LeansieveError
 
 IMPORT_SECONDS = 600
 _POLL_SECONDS = 0.02
+_LONGEST_GAP_SECONDS = 0.25
+_HELD_UP = (
+    psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP, psutil.STATUS_STOPPED,
+    psutil.STATUS_TRACING_STOP,
+)  # fmt: skip
 _MAX_LINE_BYTES = 16_000_000
 _PASSED_ON = ("PATH", "LANG", "LC_ALL", "SYSTEMROOT", "PATHEXT", "LD_LIBRARY_PATH")
 
@@ -61,7 +67,10 @@ class LeanProcess:
             raise LeansieveError(f"cannot run {command[0]}: {error.strerror}") from None
         self.closed = False
         self._last_output = b""
-        self._next_poll = 0.0
+        self.indexed: set[str] = set()
+        """The searches of the library that have built their index in this process."""
+        self.has_children = True
+        """False for a process that runs no file's own code, which saves looking for them."""
         self._children: list[psutil.Process] = []
         self._children_listed = time.monotonic()
         # Bounded, so that a file that prints without end fills the pipe and not our memory.
@@ -84,31 +93,58 @@ class LeanProcess:
             self._process.stdin.write(text.encode("utf-8"))
             self._process.stdin.flush()
 
-    def read_until(self, is_last: Callable[[bytes], bool], seconds: float) -> bytes | None:
+    def read_until(self, is_last: Callable[[bytes], bool], limit: TimeLimit) -> bytes | None:
         """Feeds each output line, then b"" at the end, to `is_last`. None: time ran out."""
-        deadline = time.monotonic() + seconds
-        while (now := time.monotonic()) < deadline:
-            if self.closed:
-                raise Stopped("crash", "Lean was stopped")
-            if now >= self._next_poll:
-                self._next_poll = now + _POLL_SECONDS
-                if self.memory_mb() > self._memory_mb:
-                    self.close()
-                    raise Stopped("memory", f"used more than {self._memory_mb} MB")
-            try:
-                line = self._lines.get(timeout=min(_POLL_SECONDS, deadline - now))
-            except queue.Empty:
-                continue
-            if is_last(line):
-                return line
-            if not line:
-                raise self._died()
-            self._last_output = (self._last_output + line)[-500:]
-        return None
+        self._charged_until, self._cpu_seconds = time.monotonic(), self._cpu_used()
+        try:
+            while limit.left > 0:
+                if self.closed:
+                    raise Stopped("crash", "Lean was stopped")
+                with suppress(queue.Empty):
+                    line = self._lines.get(timeout=min(_POLL_SECONDS, limit.left))
+                    if is_last(line):
+                        return line
+                    if not line:
+                        raise self._died()
+                    self._last_output = (self._last_output + line)[-500:]
+                if time.monotonic() - self._charged_until >= min(_POLL_SECONDS, limit.left):
+                    self._charge(limit)
+                    if self.memory_mb() > self._memory_mb:
+                        self.close()
+                        raise Stopped("memory", f"used more than {self._memory_mb} MB")
+            return None
+        finally:
+            self._charge(limit)
 
-    def timed_out(self, seconds: float) -> Stopped:
+    def _charge(self, limit: TimeLimit) -> None:
+        now, cpu_seconds = time.monotonic(), max(self._cpu_used(), self._cpu_seconds)
+        passed, worked = now - self._charged_until, cpu_seconds - self._cpu_seconds
+        # After a long gap between two looks, we were paused ourselves and cannot tell.
+        slept = worked < passed / 2 and passed < _LONGEST_GAP_SECONDS and self._is_asleep()
+        limit.elapsed += passed
+        limit.granted += passed if slept else worked
+        self._charged_until, self._cpu_seconds = now, cpu_seconds
+
+    def _cpu_used(self) -> float:
+        total = 0.0
+        for process in (self._process, *self._children):
+            with suppress(psutil.Error):
+                total += sum(process.cpu_times()[:4])
+        return total
+
+    def _is_asleep(self) -> bool:
+        """As opposed to waiting for a core or the disk, or stopped."""
+        for process in (self._process, *self._children):
+            with suppress(psutil.Error):
+                # Only Linux tells each thread's state.
+                threads = [psutil.Process(t.id) for t in process.threads()] if psutil.LINUX else []
+                if any(thread.status() in _HELD_UP for thread in threads or [process]):
+                    return False
+        return True
+
+    def timed_out(self, limit: TimeLimit) -> Stopped:
         self.close()
-        return Stopped("timeout", f"no answer within {seconds:g} s")
+        return Stopped("timeout", f"no answer within {limit.seconds:g} s")
 
     def exit_status(self) -> int | None:
         with suppress(psutil.TimeoutExpired):
@@ -129,7 +165,7 @@ class LeanProcess:
         total = 0
         with suppress(psutil.Error):
             # Listing children reads every process of the machine, so it is done less often.
-            if time.monotonic() - self._children_listed > 0.5:
+            if self.has_children and time.monotonic() - self._children_listed > 0.5:
                 self._children_listed = time.monotonic()
                 self._children = self._process.children(recursive=True)
         for process in (self._process, *self._children):

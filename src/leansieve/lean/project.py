@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from leansieve.lean.options import LeanOptions, PinnedLean
-from leansieve.lean.toolchain import find_lake, find_toolchain, is_from_conda
+from leansieve.lean.toolchain import find_lake, find_toolchain, is_from_conda, release_of
 from leansieve.model.config import file_digest
 from leansieve.system import LeansieveError, note, write_text
 
@@ -24,7 +24,11 @@ def prepared_options(lean: PinnedLean) -> LeanOptions:
         raise LeansieveError(f"{lean.project}: no Lean project yet; run `bash setup_train.sh`")
     found = find_toolchain(lean.project).name
     if lean.toolchain and found != lean.toolchain:
-        raise LeansieveError(f"the recipe pins {lean.toolchain}, but its Lean is {found}")
+        difference = f"the recipe pins {lean.toolchain}, but its Lean is {found}"
+        # conda-forge may lack the latest patch, which changes no honest proof's verdict.
+        if release_of(found)[:2] != release_of(lean.toolchain)[:2]:
+            raise LeansieveError(difference)
+        note(f"Warning: {difference}.")
     return lean.options()
 
 
@@ -37,7 +41,9 @@ def prepare_project(lean: PinnedLean) -> None:
     if not any(folder.glob("lakefile.*")):
         # lakefile.lean, which every Lake since Lean 4.9's reads.
         source = f"{json.dumps(lean.mathlib_url)} @ {json.dumps(lean.mathlib_revision)}"
-        write_text(folder / "lean-toolchain", f"{lean.toolchain or find_toolchain().name}\n")
+        # Only elan can fetch the pinned Lean.
+        pinned = None if is_from_conda(find_lake()) else lean.toolchain
+        write_text(folder / "lean-toolchain", f"{pinned or find_toolchain().name}\n")
         write_text(
             folder / "lakefile.lean",
             "import Lake\nopen Lake DSL\n\npackage checking\n\n"
@@ -54,7 +60,7 @@ def prepare_project(lean: PinnedLean) -> None:
             "(https://github.com/leanprover/elan) and run this again."
         )
     if not (folder / "lake-manifest.json").exists():
-        _lake(folder, "update")
+        _lake(folder, "update", *([] if has_cache else ["--keep-toolchain"]))
     if has_cache and not _lake(folder, "exe", "cache", "get", required=False):
         note("No build cache was fetched, so Mathlib is built from source. That takes hours, once.")
     _lake(folder, "build", "Mathlib")

@@ -1,13 +1,14 @@
 """The `repl` back end: the community REPL, with each set of imports loaded once."""
 
 import json
-import time
 from collections.abc import Sequence
 from typing import Any
 
+from leansieve.lean.indexes import first_uses
 from leansieve.lean.messages import Message, MessageChecker, repl_messages
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
+from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
 from leansieve.syntax.header import imports_end
@@ -32,26 +33,27 @@ class ReplChecker(MessageChecker):
         process = self._processes.start([self._binary])
         # The REPL may swallow a failed import, and then knows not even `True`.
         request = {"cmd": f"{imports}\nexample : True := trivial"}
-        for message in repl_messages(_ask(process, request, IMPORT_SECONDS)):
+        for message in repl_messages(_ask(process, request, TimeLimit(IMPORT_SECONDS))):
             if message.severity == "error":
                 process.close()
                 raise Stopped("environment", f"`{imports}` failed: {message.text}")
         return process
 
-    def run(self, source: str, timeout: float) -> Sequence[Message]:
+    def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         process = self._warm.for_file(source)
-        self._started = time.perf_counter()
+        for example in first_uses(source, process):
+            _ask(process, {"cmd": example, "env": 0}, TimeLimit(IMPORT_SECONDS))
         end = imports_end(source)
         # A fresh REPL numbers its environments from 0.
         return repl_messages(
-            _ask(process, {"cmd": blank(source[:end]) + source[end:], "env": 0}, timeout)
+            _ask(process, {"cmd": blank(source[:end]) + source[end:], "env": 0}, limit)
         )
 
     def close(self) -> None:
         self._processes.close()
 
 
-def _ask(process: LeanProcess, request: dict[str, Any], seconds: float) -> dict[str, Any]:
+def _ask(process: LeanProcess, request: dict[str, Any], limit: TimeLimit) -> dict[str, Any]:
     received = bytearray()
 
     def ends_reply(line: bytes) -> bool:
@@ -60,8 +62,8 @@ def _ask(process: LeanProcess, request: dict[str, Any], seconds: float) -> dict[
         return (is_blank and bool(received.strip())) or len(received) > _MAX_REPLY_BYTES
 
     process.send(json.dumps(request, ensure_ascii=False) + "\n\n")
-    if process.read_until(ends_reply, seconds) is None:
-        raise process.timed_out(seconds)
+    if process.read_until(ends_reply, limit) is None:
+        raise process.timed_out(limit)
     try:
         reply: dict[str, Any] = json.loads(received)
     except ValueError:

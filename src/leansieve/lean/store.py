@@ -1,24 +1,33 @@
 """Verdicts already paid for, in SQLite."""
 
 import json
+import re
 import sqlite3
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from leansieve.lean.verdict import Verdict
-from leansieve.system import LeansieveError
+from leansieve.lean.identity import Identity
+from leansieve.lean.verdict import Attempt, Verdict
+from leansieve.syntax.declarations import theorems
+from leansieve.syntax.goals import goals_of
+from leansieve.system import LeansieveError, digest
 
 STORE_NAME = "verdicts-1.sqlite"
 """The number is the format's version."""
-_DETAILS = ("error_column",)
+_DETAILS = ("error_column", "answers", "auto_bound")
 
 
 class VerdictStore:
-    def __init__(self, path: Path) -> None:
+    """`owner` is True for a verdict that any row may reuse, or else the id of its one row."""
+
+    def __init__(self, path: Path, identity: Identity, timeout: float, memory_mb: int) -> None:
+        self._path, self._identity, self._limits = path, identity, (timeout, memory_mb)
         self._lock = threading.Lock()
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with self._guarded():
             self._database = sqlite3.connect(
                 path, timeout=120, isolation_level=None, check_same_thread=False
             )
@@ -29,12 +38,29 @@ class VerdictStore:
                 # Apart, so that a release that knows no such fields can share the store.
                 "CREATE TABLE IF NOT EXISTS details (key TEXT PRIMARY KEY, details TEXT)"
             )
-        except sqlite3.Error as error:
-            raise LeansieveError(f"{path}: {error}; delete it, or set LEANSIEVE_CACHE") from None
 
-    def get(self, key: str, timeout: float, memory_mb: int) -> Verdict | None:
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.Error as error:
+            is_full = any(cause in str(error) for cause in ("disk is full", "disk I/O"))
+            advice = "free some disk space" if is_full else "delete it"
+            raise LeansieveError(
+                f"{self._path}: {error}; {advice}, or set LEANSIEVE_CACHE"
+            ) from None
+
+    def get(self, attempt: Attempt, owner: object = True) -> Verdict | None:
         """None too if the file hit a limit that is now higher."""
-        with self._lock:
+        key, first_key = (digest(k, attempt.lean, attempt.statement, owner) for k in self._identity)
+        if verdict := self._stored(key):
+            return verdict
+        verdict = self._stored(first_key)
+        return verdict if verdict and _outlives_first_rules(attempt, verdict) else None
+
+    def _stored(self, key: str) -> Verdict | None:
+        with self._guarded():
             found = self._database.execute(
                 "SELECT verdict, timeout, memory_mb, details"
                 " FROM verdicts LEFT JOIN details USING (key) WHERE key = ?",
@@ -42,25 +68,42 @@ class VerdictStore:
             ).fetchone()
         if found is None:
             return None
-        fields = json.loads(found[0]) | json.loads(found[3] or "{}")
-        verdict = Verdict(**fields | {"checks": tuple(fields["checks"])})
-        raised = {"timeout": timeout > found[1], "memory": memory_mb > found[2]}
+        try:
+            fields = json.loads(found[0]) | json.loads(found[3] or "{}")
+            verdict = Verdict(**fields | {"checks": tuple(fields["checks"])})
+            raised = {"timeout": self._limits[0] > found[1], "memory": self._limits[1] > found[2]}
+        except (ValueError, TypeError, KeyError):
+            return None  # A damaged entry is checked again, and replaced.
         return None if raised.get(verdict.outcome) else verdict
 
-    def put(self, key: str, verdict: Verdict, timeout: float, memory_mb: int) -> None:
-        if verdict.outcome in ("crash", "environment"):
+    def put(self, attempt: Attempt, verdict: Verdict, owner: object = True) -> None:
+        is_starved = verdict.outcome == "timeout" and verdict.was_starved
+        if is_starved or verdict.outcome in ("crash", "environment"):
             return  # These say more about the machine than about the file.
+        key = digest(self._identity.key, attempt.lean, attempt.statement, owner)
         fields = asdict(verdict)
+        del fields["was_starved"]
         details = {name: fields.pop(name) for name in _DETAILS}
-        with self._lock:
+        with self._guarded():
             self._database.execute(
                 "INSERT OR REPLACE INTO details VALUES (?, ?)", (key, json.dumps(details))
             )
             self._database.execute(
                 "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?)",
-                (key, json.dumps(fields), timeout, memory_mb),
+                (key, json.dumps(fields), *self._limits),
             )
 
     def close(self) -> None:
         with self._lock:
             self._database.close()
+
+
+def _outlives_first_rules(attempt: Attempt, verdict: Verdict) -> bool:
+    """They compared only a statement's last theorem, and misread some files for Kimina."""
+    if verdict.backend == "kimina" or verdict.outcome in ("wrong_statement", "no_theorem"):
+        return False
+    if not (verdict.valid and attempt.statement):
+        return True
+    asks_for_one = goals_of(attempt.statement) == theorems(attempt.statement)[-1:]
+    is_plain = not re.search("partial|opaque|implemented_by", attempt.statement + attempt.lean)
+    return verdict.backend == "worker" and asks_for_one and is_plain

@@ -1,19 +1,23 @@
 """The `worker` back end: verdicts from Lean's environment and kernel."""
 
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from functools import lru_cache
+from collections import OrderedDict
+from contextlib import closing
 from typing import Any
 
 from leansieve.lean.client import Reply, WorkerLauncher, ask
+from leansieve.lean.indexes import first_uses
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.process import LeanProcess, Stopped
+from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
+from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
-from leansieve.lean.verdict import UNDECIDED, Attempt, Verdict
+from leansieve.lean.verdict import UNDECIDED, Attempt, Verdict, blaming_imports
 from leansieve.lean.warm import WarmProcesses
+from leansieve.syntax.goals import with_sorry
+from leansieve.syntax.header import imports_end
 
 STRICT_CHECKS = ("errors", "whole_file", "theorem", "kernel", "axioms")
+_STATEMENTS_KEPT = 256
+_NEEDS_STATEMENT = ("valid", "no_theorem")
 
 
 class StrictChecker:
@@ -21,75 +25,116 @@ class StrictChecker:
         self._options, self._toolchain = options, toolchain
         self._launcher = WorkerLauncher(options, toolchain)
         self._warm = WarmProcesses(self._launcher.start, options.memory_mb)
-        self._meaning = lru_cache(maxsize=256)(self._find_meaning)
-        self._spent = 0.0
+        self._statements: OrderedDict[str, Reply] = OrderedDict()
 
     def check(self, attempt: Attempt, timeout: float) -> Verdict:
-        self._spent = 0.0
+        limit = TimeLimit(timeout)
         try:
-            reply = self._judge(attempt, timeout)
-            parses = None if reply["outcome"] in UNDECIDED else reply.get("parses", True)
-            verdict = Verdict(
-                reply["outcome"], reply.get("error"), reply.get("line"), parses,
-                error_column=reply.get("column"),
-            )  # fmt: skip
+            verdict = _verdict_of(self._judge(attempt, limit))
         except Stopped as stopped:
-            verdict = stopped.verdict
+            verdict = blaming_imports(stopped.verdict, attempt, self._compiles)
         native = "native_allowed" if self._options.allow_native else None
         checks = *STRICT_CHECKS, attempt.statement and "statement", native
-        return verdict.backed_by("worker", self._toolchain.name, self._spent, *checks)
+        return verdict.backed_by("worker", self._toolchain.name, limit, *checks)
 
-    def _judge(self, attempt: Attempt, timeout: float) -> Reply:
-        statement = self._meaning(attempt.statement) if attempt.statement else None
-        self._spent = 0.0
-        demands = {
-            "allowNative": self._options.allow_native,
-            "meaning": statement and statement.get("value"),
-        }
-        request: dict[str, Any] = {"op": "check", "text": attempt.lean, **demands}
-        reply = self._ask(self._warm.for_file(attempt.lean), timeout, **request)
-        if reply["outcome"] == "timeout":
-            self._warm.count_leak(attempt.lean)
+    def _judge(self, attempt: Attempt, limit: TimeLimit) -> Reply:
+        """Most attempts fail by themselves, so a statement is read only once one passes."""
+        lean, statement = attempt.lean, self._statements.get(attempt.statement or "")
+        reply = self._check_shared(lean, statement, limit)
+        if (
+            attempt.statement
+            and not statement
+            and reply["outcome"] in (*_NEEDS_STATEMENT, "isolate")
+        ):
+            statement = self._read(attempt.statement)
+            if reply["outcome"] != "isolate" and statement["outcome"] == "valid":
+                # Only the audit is new: the worker still holds the file's commands.
+                reply = self._check_shared(lean, statement, TimeLimit(self._options.timeout))
         if reply["outcome"] == "isolate":
-            self._spent = 0.0
-            with self._isolated(attempt.lean) as process:
-                folder = str(process.scratch)
-                reply = self._ask(process, timeout, **request, folder=folder)
-                if reply["outcome"] == "valid":
-                    with self._isolated(attempt.lean) as second:
-                        evidence = {"folder": folder, "evidence": reply["value"], **demands}
-                        reply = self._ask(second, timeout, op="confirm", **evidence)
+            limit.elapsed = limit.granted = 0
+            reply = self._check_alone(lean, statement, limit)
         if reply["outcome"] == "valid" and statement and statement["outcome"] != "valid":
             error = f"the statement itself fails ({statement['outcome']}): {statement['error']}"
             return {"outcome": "environment", "error": error}
         return reply
 
-    def _find_meaning(self, statement: str) -> Reply:
-        """Under the statement's own imports: the attempt's might give its words other meanings."""
-        request = {"op": "meaning", "text": statement}
-        try:
-            reply = ask(self._warm.for_file(statement), self._options.timeout, **request)
-            if reply["outcome"] == "isolate":
-                with self._isolated(statement) as process:
-                    reply = ask(process, self._options.timeout, **request)
-        except Stopped as stopped:
-            return {"outcome": stopped.verdict.outcome, "error": str(stopped)}
+    def _check_shared(self, lean: str, statement: Reply | None, limit: TimeLimit) -> Reply:
+        reply = self._check_in(self._warm.for_file(lean), lean, statement, limit)
+        if reply["outcome"] == "timeout":
+            self._warm.count_leak(lean)
         return reply
 
-    @contextmanager
-    def _isolated(self, source: str) -> Iterator[LeanProcess]:
-        with closing(self._launcher.start(source, isolated=True)) as process:
-            yield process
+    def _check_alone(self, lean: str, statement: Reply | None, limit: TimeLimit) -> Reply:
+        with self._isolated(lean) as process:
+            folder = str(process.scratch)
+            reply = self._check_in(process, lean, statement, limit, folder=folder)
+            if reply["outcome"] != "valid":
+                return reply
+            evidence = {"folder": folder, "evidence": reply["value"]["evidence"]}
+            with self._isolated(lean) as second:
+                confirmed = self._ask(second, limit, statement, op="confirm", **evidence)
+        return reply if confirmed["outcome"] == "valid" else confirmed
 
-    def _ask(self, process: LeanProcess, timeout: float, **request: Any) -> Reply:
-        started = time.perf_counter()
+    def _check_in(
+        self,
+        process: LeanProcess,
+        lean: str,
+        statement: Reply | None,
+        limit: TimeLimit,
+        **more: Any,
+    ) -> Reply:
+        for example in first_uses(lean, process):
+            text = f"{lean[: imports_end(lean)]}\n{example}"
+            self._ask(process, TimeLimit(IMPORT_SECONDS), None, op="check", text=text)
+        return self._ask(process, limit, statement, op="check", text=lean, **more)
+
+    def _compiles(self, statement: str) -> bool:
+        return bool(self._read(statement)["outcome"] == "valid")
+
+    def _read(self, statement: str) -> Reply:
+        """Under the statement's own imports: the attempt's might give its words other meanings."""
+        if statement in self._statements:
+            return self._statements[statement]
+        request, seconds = {"op": "statement", "text": with_sorry(statement)}, self._options.timeout
         try:
-            reply = ask(process, max(timeout - self._spent, 0.001), **request)
-        finally:
-            self._spent += time.perf_counter() - started
+            reply = self._ask(self._warm.for_file(statement), TimeLimit(seconds), None, **request)
+            if reply["outcome"] == "isolate":
+                with self._isolated(statement) as process:
+                    reply = self._ask(process, TimeLimit(seconds), None, **request)
+        except Stopped as stopped:
+            reply = {"outcome": stopped.verdict.outcome, "error": str(stopped)}
+        if reply["outcome"] not in UNDECIDED:  # A crash or a limit may not come again.
+            self._statements[statement] = reply
+            if len(self._statements) > _STATEMENTS_KEPT:
+                self._statements.popitem(last=False)
+        return reply
+
+    def _isolated(self, source: str) -> closing[LeanProcess]:
+        return closing(self._launcher.start(source, isolated=True))
+
+    def _ask(
+        self, process: LeanProcess, limit: TimeLimit, statement: Reply | None, **request: Any
+    ) -> Reply:
+        goals = statement and statement.get("value")
+        reply = ask(
+            process, limit, allowNative=self._options.allow_native, statement=goals, **request
+        )
         if reply["outcome"] == "crash":
             process.close()
         return reply
 
     def close(self) -> None:
         self._launcher.close()
+
+
+def _verdict_of(reply: Reply) -> Verdict:
+    details = reply.get("value") or reply
+    return Verdict(
+        reply["outcome"],
+        reply.get("error"),
+        reply.get("line"),
+        None if reply["outcome"] in UNDECIDED else reply.get("parses", True),
+        error_column=reply.get("column"),
+        answers=tuple(details.get("answers", ())),
+        auto_bound=tuple(dict.fromkeys(details.get("autoBound", ()))),
+    )

@@ -7,6 +7,7 @@ from leansieve.lean.client import Reply, WorkerLauncher, ask
 from leansieve.lean.goals import DECLARATIONS, GOALS, Declared, Goal
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import LeanProcess, Stopped
+from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
 from leansieve.syntax.lexer import without_comments
@@ -67,7 +68,7 @@ class TacticSession:
             raise BadStatement(f"{stopped} (is --project needed?)") from None
 
     def open(self, statement: str) -> State:
-        """`statement` ends in its last theorem's `by sorry`."""
+        """`statement` has `by sorry` as its last proof."""
         self.load_imports(statement)
         self._statement = statement
         try:
@@ -83,10 +84,10 @@ class TacticSession:
             self._isolated.close()
         request = {"op": "theorem", "text": self._statement}
         self._process = self._warm.for_file(self._statement)
-        reply = ask(self._process, self._options.timeout, **request)
+        reply = ask(self._process, TimeLimit(self._options.timeout), **request)
         if reply["outcome"] == "isolate":
             self._process = self._isolated = self._launcher.start(self._statement, isolated=True)
-            reply = ask(self._process, self._options.timeout, **request)
+            reply = ask(self._process, TimeLimit(self._options.timeout), **request)
         if reply["outcome"] != "valid":
             place = f"line {reply['line']}: " if reply.get("line") else ""
             raise Stopped(reply["outcome"], place + reply["error"])
@@ -114,8 +115,9 @@ class TacticSession:
         return Step(tactic, tuple(states))
 
     def _ask(self, state: State, tactic: str, seconds: float, apart: bool) -> Reply:
+        limit = TimeLimit(seconds, makes_up_denied_time=False)
         reply = ask(
-            self._process, seconds, op="tactic", state=state.number, text=tactic, apart=apart,
+            self._process, limit, op="tactic", state=state.number, text=tactic, apart=apart,
             allowNative=self._options.allow_native,
         )  # fmt: skip
         if reply["outcome"] == "crash":

@@ -13,9 +13,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from leansieve.system import LeansieveError, cache_folder, digest, note
+from leansieve.system import LeansieveError, cache_folder, note
 
 TESTED_VERSION = "4.33.0"
+KERNEL_WARNING = (
+    "its kernel has known soundness bugs, which Lean 4.33.1 mends, so a hostile file could prove "
+    "a false theorem"
+)
 _LAKE_VARIABLES = ("LEAN_PATH", "LEAN_SYSROOT", "PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
 
@@ -45,12 +49,6 @@ class Toolchain:
         core = self.lean.parent.parent / "lib" / "lean"
         folders = map(Path, filter(None, self.variables.get("LEAN_PATH", "").split(os.pathsep)))
         return [folder for folder in folders if not folder.resolve().is_relative_to(core)]
-
-    def library_revision(self) -> str:
-        """Changes whenever a library of the project is rebuilt or replaced."""
-        folders = self.library_folders()
-        files = ((f.relative_to(d), f.stat()) for d in folders for f in sorted(d.rglob("*.olean*")))
-        return digest([(name.as_posix(), stat.st_size, stat.st_mtime_ns) for name, stat in files])
 
 
 def run_tool(
@@ -86,14 +84,19 @@ def _default(chosen: str | None, on_path: str | None, cache_root: Path) -> Toolc
         except LeansieveError as error:
             note(f"Not using {on_path}: {error}")
         else:
-            if _release(found.version) >= _release(TESTED_VERSION):
+            if release_of(found.version) >= release_of(TESTED_VERSION):
                 return found
             note(f"Not using Lean {found.version} from PATH; LEANSIEVE_LEAN or --project would.")
     return _inspect(_install(cache_root / f"lean-{TESTED_VERSION}"))
 
 
-def _release(version: str) -> tuple[int, ...]:
-    return tuple(int(number) for number in re.findall(r"\d+", version)[:2])
+def release_of(name: str) -> tuple[int, ...]:
+    """The numbers of a version or a toolchain: (4, 33, 0)."""
+    return tuple(int(number) for number in re.findall(r"\d+", name.rpartition(":")[2])[:3])
+
+
+def has_unsound_kernel(name: str) -> bool:
+    return release_of(name) < (4, 33, 1)
 
 
 def _executable(prefix: Path, name: str) -> Path | None:

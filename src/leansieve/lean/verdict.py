@@ -1,22 +1,23 @@
 """What a check asks and what it answers."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 from leansieve.lean.error_kinds import error_kind
-from leansieve.records import RECORD_FORMAT, Row
+from leansieve.lean.time_limit import TimeLimit
+from leansieve.records import RECORD_FORMAT, Json, Row
+from leansieve.records.row import without
+from leansieve.syntax.header import imports_end, imports_of
+from leansieve.syntax.lexer import code_tokens
 
 UNDECIDED = ("timeout", "memory", "crash", "environment")
 MAX_ERROR_CHARACTERS = 2000
+_OCCASIONAL_FIELDS = ("answers", "auto_bound")
 
-RULES = 1
-"""Raise this only when a change can alter a verdict: every stored one is then checked again."""
-_FIRST_WORKER_RULES = "9cb87edf7301b8e6fea52568bec13922c29b52284ba40ea367e0a93a6d130000"
-
-
-def rules_key(backend: str) -> int | str:
-    """`RULES` as stored keys spell it. The worker's first rules go by a hash of its source."""
-    return _FIRST_WORKER_RULES if (backend, RULES) == ("worker", 1) else RULES
+RULES = 2
+"""Raise this only when a change can alter a verdict: every stored one is then checked again,
+unless `store.py` can tell that it still holds."""
 
 
 @dataclass(frozen=True)
@@ -42,21 +43,29 @@ class Verdict:
     backend: str = ""
     checks: tuple[str, ...] = ()
     error_column: int | None = None
+    answers: Sequence[Json] = ()
+    auto_bound: Sequence[str] = ()
+    was_starved: bool = False
+    """Lean had much less than a whole core."""
 
     @property
     def valid(self) -> bool | None:
         return None if self.outcome in UNDECIDED else self.outcome == "valid"
 
-    def backed_by(self, backend: str, toolchain: str, seconds: float, *checks: str | None) -> Self:
-        made = tuple(filter(None, checks))
-        return replace(self, backend=backend, toolchain=toolchain, seconds=seconds, checks=made)
+    def backed_by(
+        self, backend: str, toolchain: str, limit: TimeLimit, *checks: str | None
+    ) -> Self:
+        return replace(
+            self, backend=backend, toolchain=toolchain, checks=tuple(filter(None, checks)),
+            seconds=limit.spent, was_starved=limit.was_starved,
+        )  # fmt: skip
 
     def fields(self, source: str) -> Row:
         """The fields that labelling writes into the record of the file `source`."""
         kind = None
         if self.outcome == "error":
             kind = error_kind(source, self.error or "", self.error_line, self.error_column)
-        return {
+        fields: Row = {
             "valid": self.valid,
             "outcome": self.outcome,
             "error": self.error and self.error[:MAX_ERROR_CHARACTERS],
@@ -69,6 +78,29 @@ class Verdict:
             "checks": list(self.checks),
             "record_format": RECORD_FORMAT,
         }
+        if self.answers:
+            fields["answers"] = list(self.answers)
+        if self.auto_bound:
+            fields["auto_bound"] = list(self.auto_bound)
+        return fields
+
+    def written_into(self, row: Row) -> Row:
+        """In place of all that an earlier verdict left there."""
+        return without(row, _OCCASIONAL_FIELDS) | self.fields(row["lean"])
+
+
+def blaming_imports(verdict: Verdict, attempt: Attempt, compiles: Callable[[str], bool]) -> Verdict:
+    """If the statement does without an import that fails, the attempt made that import up."""
+    if verdict.outcome != "environment" or not attempt.statement:
+        return verdict
+    given = imports_of(attempt.statement).split()
+    header = code_tokens(attempt.lean[: imports_end(attempt.lean)])
+    added = [word for word in header if word.text not in (*given, "import")]
+    if not (added and compiles(attempt.statement)):
+        return verdict
+    blamed = next((word for word in added if word.head in (verdict.error or "")), added[0])
+    line = attempt.lean.count("\n", 0, blamed.start) + 1
+    return replace(verdict, outcome="error", error_line=line)
 
 
 class Checker(Protocol):

@@ -14,6 +14,7 @@ import psutil
 from leansieve.dataset.labels import outcome_of
 from leansieve.lean.pool import open_pool
 from leansieve.lean.project import prepared_options
+from leansieve.lean.toolchain import KERNEL_WARNING, has_unsound_kernel
 from leansieve.lean.verdict import Attempt
 from leansieve.model.config import ModelError
 from leansieve.pipeline.data import benchmark_statements
@@ -125,7 +126,8 @@ class _Doctor:
                 verdict = pool.check(Attempt(f"{header}\nexample : True := True.intro\n"), 600)
                 if not verdict.valid:
                     raise LeansieveError(f"the header {header!r} fails: {verdict.error}")
-        return f"{verdict.toolchain} accepts the sources' headers"
+        warning = f". Warning: {KERNEL_WARNING}" if has_unsound_kernel(verdict.toolchain) else ""
+        return f"{verdict.toolchain} accepts the sources' headers{warning}"
 
 
 def _enough(what: str, needed: float, present: float) -> str:

@@ -60,8 +60,7 @@ def _label_settings(recipe: Recipe) -> Any:
 
 
 def _lean_in_use(recipe: Recipe) -> Any:
-    """The first rules go unnamed, as in the stamps that were written before they had a number."""
-    return [*project_pins(recipe.lean.project), *([verdict.RULES] if verdict.RULES > 1 else [])]
+    return [*project_pins(recipe.lean.project), verdict.RULES]
 
 
 def _lean_for_parents(recipe: Recipe) -> Any:

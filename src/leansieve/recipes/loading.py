@@ -48,7 +48,7 @@ def _settings(path: Path, children: tuple[Path, ...], first_default: bool) -> di
     data = path.read_bytes()
     try:
         settings = tomllib.loads(data.decode(json.detect_encoding(data)))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise LeansieveError(f"{path}: not valid TOML: {error}") from None
     if settings.get("format", RECIPE_FORMAT) != RECIPE_FORMAT:
         raise LeansieveError(f"{path}: format {settings['format']} needs a newer leansieve")

@@ -52,6 +52,7 @@ class Source(Section):
     gives: Literal["attempts", "goals"] | None = _added(None)
     sample: int | None = _added(None, ge=1)
     migrate: bool | None = _added(None)
+    fields: dict[str, str] = _added({})
 
     @property
     def is_migrated(self) -> bool:

@@ -1,6 +1,10 @@
 """The fields that leansieve knows; docs/records.md describes them. Others pass through unseen."""
 
-from typing import Any, TypedDict
+from collections.abc import Container
+from typing import Any, TypedDict, cast
+
+MAX_ROW_CHARACTERS = 64_000_000
+MAX_LEAN_CHARACTERS = 1_000_000
 
 Json = dict[str, Any]
 """An object as a file holds it, before any field is checked."""
@@ -10,6 +14,7 @@ class Row(TypedDict, total=False):
     id: str | int
     lean: str
     statement: str
+    reply: str
     informal: str
     problem: str | int | float
     group: str | int | float
@@ -26,6 +31,8 @@ class Row(TypedDict, total=False):
     error_line: int | None
     error_kind: str | None
     parses: bool | None
+    answers: list[Json]
+    auto_bound: list[str]
     seconds: float
     toolchain: str | None
     backend: str | None
@@ -37,3 +44,7 @@ class Row(TypedDict, total=False):
     """In place of `lean`, for a replay."""
     stands_for: float
     """In a trial, how many rows of the whole run are like this one."""
+
+
+def without(row: Row, names: Container[str]) -> Row:
+    return cast(Row, {name: value for name, value in row.items() if name not in names})

@@ -7,13 +7,13 @@ from typing import cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from leansieve.records.columns import Fields, columns_of, with_our_fields
 from leansieve.records.files import read_raw
-from leansieve.records.row import Json, Row
+from leansieve.records.row import MAX_LEAN_CHARACTERS, Json, Row
 from leansieve.system import FileName, LeansieveError, describe, digest
 from leansieve.system.on_disk import KeySet
 
 RECORD_FORMAT = 1
-MAX_LEAN_CHARACTERS = 1_000_000
 
 
 class _Fields(BaseModel):
@@ -33,17 +33,25 @@ class _Fields(BaseModel):
     record_format: int | None = None
 
 
-def read_records(path: FileName, required: Sequence[str] = ("lean",)) -> Iterator[Row]:
+def read_records(
+    path: FileName, required: Sequence[str] = ("lean",), *, fields: Fields = None
+) -> Iterator[Row]:
     """Streams the rows of a file or folder, each checked and with a unique `id`."""
-    return checked(read_raw(Path(path)), required)
+    return checked(read_mapped(Path(path), fields), required)
 
 
-def read_shard(path: FileName, shard: tuple[int, int]) -> Iterator[Row]:
+def read_mapped(path: Path, fields: Fields) -> Iterator[tuple[str, Json]]:
+    """Rows with our fields, not yet checked."""
+    rows = read_raw(path, list((fields or {}).values()))
+    return ((place, with_our_fields(place, row, fields)) for place, row in rows)
+
+
+def read_shard(path: FileName, shard: tuple[int, int], fields: Fields = None) -> Iterator[Row]:
     """`(i, n)` is the i-th of n parts, by a hash of the id."""
     index, shards = shard
     if not 0 <= index < shards:
         raise LeansieveError(f"shard {index}/{shards}: shards count from 0, as in 0/4 to 3/4")
-    rows = read_records(path)
+    rows = read_records(path, fields=fields)
     return (r for r in rows if shards == 1 or int(digest(str(r["id"])), 16) % shards == index)
 
 
@@ -53,7 +61,9 @@ def checked(rows: Iterable[tuple[str, Json]], required: Sequence[str] = ("lean",
     for place, row in rows:
         _check(place, row, required)
         if row.get("id") in (None, ""):
-            derived = digest(row.get("lean"), row.get("statement"), row.get("problem"))[:16]
+            # Not by a statement that we made, so that ids stay what they were without it.
+            given = None if "formal_statement" in row and row.get("lean") else row.get("statement")
+            derived = digest(row.get("lean"), given, row.get("problem"))[:16]
             name = derived
             while not taken.add(name):
                 copies[derived] = copies.get(derived, 1) + 1
@@ -68,8 +78,10 @@ def _check(place: str, row: Json, required: Sequence[str]) -> None:
     _undo_table_types(row)
     for name in required:
         if row.get(name) is None:
-            found = ", ".join(map(str, list(row)[:12])) or "none"
-            raise LeansieveError(f"{place}: the row has no `{name}` (its fields: {found})")
+            raise LeansieveError(
+                f"{place}: the row has no `{name}` ({columns_of(row)}); name its column with "
+                f"--field {name}=COLUMN"
+            )
     try:
         _Fields.model_validate(row)
     except ValidationError as error:

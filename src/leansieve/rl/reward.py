@@ -6,7 +6,8 @@ from typing import Any
 
 from leansieve.scoring.rows import scorer_at
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.fences import FENCE, last_fence
+from leansieve.syntax.fences import FENCE, lean_blocks
+from leansieve.syntax.replies import file_in
 from leansieve.system import FileName
 
 
@@ -38,8 +39,8 @@ def _file_of(prompt: Any, completion: Any) -> str | None:
     start = prompt if isinstance(prompt, str) else ""
     if start.count(FENCE) % 2:
         file = start.rpartition(FENCE)[2].partition("\n")[2] + text.partition(FENCE)[0]
-    elif FENCE in text or "<think>" in text:
-        file = last_fence(text) or ""
+    elif FENCE in text or "~~~" in text or "<think>" in text:
+        file = file_in(text, closed_only=True) if lean_blocks(text) else ""
     else:
         file = start + text if start.rstrip().endswith((":=", "by")) else text
     return file if theorems(file) else None

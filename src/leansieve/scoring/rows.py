@@ -1,16 +1,20 @@
 """Predictions for every row of a file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leansieve.model.config import ModelError, Precision, read_config
-from leansieve.records import Journal, Row, write_records
+from leansieve.records import Fields, Journal, Row, write_records
+from leansieve.records.files import keeps_every_row
 from leansieve.records.schema import read_shard
 from leansieve.scoring.client import Client
-from leansieve.system import FileName, LeansieveError, beside, digest, tracked
+from leansieve.system import FileName, LeansieveError, digest, tracked
+from leansieve.system.outputs import claimed
 from leansieve.system.parallel import chunks
+from leansieve.system.storage import side_file
 
 if TYPE_CHECKING:
     from leansieve.model.scorer import Prediction, Scorer
@@ -35,6 +39,11 @@ def scorer_at(model: FileName) -> "Client | Scorer":
     return Client(str(model)) if is_url else load_scorer(model)
 
 
+def identity_of_model(scorer: "Client | Scorer") -> str:
+    """By its content, since another model can take its path or its address."""
+    return digest(scorer.info() if isinstance(scorer, Client) else scorer.config.model_dump())
+
+
 def predicted(scorer: "Scorer", rows: Iterable[Row]) -> Iterator[tuple[Row, "Prediction"]]:
     for chunk in chunks(rows, _CHUNK_ROWS):
         yield from zip(chunk, scorer.score([row["lean"] for row in chunk]), strict=True)
@@ -47,16 +56,24 @@ def score(
     *,
     precision: Precision | None = None,
     shard: tuple[int, int] = (0, 1),
+    fields: Fields = None,
 ) -> int:
     """Writes `source` to `out` with predictions, and returns the number of rows."""
-    out, total, content = Path(out), 0, ""
-    for row in read_shard(source, shard):
+    with claimed([out], [source, model], may_replace=keeps_every_row(source, shard)):
+        return _score(partial(read_shard, source, shard, fields), model, Path(out), precision)
+
+
+def _score(
+    rows: Callable[[], Iterable[Row]], model: FileName, out: Path, precision: Precision | None
+) -> int:
+    total, content = 0, ""
+    for row in rows():
         total, content = total + 1, digest(content, row["lean"])
     scorer = load_scorer(model, precision)
     job = digest(content, scorer.config.model_dump(), scorer.precision)
-    journal = Journal(beside(out, ".journal"), job)
+    journal = Journal(side_file(out, ".journal"), job)
     done = sum(1 for _ in journal)
-    remaining = predicted(scorer, islice(read_shard(source, shard), done, None))
+    remaining = predicted(scorer, islice(rows(), done, None))
     for _, prediction in tracked(remaining, "score", total - done):
         journal.append({
             "p_valid": prediction.p_valid,
@@ -64,8 +81,6 @@ def score(
             "truncated": prediction.truncated,
             "predicted_error_line": prediction.error_line,
         })  # fmt: skip
-    write_records(
-        out, (row | scores for row, scores in zip(read_shard(source, shard), journal, strict=True))
-    )
+    write_records(out, (row | scores for row, scores in zip(rows(), journal, strict=True)))
     journal.remove()
     return total

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
@@ -9,21 +10,23 @@ from pathlib import Path
 
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.project import project_pins
-from leansieve.lean.tactics import BadStatement
-from leansieve.lean.verdict import rules_key
+from leansieve.lean.verdict import RULES
 from leansieve.model.config import read_config
 from leansieve.recipes.searching import SearchOptions
-from leansieve.records import Journal, Json, Row, write_records
+from leansieve.records import Fields, Journal, Json, Row, write_records
+from leansieve.records.writing import require_json_lines
 from leansieve.search.examples import attempt_rows, goal_rows
 from leansieve.search.guidance import Guidance
 from leansieve.search.page import write_page
-from leansieve.search.prover import Result, Workbench, search_for
+from leansieve.search.prover import Workbench, search_all
 from leansieve.search.searcher import Searcher, open_policy
-from leansieve.search.theorems import problem_in, problem_rows
+from leansieve.search.theorems import problem_rows
 from leansieve.sources.reading import LABEL_FIELDS
-from leansieve.syntax.declarations import theorems
-from leansieve.system import FileName, LeansieveError, bar, beside, digest, first_line, note
+from leansieve.syntax.goals import with_sorry
+from leansieve.system import FileName, LeansieveError, bar, digest, first_line, note
+from leansieve.system.outputs import claimed
 from leansieve.system.parallel import in_threads
+from leansieve.system.storage import side_file
 
 _ABOUT_OTHER_TEXT = (*LABEL_FIELDS, "p_valid", "predicted", "truncated", "predicted_error_line")
 
@@ -46,6 +49,7 @@ def prove(
     attempts: FileName | None = None,
     goals: FileName | None = None,
     trees: FileName | None = None,
+    fields: Fields = None,
 ) -> ProveSummary:
     """Writes a row for each statement to `out`.
 
@@ -53,18 +57,32 @@ def prove(
     """
     options, search, source = options or LeanOptions(), search or SearchOptions(), Path(source)
     extras = {name: Path(path) for name, path in (("attempts", attempts), ("goals", goals)) if path}
-    _require_writable(source, [Path(out), *extras.values()])
-    total = sum(1 for _ in problem_rows(source))
-    if not total:
-        raise LeansieveError(f"{source}: holds no statement, and no theorem with a `sorry`")
+    outputs, rows = [Path(out), *extras.values()], partial(problem_rows, source, fields)
+    for path in outputs:
+        require_json_lines(path)  # Now, and not after hours of search.
+    with claimed(outputs, [source]):
+        if not any(rows()):
+            raise LeansieveError(f"{source}: holds no statement, and no theorem with a `sorry`")
+        return _prove(rows, Path(out), extras, Path(trees) if trees else None, options, search)
+
+
+def _prove(
+    rows: Callable[[], Iterable[Row]],
+    out: Path,
+    extras: dict[str, Path],
+    trees: Path | None,
+    options: LeanOptions,
+    search: SearchOptions,
+) -> ProveSummary:
+    total = sum(1 for _ in rows())
     guidance = Guidance(search)
     job = digest(
-        search_identity(search), sorted(extras), str(trees), rules_key("worker"),
+        search_identity(search), sorted(extras), str(trees), RULES,
         options.verdict_settings(), project_pins(options.project),
     )  # fmt: skip
-    journal = Journal(beside(Path(out), ".journal"), job)
+    journal = Journal(side_file(out, ".journal"), job)
     done = {entry["key"] for entry in journal}
-    pending = [row for row in problem_rows(source) if digest(row) not in done]
+    pending = [row for row in rows() if digest(row) not in done]
 
     with (
         ExitStack() as stack,
@@ -74,13 +92,13 @@ def prove(
         count = min(options.worker_count(), len(pending))
         benches = [stack.enter_context(closing(Workbench(options))) for _ in range(count)]
         searchers = [Searcher(bench.session, policy, guidance, search) for bench in benches]
-        entry_for = partial(_entry, set(extras), Path(trees) if trees else None)
+        entry_for = partial(_entry, set(extras), trees)
         workers = [partial(entry_for, *pair) for pair in zip(benches, searchers, strict=True)]
         # Only this thread stores results, so one that a stopped worker spoiled is never kept.
         for entry in in_threads(workers, pending, threading.Event()):
             journal.append(entry)
             shown.update()
-    summary = _write(source, Path(out), extras, journal)
+    summary = _write(rows(), out, extras, journal)
     journal.remove()
     return summary
 
@@ -91,35 +109,23 @@ def search_identity(search: SearchOptions) -> str:
     return digest(search.model_dump(exclude={"model", "value", "statements"}), models)
 
 
-def _require_writable(source: Path, outputs: list[Path]) -> None:
-    """Now, and not after hours of search."""
-    if len({path.resolve() for path in (source, *outputs)}) <= len(outputs):
-        raise LeansieveError("the input and each output need a file of their own")
-    for path in outputs:
-        if path.is_dir() or path.suffix in (".lean", ".parquet"):
-            raise LeansieveError(f"{path}: output is JSON Lines; name a .jsonl or .jsonl.gz file")
-
-
 def _entry(
     extras: set[str], trees: Path | None, bench: Workbench, searcher: Searcher, row: Row
 ) -> Json:
     entry: Json = {"key": digest(row), "attempts": [], "goals": []}
-    name, result = str(row["id"]), Result(error="it holds no theorem, lemma or example")
-    if theorems(statement := row["statement"]):
-        problem = problem_in(statement)
-        statement = problem.statement + problem.closing
-        try:
-            result = search_for(problem, name, bench, searcher)
-        except BadStatement as error:
-            result = Result(error=f"the statement fails: {error}")
-    if result.tree and "attempts" in extras:
-        seconds = 5 * searcher.options.tactic_seconds
-        entry["attempts"] = list(attempt_rows(row, problem, result.tree, bench, seconds))
-    if result.tree and "goals" in extras:
-        entry["goals"] = list(goal_rows(row, problem, result.tree))
-    if result.tree and trees:
-        plain = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:80]
-        write_page(result.tree, name, trees / f"{plain}-{digest(name)[:6]}.html")
+    name, statement = str(row["id"]), with_sorry(row["statement"].replace("\r\n", "\n"))
+    result, searches = search_all(statement, name, bench, searcher)
+    for number, (problem, tree) in enumerate(searches):
+        part = row | {"id": f"{name}.{number + 1}"} if number else row
+        if "attempts" in extras:
+            seconds = 5 * searcher.options.tactic_seconds
+            entry["attempts"] += attempt_rows(part, problem, tree, bench, seconds)
+        if "goals" in extras:
+            entry["goals"] += goal_rows(part, problem, tree)
+        if trees:
+            title = str(part["id"])
+            plain = re.sub(r"[^\w-]", "_", title, flags=re.ASCII)[:80]
+            write_page(tree, title, trees / f"{plain}-{digest(title)[:6]}.html")
     passed_on = {field: value for field, value in row.items() if field not in _ABOUT_OTHER_TEXT}
     return entry | {"row": passed_on | {
         "proved": result.lean is not None,
@@ -131,9 +137,11 @@ def _entry(
     }}  # fmt: skip
 
 
-def _write(source: Path, out: Path, extras: dict[str, Path], journal: Journal) -> ProveSummary:
+def _write(
+    given: Iterable[Row], out: Path, extras: dict[str, Path], journal: Journal
+) -> ProveSummary:
     found = {entry["key"]: entry["row"] for entry in journal}
-    rows = {key: found[key] for key in map(digest, problem_rows(source))}
+    rows = {key: found[key] for key in map(digest, given)}
     for name, path in extras.items():
         write_records(path, (row for e in journal if e["key"] in rows for row in e[name]))
     write_records(out, rows.values())

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.strict import StrictChecker
-from leansieve.lean.tactics import State, TacticSession
+from leansieve.lean.tactics import BadStatement, State, TacticSession
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.search.searcher import Refusal, Search, Searcher
 from leansieve.search.tree import Tree
+from leansieve.syntax.declarations import declarations
+from leansieve.syntax.goals import answers_of, claims_in
 from leansieve.syntax.problem import Problem
 from leansieve.system import LeansieveError, note
 
@@ -47,11 +49,46 @@ class Result:
     tree: Tree | None = None
 
 
+def search_all(
+    statement: str, name: str, bench: Workbench, searcher: Searcher
+) -> tuple[Result, list[tuple[Problem, Tree]]]:
+    """Proves the goals in their order, in one budget of time. Also returns each goal's search."""
+    lean, calls, seconds = statement, 0, 0.0
+    searches: list[tuple[Problem, Tree]] = []
+    goals = claims_in(statement)
+    error = None if goals else "it holds no theorem, lemma or example"
+    for goal in goals:
+        # Proofs hold no declaration, so a goal keeps its place among them.
+        goal = declarations(lean)[declarations(statement).index(goal)]
+        problem = Problem.at(lean, goal)
+        try:
+            found = search_for(problem, name, bench, searcher, searcher.options.seconds - seconds)
+        except BadStatement as bad:
+            found = Result(error=f"the statement fails: {bad}")
+        calls, seconds = calls + found.lean_calls, seconds + found.seconds
+        searches += [(problem, found.tree)] if found.tree else []
+        if found.lean is None:
+            return Result(None, calls, seconds, found.error), searches
+        proof = found.lean[len(problem.opening) - len(" := by") :].removesuffix(problem.closing)
+        rest = lean[goal.end :]
+        lean = lean[: goal.signature_end] + proof.rstrip() + (rest if rest.strip() else "\n")
+    if goals and (len(goals) > 1 or lean != found.lean or answers_of(statement)):
+        verdict = bench.check(lean, statement)
+        error = None if verdict.valid else _refusal(verdict)
+    return Result(None if error else lean, calls, seconds, error), searches
+
+
+def _refusal(verdict: Verdict) -> str:
+    return f"the strict check refused a proof ({verdict.outcome}): {verdict.error}"
+
+
 class _SpoiledFile(Exception):
     """The file fails whatever the proof."""
 
 
-def search_for(problem: Problem, name: str, bench: Workbench, searcher: Searcher) -> Result:
+def search_for(
+    problem: Problem, name: str, bench: Workbench, searcher: Searcher, seconds: float
+) -> Result:
     bench.session.load_imports(problem.statement)
     started = time.monotonic()
     root = bench.open(problem, name)
@@ -65,13 +102,13 @@ def search_for(problem: Problem, name: str, bench: Workbench, searcher: Searcher
         verdict = bench.check(problem.file(lines), problem.statement)
         if verdict.valid:
             return None
-        error = f"the strict check refused a proof ({verdict.outcome}): {verdict.error}"
+        error = _refusal(verdict)
         if (verdict.error_line or first_line) <= problem.context.count("\n"):
             raise _SpoiledFile
         return verdict.error_line and verdict.error_line - first_line, str(verdict.error)
 
     try:
-        lines = search.run(confirm, searcher.options.seconds - (time.monotonic() - started))
+        lines = search.run(confirm, seconds - (time.monotonic() - started))
     except _SpoiledFile:
         lines = None
     if not search.lean_calls and searcher.options.policy:

@@ -29,10 +29,9 @@ def serve(
         raise ModelError("the queue depth must be at least 1")
     read_config(folder)
     card = _card(folder / "model_card.json")
-    import uvicorn
-
     from ..model.scorer import Scorer
     from .app import create_app
+    from .connections import server_for
 
     # In a thread that ends: OpenMP slows every pool down once it has more threads than cores.
     with ThreadPoolExecutor(1) as thread:
@@ -49,7 +48,7 @@ def serve(
     # uvicorn raises the signal again after draining; a drained server has succeeded.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: None)
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)).run([listener])
+    server_for(app).run([listener])
 
 
 def _card(path: Path) -> dict[str, object]:

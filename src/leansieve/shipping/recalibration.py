@@ -9,6 +9,7 @@ from leansieve.evaluation.calibration import fit_calibration
 from leansieve.evaluation.job import labelled_rows
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import CONFIG_NAME, Calibration
+from leansieve.records import Fields
 from leansieve.scoring.rows import load_scorer
 from leansieve.shipping.card import INFO_FILE, write_card
 from leansieve.system import FileName, LeansieveError, atomic_folder, read_json, write_json
@@ -18,7 +19,12 @@ MIN_CALIBRATION_ROWS = 5
 
 
 def calibrate(
-    source: FileName, model: FileName, out: FileName, *, threshold: float | None = None
+    source: FileName,
+    model: FileName,
+    out: FileName,
+    *,
+    threshold: float | None = None,
+    fields: Fields = None,
 ) -> Calibration:
     """Copies `model` to `out`, with probabilities and threshold fitted to `source`."""
     model, out = Path(model), Path(out)
@@ -26,8 +32,10 @@ def calibrate(
         raise LeansieveError(f"the threshold is {threshold}; it must be from 0 to 1")
     if out.resolve().is_relative_to(model.resolve()):
         raise LeansieveError(f"{out}: give a new folder, outside the model's own")
+    if Path(source).resolve().is_relative_to(out.resolve()):
+        raise LeansieveError(f"{out}: holds the input, which would be lost; give a new folder")
     require_replaceable(out)
-    rows = labelled_rows(source)
+    rows = labelled_rows(source, fields)
     labels = [label_of(row) for row in rows]
     if min(labels.count(True), labels.count(False)) < MIN_CALIBRATION_ROWS:
         raise LeansieveError(

@@ -8,23 +8,29 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool import open_pool
 from leansieve.lean.verdict import Attempt
-from leansieve.records import Journal, Json, Row, read_raw, write_records
-from leansieve.records.schema import checked
-from leansieve.scoring.rows import scorer_at
+from leansieve.records import Fields, Journal, Json, Row, write_records
+from leansieve.records.schema import checked, read_mapped
+from leansieve.scoring.client import Client
+from leansieve.scoring.rows import identity_of_model, scorer_at
 from leansieve.sieve import replay as replaying
 from leansieve.sieve.candidates import Candidates, Floats, theorem_of
 from leansieve.sieve.live import live_checks
 from leansieve.sieve.scheduler import Scheduler
-from leansieve.system import FileName, LeansieveError, bar, beside, digest, note, tracked
+from leansieve.system import FileName, LeansieveError, bar, digest, note, tracked
 from leansieve.system.on_disk import DiskList
+from leansieve.system.outputs import claimed
 from leansieve.system.parallel import chunks
+from leansieve.system.storage import side_file
+
+if TYPE_CHECKING:
+    from leansieve.model.scorer import Scorer
 
 _SCORE_CHUNK = 256
 
@@ -62,6 +68,7 @@ def run_sieve(
     model: FileName | None = None,
     budget: float | None = None,
     replay: bool = False,
+    fields: Fields = None,
 ) -> SieveSummary:
     """Checks attempts in the most promising order, and writes one row for each check to `out`.
 
@@ -71,9 +78,20 @@ def run_sieve(
     budget = math.inf if budget is None else budget
     if not budget >= 0:
         raise LeansieveError(f"the budget is {budget}; it must be 0 or more seconds")
-    if out.resolve() == source.resolve():
-        raise LeansieveError(f"{out}: is the input too, whose attempts the checks would replace")
-    summary, rows = SieveSummary(), _Rows(source, replay, needs_text=not replay or bool(model))
+    with claimed([out], [source]):
+        rows = _Rows(source, fields, replay, needs_text=not replay or bool(model))
+        return _sieve(rows, out, options, model, budget, replay)
+
+
+def _sieve(
+    rows: "_Rows",
+    out: Path,
+    options: LeanOptions,
+    model: FileName | None,
+    budget: float,
+    replay: bool,
+) -> SieveSummary:
+    summary = SieveSummary()
     candidates = Candidates.of(tracked(rows, "read"))
     summary.attempts, summary.theorems = len(rows.names), candidates.theorem_count
     summary.skipped = rows.skipped
@@ -82,11 +100,10 @@ def run_sieve(
         return summary
     journals = []
     if model:
-        started = time.monotonic()
-        journals.append(
-            Journal(beside(out, ".scores"), digest(rows.content, "by theorem", str(model)))
-        )
-        candidates = candidates.scored(_scores(rows.attempts, candidates, str(model), journals[-1]))
+        started, scorer = time.monotonic(), scorer_at(model)
+        job = digest(rows.content, identity_of_model(scorer))
+        journals.append(Journal(side_file(out, ".scores"), job))
+        candidates = candidates.scored(_scores(rows.attempts, candidates, scorer, journals[-1]))
         summary.scoring_seconds = time.monotonic() - started
     if replay:
         longest = options.timeout if "timeout" in options.model_fields_set else math.inf
@@ -95,8 +112,8 @@ def run_sieve(
         summary.everything_seconds = sum(min(seconds, longest) for _, seconds in rows.results)
     else:
         with closing(open_pool(options)) as pool:
-            job = digest(rows.content, pool.identity, options.timeout, options.memory_mb)
-            journals.append(Journal(beside(out, ".journal"), job))
+            job = digest(rows.content, pool.identity.key, options.timeout, options.memory_mb)
+            journals.append(Journal(side_file(out, ".journal"), job))
             scheduler = Scheduler(candidates, options.timeout)
             checks = live_checks(scheduler, rows.attempts, pool, journals[-1], budget)
             with closing(checks):
@@ -111,7 +128,8 @@ def run_sieve(
 class _Rows:
     """Reads the input once, keeping apart what the scheduler must not see."""
 
-    def __init__(self, source: Path, replay: bool, needs_text: bool) -> None:
+    def __init__(self, source: Path, fields: Fields, replay: bool, needs_text: bool) -> None:
+        self._fields = fields
         self._source, self._replay, self._needs_text = source, replay, needs_text
         self.names: DiskList[tuple[str | int, str]] = DiskList()
         """Each attempt's id and theorem."""
@@ -140,7 +158,7 @@ class _Rows:
             )
 
     def _with_length(self) -> Iterator[tuple[str, Json]]:
-        for place, row in read_raw(self._source):
+        for place, row in read_mapped(self._source, self._fields):
             length = row.get("length")
             has_length = isinstance(length, int | float) and 0 <= length < math.inf
             if row.get("lean") is None and not self._needs_text and not has_length:
@@ -149,9 +167,8 @@ class _Rows:
 
 
 def _scores(
-    attempts: DiskList[Attempt], candidates: Candidates, model: str, journal: Journal
+    attempts: DiskList[Attempt], candidates: Candidates, scorer: "Client | Scorer", journal: Journal
 ) -> Floats:
-    scorer = scorer_at(model)
     # Attempts on one theorem share their opening, which is then read once.
     order = np.argsort(candidates.theorems, kind="stable")
     found = array("d", (score for entry in journal for score in entry["scores"]))

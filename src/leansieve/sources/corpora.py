@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from leansieve.records import Json
-from leansieve.sources.statements import informal_text, with_header
-from leansieve.syntax.declarations import opening, statement_of, theorems, with_context
-from leansieve.syntax.fences import last_fence
+from leansieve.sources.statements import informal_text
+from leansieve.syntax.declarations import opening, statement_of, theorems
+from leansieve.syntax.fences import lean_blocks
+from leansieve.syntax.goals import as_problem
+from leansieve.syntax.header import with_header
 from leansieve.syntax.layout import indented
+from leansieve.syntax.replies import file_in, with_context
 from leansieve.system import digest
 
 Converter = Callable[[Json, Counter[str]], Iterator[Json]]
@@ -16,7 +19,7 @@ Converter = Callable[[Json, Counter[str]], Iterator[Json]]
 def _records(
     name: object, text: object, informal: object, proofs: dict[str, str], dropped: Counter[str]
 ) -> Iterator[Json]:
-    statement = statement_of(with_header(text)) if isinstance(text, str) else None
+    statement = as_problem(with_header(text)) if isinstance(text, str) else None
     if statement is None:
         dropped["no theorem"] += 1
         return
@@ -70,7 +73,7 @@ def deepseek_generation(row: Json, dropped: Counter[str]) -> Iterator[Json]:
     _, heading, ending = (row["DeepSeek-Prover-V2-7B"] or "").rpartition(
         "### Complete Lean 4 Proof"
     )
-    code = last_fence(ending) if heading else None
+    code = file_in(ending, closed_only=True) if heading and lean_blocks(ending) else None
     if not code:
         dropped["truncated reply"] += 1
         return

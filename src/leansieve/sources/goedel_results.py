@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leansieve.records import Json, read_raw
-from leansieve.sources.statements import with_header
 from leansieve.syntax.declarations import theorems
+from leansieve.syntax.header import with_header
 from leansieve.system import LeansieveError
 
 

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 from leansieve.recipes.schema import Source
 from leansieve.records import Json, Row, read_raw
+from leansieve.records.columns import renamed_columns, with_our_fields
+from leansieve.records.row import without
 from leansieve.records.schema import checked
 from leansieve.sources.builtin import BENCHMARK_FILE, builtin_rows
 from leansieve.sources.catalog import MINIF2F_KINDS
@@ -16,6 +18,7 @@ from leansieve.sources.corpora import CONVERTERS
 from leansieve.sources.goedel_results import goedel_results
 from leansieve.sources.hub import corpus_rows
 from leansieve.sources.statements import as_statement, statement_rows
+from leansieve.syntax.goals import goals_of
 from leansieve.syntax.old_spellings import migrate_syntax
 from leansieve.system import LeansieveError, digest
 from leansieve.system.on_disk import KeySet
@@ -23,7 +26,7 @@ from leansieve.system.on_disk import KeySet
 _TEXTS: tuple[Literal["lean", "statement"], ...] = ("lean", "statement")
 LABEL_FIELDS = (
     *("valid", "outcome", "error", "error_line", "error_kind", "parses", "seconds"),
-    *("toolchain", "backend", "checks"),
+    *("toolchain", "backend", "checks", "answers", "auto_bound"),
 )
 
 
@@ -44,7 +47,7 @@ def source_rows(name: str, source: Source, seed: int, dropped: Counter[str]) -> 
 
 
 def without_label(row: Row) -> Row:
-    return cast(Row, {field: value for field, value in row.items() if field not in LABEL_FIELDS})
+    return without(row, LABEL_FIELDS)
 
 
 def _unique(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[str, Json]]:
@@ -82,10 +85,20 @@ def _rows(source: Source, seed: int, dropped: Counter[str]) -> Iterator[tuple[st
     elif source.kind == "goedel-results" and source.path:
         yield from wanted(goedel_results(source.path, dropped))
     elif source.kind == "records" and source.path:
-        for place, row in wanted(read_raw(source.path)):
-            yield place, row if row.get("lean") is not None else as_statement(row, place)
+        for place, row in wanted(read_raw(source.path, list(source.fields.values()))):
+            attempt = with_our_fields(place, row, source.fields)
+            # Statements are also published under `code`, or beside an empty `proof`.
+            is_attempt = row.get("lean") is not None or (
+                attempt.get("lean") and not _is_only_stated(attempt["lean"])
+            )
+            stated = renamed_columns(place, row, source.fields)
+            yield place, attempt if is_attempt else as_statement(stated, place)
     else:
         raise LeansieveError(f"{source.kind} is a benchmark: it belongs in [decontam.against]")
+
+
+def _is_only_stated(source: str) -> bool:
+    return any(goal.is_open and len(goal.proof) <= 3 for goal in goals_of(source))
 
 
 def benchmark_rows(source: Source) -> Iterator[Row]:

@@ -4,30 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leansieve.records import Json, read_raw
-from leansieve.syntax.declarations import statement_of, theorems
-from leansieve.syntax.header import imports_end
+from leansieve.records.columns import ATTEMPT_COLUMNS, columns_of, renamed_columns
+from leansieve.syntax.declarations import theorems
+from leansieve.syntax.goals import as_problem, provable_in
+from leansieve.syntax.header import with_header
 from leansieve.syntax.lexer import tokens
 from leansieve.system import LeansieveError
 
-MATHLIB_HEADER = (
-    "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 400000\n\n"
-    "open BigOperators Real Nat Topology Rat\n\n"
-)
-"""The provers' usual header, but with a heartbeat limit."""
-
-_FORMAL = ("statement", "lean4_code", "formal_statement", "lean", "full_proof", "code")
+_FORMAL = ("statement", "lean4_code", "formal_statement", "lean", *ATTEMPT_COLUMNS)
 _INFORMAL = (
     *("informal", "informal_statement", "natural_language_statement", "informal_prefix"),
     "informal_stmt",
 )
 _NAMES = ("id", "name", "problem_id", "uuid")
-
-
-def with_header(text: str, header: str | None = None) -> str:
-    """`header`, else the usual one, before a text that has no imports."""
-    if imports_end(text):
-        return text
-    return (header.rstrip() + "\n\n" if header and header.strip() else MATHLIB_HEADER) + text
 
 
 def formal_text(row: Json, place: str) -> str:
@@ -39,8 +28,10 @@ def formal_text(row: Json, place: str) -> str:
                 return text
             header = row.get("header")
             return with_header(text, header if isinstance(header, str) else None)
-    found = ", ".join(map(str, list(row)[:12])) or "none"
-    raise LeansieveError(f"{place}: no Lean text in any of {', '.join(_FORMAL)} (found: {found})")
+    raise LeansieveError(
+        f"{place}: no Lean text in any of {', '.join(_FORMAL)} ({columns_of(row)}); name its "
+        "column with --field lean=COLUMN"
+    )
 
 
 def informal_text(row: Json, formal: str = "") -> str:
@@ -60,10 +51,14 @@ def name_of(row: Json) -> str | None:
     return next((str(row[name]) for name in _NAMES if row.get(name) not in (None, "")), None)
 
 
+def is_lean_file(row: Json) -> bool:
+    return row.keys() == {"id", "lean"} and ".lean" in str(row["id"]).lower()
+
+
 def statement_rows(path: Path) -> Iterator[tuple[str, Json]]:
     """Rows with `statement`, from any known shape. A `.lean` file gives one for each theorem."""
-    for place, row in read_raw(path):
-        if row.keys() == {"id", "lean"} and ".lean" in str(row["id"]).lower():
+    for place, raw in read_raw(path):
+        if is_lean_file(row := renamed_columns(place, raw, None)):
             text = formal_text(row, place)
             yield from ((place, statement) for statement in _each_theorem(row["id"], text))
         else:
@@ -74,14 +69,14 @@ def as_statement(row: Json, place: str) -> Json:
     text = formal_text(row, place)
     return row | {
         "id": row.get("id", name_of(row)),
-        "statement": text if row.get("statement") else statement_of(text) or text,
+        "statement": text if row.get("statement") else as_problem(text) or text,
         "informal": informal_text(row, text),
     }
 
 
 def _each_theorem(file: str, text: str) -> Iterator[Json]:
     position = 0
-    for number, theorem in enumerate(theorems(text), 1):
+    for number, theorem in enumerate(provable_in(text), 1):
         yield {
             "id": f"{file}:{theorem.name or number}",
             "statement": f"{text[theorem.start : theorem.signature_end]} := by sorry\n",

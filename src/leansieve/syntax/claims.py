@@ -5,9 +5,10 @@ import json
 from collections.abc import Iterator, Sequence
 
 from .binders import binders_and_claim, bound_names
-from .declarations import Theorem, theorems
+from .declarations import Declaration, theorems
 from .header import header_end
 from .lexer import Token, code_tokens, texts_of
+from .normal_form import hypotheses_and_conclusion
 from .notation import SYNONYMS
 
 Clause = tuple[str, ...]
@@ -19,17 +20,16 @@ _FLIPPED = {">": "<", "≥": "≤"}
 _CONNECTIVES = frozenset({"∧", "∨", "→", "↔", ",", "¬", "=>", "="})
 
 
-def target_of(source: str) -> Theorem | None:
-    found = theorems(source)
-    return found[-1] if found and found[-1].signature else None
-
-
-def clauses_of(theorem: Theorem) -> list[Clause]:
+def clauses_of(declaration: Declaration) -> list[Clause]:
     """The conclusion comes last."""
-    variables = set(bound_names(theorem.signature))
-    binders, claim = binders_and_claim(theorem.signature)
-    types = [binder.type for binder in binders for _ in range(len(binder.names) or 1)]
-    return [_normal(_respelled(words, variables)) for words in (*types, claim)]
+    variables = set(bound_names(declaration.signature))
+    parts = hypotheses_and_conclusion(declaration.signature, variables)
+    return [_normal(_respelled(words, variables)) for words in parts]
+
+
+def in_any_order(clauses: list[Clause]) -> tuple[Clause, ...]:
+    """Equal for claims that differ only in names and in the order of their hypotheses."""
+    return (*sorted(map(numbered, clauses[:-1])), numbered(clauses[-1]))
 
 
 def _respelled(words: Sequence[Token], variables: set[str]) -> Iterator[str]:
@@ -74,13 +74,19 @@ def numbered(words: Sequence[str]) -> Clause:
 
 
 def statement_key(source: str) -> str | None:
-    """Equal for files that set the same problem in other names or layout."""
-    target = target_of(source)
-    if target is None:
+    """Equal for files that set the same problem in other names or layout.
+
+    Shipped folders store these keys, so they follow the binders and notation as written.
+    """
+    found = theorems(source)
+    if not found or not (target := found[-1]).signature:
         return None
     before = source[header_end(source) : target.start]
     helpers = theorems(before)
     definitions = texts_of(code_tokens(before[: helpers[0].start] if helpers else before))
-    words = [word for clause in clauses_of(target) for word in (*clause, ";")]
+    variables = set(bound_names(target.signature))
+    binders, claim = binders_and_claim(target.signature)
+    parts = [*(binder.type for binder in binders for _ in range(len(binder.names) or 1)), claim]
+    words = [word for part in parts for word in (*_normal(_respelled(part, variables)), ";")]
     content = json.dumps([definitions if "def" in definitions else [], numbered(words)])
     return hashlib.sha256(content.encode("ascii")).hexdigest()[:16]

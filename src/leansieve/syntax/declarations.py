@@ -1,4 +1,4 @@
-"""Finds the theorems of a Lean file from its tokens alone.
+"""Finds the theorems and definitions of a Lean file from its tokens alone.
 
 Good enough to build prompts, mutants and look-alike reports. It never decides a strict label.
 """
@@ -8,49 +8,63 @@ from functools import lru_cache
 
 from .binders import LOCAL_DEFINITIONS
 from .brackets import depths
-from .header import bare_code, header_end, imports_end
+from .commands import DEFINITION_WORDS, THEOREM_WORDS, Command, commands
 from .lexer import Token, code_tokens, texts_of
 
-THEOREM_WORDS = frozenset({"theorem", "lemma", "example"})
-_COMMAND_WORDS = THEOREM_WORDS | {
-    *("def", "abbrev", "structure", "inductive", "namespace", "section", "end", "variable"),
-    *("axiom", "noncomputable", "private", "protected", "macro", "notation", "mutual"),
-    *("#check", "#eval", "#print", "#exit"),
-}
-_COMMANDS_AT_MARGIN = frozenset({"open", "set_option", "instance", "class", "attribute", "@"})
+_GAPS = frozenset({"sorry", "admit"})
 
 
 @dataclass(frozen=True)
-class Theorem:
+class Declaration:
+    keyword: str
     name: str | None
-    """With its namespaces; None for an example."""
+    """With its namespaces; None for an example, and for an instance that has none."""
     start: int
     signature: tuple[Token, ...]
     """Binders and claim: what stands between the name and the proof."""
     signature_end: int
     proof: tuple[Token, ...]
-    """From the `:=`, or the first `|`, on."""
+    """From the `:=`, the `where` or the first `|` on."""
 
     @property
     def end(self) -> int:
         return self.proof[-1].end if self.proof else self.signature_end
 
+    @property
+    def short_name(self) -> str | None:
+        return self.name and self.name.rpartition(".")[2]
 
-@lru_cache(maxsize=8)  # One row is asked about several times in a row.
-def theorems(source: str) -> list[Theorem]:
-    words = list(code_tokens(source))
-    found: list[Theorem] = []
+    @property
+    def is_theorem(self) -> bool:
+        return self.keyword in THEOREM_WORDS
+
+    @property
+    def is_cut_off(self) -> bool:
+        """It ends where its proof would begin, as published statements often do."""
+        return self.keyword != "opaque" and texts_of(self.proof[:3]) in ([], [":="], [":=", "by"])
+
+    @property
+    def is_open(self) -> bool:
+        return self.is_cut_off or any(word.text in _GAPS for word in self.proof)
+
+
+@lru_cache(maxsize=8)
+def declarations(source: str) -> list[Declaration]:
+    found: list[Declaration] = []
     scopes: list[str] = []
-    for index, word in enumerate(words):
-        following = words[index + 1].text if index + 1 < len(words) else ""
-        if word.text in ("namespace", "section", "mutual"):
-            scopes.append(following if word.text == "namespace" else "")
-        elif word.text == "end" and scopes:
+    for command in commands(source):
+        if command.keyword in ("namespace", "section", "mutual"):
+            name = command.texts[command.keyword_index + 1 :][:1]
+            scopes.append("".join(name) if command.keyword == "namespace" else "")
+        elif command.keyword == "end" and scopes:
             scopes.pop()
-        elif word.text in THEOREM_WORDS:
-            name = None if word.text == "example" else _qualified(scopes, following)
-            found.append(_theorem(source, words, index, name))
+        elif command.keyword in THEOREM_WORDS | DEFINITION_WORDS:
+            found.append(_declaration(source, command, scopes))
     return found
+
+
+def theorems(source: str) -> list[Declaration]:
+    return [declaration for declaration in declarations(source) if declaration.is_theorem]
 
 
 def _qualified(scopes: list[str], name: str) -> str:
@@ -59,24 +73,22 @@ def _qualified(scopes: list[str], name: str) -> str:
     return ".".join([*filter(None, scopes), name])
 
 
-def _theorem(source: str, words: list[Token], index: int, name: str | None) -> Theorem:
-    first = min(index + (1 if name is None else 2), len(words))
-    last = first
-    while last < len(words) and not _starts_command(source, words[last]):
-        last += 1
-    split = first + _signature_length(source, words[first:last])
-    return Theorem(
-        name,
-        words[index].start,
+def _declaration(source: str, command: Command, scopes: list[str]) -> Declaration:
+    words = list(command.words[command.keyword_index :])
+    following = words[1] if len(words) > 1 else Token("symbol", "", 0)
+    is_named = command.keyword != "example" and (
+        command.keyword != "instance" or following.kind == "name"
+    )
+    first = min(1 + is_named, len(words))
+    split = first + _signature_length(source, words[first:])
+    return Declaration(
+        command.keyword,
+        _qualified(scopes, following.text) if is_named else None,
+        words[0].start,
         tuple(words[first:split]),
         words[split - 1].end,
-        tuple(words[split:last]),
+        tuple(words[split:]),
     )
-
-
-def _starts_command(source: str, word: Token) -> bool:
-    at_margin = source[word.start - 1 : word.start] == "\n"
-    return word.text in _COMMAND_WORDS or (word.text in _COMMANDS_AT_MARGIN and at_margin)
 
 
 def _signature_length(source: str, words: list[Token]) -> int:
@@ -87,6 +99,8 @@ def _signature_length(source: str, words: list[Token]) -> int:
             continue
         pending += word.text in LOCAL_DEFINITIONS
         matches |= word.text in ("match", "fun")
+        if word.text == "where":
+            return index
         if word.text == ":=":
             if not pending:
                 return index
@@ -114,18 +128,5 @@ def statement_of(source: str) -> str | None:
     return None if start is None else start + " sorry\n"
 
 
-def with_context(code: str, statement: str) -> str:
-    """A prover's code, after the header and the definitions that it left out of `statement`."""
-    if imports_end(code):
-        return code
-    found = theorems(statement)
-    before = statement[: found[-1].start] if found else statement
-    context, header = bare_code(before), statement[: header_end(statement)]
-    if context and " ".join(context.split()[:2]) not in bare_code(code):
-        # Up to its last word of code: the theorem's docstring may follow.
-        header = before[: list(code_tokens(before))[-1].end]
-    return f"{header.rstrip()}\n\n{code}".lstrip("\n")
-
-
 def mentions_sorry(source: str) -> bool:
-    return any(token.text in ("sorry", "admit") for token in code_tokens(source))
+    return any(token.text in _GAPS for token in code_tokens(source))

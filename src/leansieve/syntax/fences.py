@@ -1,25 +1,57 @@
-"""Takes the Lean out of a language model's reply."""
+"""Finds the blocks of Lean in a language model's reply."""
 
 import re
 import textwrap
+from typing import NamedTuple
 
-from .declarations import THEOREM_WORDS
+from markdown_it import MarkdownIt
+
+from .commands import THEOREM_WORDS
 from .lexer import without_comments
 
 FENCE = "```"
-_BLOCK = re.compile(r"```[ \t]*(\w*)[ \t]*\r?\n(.*?)(?:```|(\Z))", re.DOTALL)
+# A fence counts inside tags such as <answer>, and however far it is indented.
+_MARKDOWN = MarkdownIt("commonmark").disable(["html_block", "code", "inline"])
+_LEAN = re.compile(r"lean(?![a-z])", re.IGNORECASE)
+
+
+class Block(NamedTuple):
+    code: str
+    is_marked: bool
+    """As Lean. A block in another language is left out, and an unmarked one may be anything."""
+    is_closed: bool
+
+
+def answer_in(reply: str) -> str:
+    """What follows the thinking, whose fences are only sketches."""
+    if "<think>" in reply and "</think>" not in reply:
+        return ""
+    return reply.rpartition("</think>")[2].replace("\r\n", "\n")
+
+
+def lean_blocks(reply: str) -> list[Block]:
+    text = "\n".join(map(_with_fence_apart, answer_in(reply).rstrip().split("\n")))
+    blocks = []
+    for token in _MARKDOWN.parse(text + "\n"):
+        language = token.info.strip()
+        is_lean = token.type == "fence" and (not language or _LEAN.match(language))
+        if is_lean and token.map and token.content.strip():
+            is_closed = token.map[1] - token.map[0] == token.content.count("\n") + 2
+            blocks.append(Block(token.content.rstrip() + "\n", bool(language), is_closed))
+    return blocks
+
+
+def _with_fence_apart(line: str) -> str:
+    """Models also open a fence at the end of a sentence, and close one at the end of a tactic."""
+    before, fence, after = line.partition(FENCE)
+    is_alone = "`" not in after and (not after.strip() or _LEAN.match(after.strip()))
+    # What is left of a line without these is text, and not the marks of a list or a quotation.
+    has_text = before.strip(" \t>*+-.)0123456789")
+    return f"{before}\n{fence}{after}" if fence and is_alone and has_text else line
 
 
 def last_fence(reply: str) -> str | None:
-    """The last complete Lean fence. Earlier ones are sketches, and so is anything in `<think>`."""
-    if "<think>" in reply and "</think>" not in reply:
-        return None
-    fences = [
-        fence[2]
-        for fence in _BLOCK.finditer(reply.rpartition("</think>")[2])
-        if fence[1].lower() in ("", "lean", "lean4") and fence[3] is None and fence[2].strip()
-    ]
-    return fences[-1].replace("\r\n", "\n").rstrip() + "\n" if fences else None
+    return next((block.code for block in reversed(lean_blocks(reply)) if block.is_closed), None)
 
 
 def steps_in(reply: str) -> list[str]:

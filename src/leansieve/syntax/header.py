@@ -4,6 +4,12 @@ from itertools import takewhile
 
 from .lexer import blank, code_tokens, texts_of, without_comments
 
+MATHLIB_HEADER = (
+    "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 400000\n\n"
+    "open BigOperators Real Nat Topology Rat\n\n"
+)
+"""The provers' usual header, but with a heartbeat limit."""
+
 
 def imports_end(source: str) -> int:
     """Where the file's imports end, as an offset."""
@@ -59,3 +65,10 @@ def open_namespaces(source: str) -> list[str]:
             words = takewhile(lambda word: word.text != "in", code_tokens(line))
             found += [word.text for word in words if word.kind == "name"][1:]
     return found
+
+
+def with_header(text: str, header: str | None = None) -> str:
+    """`header`, else the usual one, before a text that has no imports."""
+    if imports_end(text):
+        return text
+    return (header.rstrip() + "\n\n" if header and header.strip() else MATHLIB_HEADER) + text

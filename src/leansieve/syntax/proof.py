@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from .binders import bound_names
 from .brackets import depths
-from .declarations import Theorem, theorems
+from .declarations import Declaration, theorems
 from .layout import column_of, lines_of
 from .lexer import Token, code_tokens, texts_of, without_comments
 
@@ -48,7 +48,7 @@ class Step:
 @dataclass(frozen=True)
 class Proof:
     source: str
-    theorem: Theorem
+    theorem: Declaration
 
     @classmethod
     def of(cls, source: str) -> Self | None:

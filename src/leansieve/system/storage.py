@@ -1,9 +1,11 @@
 """Writes that a kill cannot leave half done, and the user's cache folder."""
 
+import errno
 import hashlib
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,18 +34,49 @@ def beside(path: Path, suffix: str) -> Path:
     return path.with_name(path.name + suffix)
 
 
+def is_stream(path: Path) -> bool:
+    """A device or a pipe, which can be written to but must not be replaced."""
+    is_ours = path.parent in (Path("/dev"), Path("/dev/fd"))  # /dev/stdout may lead to a file.
+    return path.exists() and not path.is_dir() and (is_ours or not path.is_file())
+
+
+def side_file(out: Path, suffix: str) -> Path:
+    """Where the unfinished work for an output is kept: beside the file that it will be."""
+    if is_stream(out):
+        return Path(tempfile.gettempdir()) / f"leansieve-{os.getpid()}-{digest(out)[:8]}{suffix}"
+    return beside(out.resolve() if out.is_symlink() else out, suffix)
+
+
+@contextmanager
+def naming_full_disk(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise LeansieveError(
+            f"{path}: cannot be written ({error.strerror}); free some disk space and run the "
+            "command again"
+        ) from None
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yields a path to write, which becomes `path` only if the block succeeds."""
     if path.is_dir():
         raise LeansieveError(f"{path}: is a folder; give the name of a file to write")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = beside(path, ".draft")
+    draft = side_file(path, ".draft")
+    draft.parent.mkdir(parents=True, exist_ok=True)
     try:
-        yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        draft.replace(path)
+        with naming_full_disk(path):
+            yield draft
+            if is_stream(path):
+                with draft.open("rb") as written, path.open("ab") as stream:
+                    shutil.copyfileobj(written, stream)
+            else:
+                with draft.open("r+b") as finished:
+                    os.fsync(finished.fileno())
+                draft.replace(path.resolve())
     finally:
         draft.unlink(missing_ok=True)
 
@@ -60,13 +93,15 @@ def write_json(path: Path, value: Any) -> None:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise LeansieveError(f"{path}: not valid JSON ({error})") from None
 
 
 def read_versioned(path: Path, version: int) -> dict[str, Any]:
     """The fields of a JSON file of ours, without its `format`."""
     fields: dict[str, Any] = read_json(path)
+    if not isinstance(fields, dict):
+        raise LeansieveError(f"{path}: damaged; delete it")
     if fields.pop("format", None) != version:
         raise LeansieveError(f"{path}: written by a newer leansieve; upgrade to read it")
     return fields
@@ -75,6 +110,7 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yields an empty folder, which replaces `path` only if the block succeeds."""
+    path = path.resolve() if path.is_symlink() else path
     draft, old = beside(path, ".draft"), beside(path, ".old")
     if old.exists() and not path.exists():
         old.rename(path)  # A kill came between the two renames below.
@@ -82,7 +118,8 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(leftover, ignore_errors=True)
     draft.mkdir(parents=True)
     try:
-        yield draft
+        with naming_full_disk(path):
+            yield draft
         _share_files(draft)
         if path.exists():
             path.rename(old)

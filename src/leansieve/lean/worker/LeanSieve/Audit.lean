@@ -1,5 +1,5 @@
-import LeanSieve.Elaborate
-import LeanSieve.Meaning
+import LeanSieve.Answers
+import LeanSieve.Statement
 
 /-! Judges an elaborated file by its constants. This is the one definition of "valid". -/
 
@@ -8,8 +8,7 @@ open Lean
 
 structure Demands where
   allowNative : Bool
-  /-- What some claim must mean, when the attempt came with a statement. -/
-  meaning : Option String
+  statement : Option Statement
   /-- False in the process that replays constants, which has no compiled code. -/
   canEvaluate : Bool := true
 
@@ -47,17 +46,26 @@ unsafe def auditAxioms (demands : Demands) (env : Environment) : CheckM Unit := 
 def environmentsOf (final : Environment) (claims : Array Claim) : Array Environment :=
   #[final] ++ (claims.filter (·.isExample)).map (·.env)
 
-unsafe def audit (demands : Demands) (final : Environment) (claims : Array Claim) : CheckM Unit := do
+def isInLogic (info : ConstantInfo) : Bool := !info.isUnsafe && !info.isPartial
+
+/-- A statement's goal can be one of these too. -/
+def writtenDefinitions (env : Environment) : Array Name :=
+  (localConstants env).filter (isWritten env) |>.map (·.name)
+
+unsafe def audit (demands : Demands) (final : Environment) (claims : Array Claim)
+    (definitions : Array Name) : CheckM (Array Answer) := do
   for env in environmentsOf final claims do auditAxioms demands env
-  if claims.isEmpty then reject "no_theorem" "the file holds no theorem, lemma or example"
+  let claims := claims.map fun claim => if claim.isExample then claim else { claim with env := final }
   for claim in claims do
-    let env := if claim.isExample then claim.env else final
-    unless (env.find? claim.name).any fun info => !info.isUnsafe && !info.isPartial do
+    unless (claim.env.find? claim.name).any isInLogic do
       reject "unchecked" s!"{claim.name} is outside the kernel's logic"
-  if let some wanted := demands.meaning then
-    for claim in claims.reverse do
-      if (← meaning (if claim.isExample then claim.env else final) claim.name) == wanted then return
-    reject "wrong_statement" "no theorem in the file means what the statement means"
+  let noTheorem : Rejection := { outcome := "no_theorem", error := "the file holds no theorem, lemma or example" }
+  let some statement := demands.statement | if claims.isEmpty then throw noTheorem else return #[]
+  let others := definitions.filter fun name => (final.find? name).any isInLogic && claims.all (·.name != name)
+  let candidates := claims ++ others.map ({ env := final, name := ·, isExample := false : Claim })
+  let answers ← tryCatch (statement.metBy candidates) (throw <| if claims.isEmpty then noTheorem else ·)
+  unless demands.canEvaluate do return #[]
+  answers.mapM fun (title, name) => describeAnswer final candidates title name
 
 /-! A file that ran its own code may have tampered with its process. That process only writes the
 constants out; a second one, which never elaborates the file, replays them in the kernel. -/
@@ -66,6 +74,7 @@ structure Evidence where
   /-- Each example's name, in the order of `environmentsOf`. -/
   examples : Array Name
   theorems : Array Name
+  definitions : Array Name
   deriving ToJson, FromJson
 
 def evidenceFile (folder : System.FilePath) (index : Nat) : System.FilePath :=
@@ -79,7 +88,8 @@ def saveEvidence (folder : System.FilePath) (progress : Progress) : IO Evidence 
       { (default : ModuleData) with constants, constNames := constants.map (·.name) }
     index := index + 1
   let (examples, theorems) := progress.claims.partition (·.isExample)
-  return { examples := examples.map (·.name), theorems := theorems.map (·.name) }
+  return { examples := examples.map (·.name), theorems := theorems.map (·.name)
+           definitions := writtenDefinitions progress.state.env }
 
 /-- Adds a constant unchecked, as Lake does. `replay` returns an environment that only the
 kernel can read. -/
@@ -99,6 +109,6 @@ unsafe def confirm (demands : Demands) (base : Environment) (folder : System.Fil
   let mut claims := evidence.theorems.map ({ env := final, name := ·, isExample := false : Claim })
   for name in evidence.examples, index in [1:evidence.examples.size + 1] do
     claims := claims.push { env := ← replayed base (evidenceFile folder index), name, isExample := true }
-  audit { demands with canEvaluate := false } final claims
+  discard <| audit { demands with canEvaluate := false } final claims evidence.definitions
 
 end LeanSieve

@@ -8,13 +8,20 @@ combinator that we do not know is left to Lean. -/
 namespace LeanSieve
 open Lean Elab Tactic
 
+structure Stop where
+  error : Message
+  /-- The implicit variables in scope. -/
+  implicit : Array Name
+
 /-- An interrupt passes every handler, but takes the message log with it. -/
-initialize stoppedAt : IO.Ref (Option Message) ← IO.mkRef none
+initialize stoppedAt : IO.Ref (Option Stop) ← IO.mkRef none
 
 def stopIfFailed : TacticM Unit := do
   let log ← Core.getMessageLog
   if log.hasErrors then
-    stoppedAt.set (firstError log)
+    let implicit := (← getLCtx).foldl (init := #[]) fun found decl =>
+      if decl.binderInfo.isImplicit then found.push decl.userName else found
+    stoppedAt.set <| (firstError log).map ({ error := ·, implicit })
     throwInterruptException
 
 def watchedStep : Tactic := fun stx => do

@@ -13,10 +13,14 @@ structure Claim where
   name : Name
   isExample : Bool
 
+def Claim.type (claim : Claim) : Expr := ((claim.env.find? claim.name).map (·.type)).getD default
+
 /-- A file's state after some of its commands. -/
 structure Progress where
   state : Command.State
   claims : Array Claim := #[]
+  /-- Unknown names in claims, which Lean took for variables. -/
+  autoBound : Array Name := #[]
 
 structure Session where
   /-- The imports and nothing else; every file starts from this value. -/
@@ -64,8 +68,25 @@ def exampleClaims (saved : Array Environment) : Array Claim :=
     (localConstants env).find? (lastComponent ·.name.eraseMacroScopes == "_example")
       |>.map ({ env, name := ·.name, isExample := true })
 
+/-- Those of a claim's implicit variables that no binder declares. -/
+def undeclared (implicit : Array Name) (command : Syntax) (before : Command.State) : Array Name :=
+  let written := mkNullNode (before.scopes.head!.varDecls.map (·.raw) |>.push command)
+  let isBinder (stx : Syntax) :=
+    stx.isOfKind ``Parser.Term.implicitBinder || stx.isOfKind ``Parser.Term.strictImplicitBinder
+  implicit.filter fun name => (written.find? (·.getId.getRoot == name)).isSome &&
+    (written.find? fun stx => isBinder stx && stx[1].getArgs.any (·.getId == name)).isNone
+
+def leadingImplicit : Expr → Array Name
+  | .forallE name _ body info =>
+    (if info.isImplicit && !name.hasMacroScopes then #[name] else #[]) ++ leadingImplicit body
+  | _ => #[]
+
+def implicitIn (claims : Array Claim) : Array Name :=
+  claims.flatMap (leadingImplicit ·.type)
+
 def elabOne (input : Parser.InputContext) (cancel : IO.CancelToken) (command : Syntax)
     (state : Command.State) (keepTrees : Bool) : CheckM Command.State := do
+  let before := state
   let ref ← IO.mkRef { state with
     messages := {}, traceState := {}, snapshotTasks := #[], infoState := { enabled := keepTrees } }
   let context : Command.Context := {
@@ -79,7 +100,9 @@ def elabOne (input : Parser.InputContext) (cancel : IO.CancelToken) (command : S
     task.get.getAll.foldl (· ++ ·.diagnostics.msgLog) log
   let stopped ← stoppedAt.swap none
   if ← cancel.isSet then reject "timeout" "stopped at the time limit"
-  if let some message := firstError messages <|> stopped then throw (← rejectionOf message)
+  if let some message := firstError messages <|> stopped.map (·.error) then
+    let implicit := (stopped.map (·.implicit)).getD (implicitIn (theoremClaims before.env state.env #[command]))
+    throw { ← rejectionOf message with autoBound := undeclared implicit command before }
   if let .error exception := result then
     reject "error" (← exception.toMessageData.toString) (input.fileMap.toPosition context.cmdPos).line
   return state
@@ -110,12 +133,13 @@ def advance (session : Session) (input : Parser.InputContext) (cancel : IO.Cance
     if keepTrees then state.infoState.substituteLazy.get.trees.foldl (flip traverse) (#[], #[])
     else (#[command], #[])
   let ran := ran.flatMap members
-  let mut claims := progress.claims ++ theoremClaims progress.state.env state.env ran
+  let mut claims := theoremClaims progress.state.env state.env ran
   if ran.any (declares ``Parser.Command.example) then
     let examples := exampleClaims saved
     if examples.isEmpty then reject "unchecked" "an example left nothing to audit" line
     claims := claims ++ examples
-  return { state := { state with infoState := {} }, claims }
+  return { state := { state with infoState := {} }, claims := progress.claims ++ claims
+           autoBound := progress.autoBound ++ undeclared (implicitIn claims) command progress.state }
 
 def parseNext (input : Parser.InputContext) (state : Command.State)
     (position : Parser.ModuleParserState) : Syntax × Parser.ModuleParserState × MessageLog :=
@@ -162,7 +186,8 @@ def Session.elaborate (session : Session) (text : String) (cancel : IO.CancelTok
       unless session.isolated || isPlainCommand command do reject "isolate" "runs its own code"
       let before := progress
       progress ← tryCatch (advance session input cancel before command) fun rejection =>
-        throw { rejection with parses := restParses input before.state next }
+        throw { rejection with parses := restParses input before.state next
+                               autoBound := before.autoBound ++ rejection.autoBound }
     if Parser.isTerminalCommand command then break
     session.previous.modify (·.push (command, progress))
   return progress

@@ -11,7 +11,7 @@ def field (α : Type) [FromJson α] (request : Json) (key : String) : IO α :=
 
 def demandsOf (request : Json) : IO Demands :=
   return { allowNative := ← field Bool request "allowNative"
-           meaning := ← field (Option String) request "meaning" }
+           statement := ← field (Option Statement) request "statement" }
 
 unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Option OpenTheorem))
     (request : Json) (cancel : IO.CancelToken) : CheckM Json := do
@@ -25,17 +25,16 @@ unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Optio
   | "check" =>
     let demands ← demandsOf request
     let progress ← session.elaborate (← field String request "text") cancel
-    audit demands progress.state.env progress.claims
-    unless session.isolated do return .null
-    return toJson (← saveEvidence (← field String request "folder") progress)
+    let env := progress.state.env
+    let answers ← tryCatch (audit demands env progress.claims (writtenDefinitions env))
+      (throw { · with autoBound := progress.autoBound })
+    let evidence ← (← field (Option String) request "folder").mapM (saveEvidence · progress)
+    return json% { answers: $answers, autoBound: $(progress.autoBound), evidence: $evidence }
   | "confirm" =>
     confirm (← demandsOf request) session.base (← field String request "folder")
       (← field Evidence request "evidence")
     return .null
-  | "meaning" =>
-    let progress ← session.elaborate (← field String request "text") cancel
-    let some claim := progress.claims.back? | reject "no_theorem" "it holds no theorem"
-    return toJson (← meaning claim.env claim.name)
+  | "statement" => toJson <$> session.readStatement (← field String request "text") cancel
   | "theorem" => openTheorem theoremRef session (← field String request "text") cancel
   | "tactic" =>
     step theoremRef (← field Nat request "state") (← field String request "text")

@@ -114,24 +114,23 @@ def step (theoremRef : IO.Ref (Option OpenTheorem)) (number : Nat) (tactic : Str
   let messages ← after.core.messages.toList.mapM (·.data.toString)
   return json% { states: $states, messages: $messages }
 
-/-- `text` ends in its last theorem's `by sorry`. -/
+/-- Opens the last `by sorry` of `text`. -/
 def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (text : String)
     (cancel : IO.CancelToken) : CheckM Json := do
   theoremRef.set none
   discard <| session.elaborate text cancel
-  let commands ← session.previous.get
+  let isSorry (stx : Syntax) := stx.isOfKind ``Parser.Tactic.tacticSorry
+  let commands := (← session.previous.get).popWhile fun (command, _) => (command.find? isSorry).isNone
   let some (command, _) := commands.back? | reject "no_theorem" "it holds no theorem"
   let before := (commands.pop.back?.map (·.2.state)).getD (Command.mkState session.base)
   let input := inputOf text
   let after ← elabOne input cancel command before (keepTrees := true)
-  let found := after.infoState.substituteLazy.get.trees.foldl (init := none) fun found tree =>
+  let found : Option (ContextInfo × TacticInfo) := after.infoState.substituteLazy.get.trees.foldl (init := none) fun found tree =>
     tree.foldInfo (init := found) fun context info found =>
       match info with
       | .ofTacticInfo tactic =>
-        let isLast := tactic.stx.getTailPos? == command.getTailPos?
-        if isLast && tactic.stx.isOfKind ``Parser.Tactic.tacticSorry && found.isNone then
-          some (context, tactic)
-        else found
+        let place (info : TacticInfo) := info.stx.getPos?.getD 0
+        if isSorry tactic.stx && found.all (place ·.2 < place tactic) then some (context, tactic) else found
       | _ => found
   let some (context, tactic) := found | reject "no_theorem" "it does not end in a theorem"
   let opened : OpenTheorem := {

@@ -11,6 +11,7 @@ structure Rejection where
   line : Option Nat := none
   column : Option Nat := none
   parses : Bool := true
+  autoBound : Array Name := #[]
   deriving ToJson, Inhabited
 
 abbrev CheckM := ExceptT Rejection IO

@@ -34,7 +34,7 @@ SAVED = {
 def test_files_as_people_save_them_whatever_they_are_called(
     tmp_path, monkeypatch, way, name, chunk
 ):
-    monkeypatch.setattr("leansieve.records.files._CHUNK", chunk)
+    monkeypatch.setattr("leansieve.records.json_rows._CHUNK", chunk)
     (tmp_path / name).write_bytes(SAVED[way])
     assert list(read_records(tmp_path / name)) == ROWS
 
@@ -67,7 +67,7 @@ def test_missing_ids_come_from_content_and_stay_unique(tmp_path):
     [
         (b"{oops", "not valid JSON"),
         (b"3", "JSON object"),
-        (b'{"code": "x"}', "no `lean`"),
+        (b'{"text": "x"}', "no `lean`.*--field"),
         (b'{"lean": 3}', "lean: "),
         (b'{"lean": "\xff"}', "not UTF-8"),
         (b'{"lean": "\\ud800"}', "lean: "),

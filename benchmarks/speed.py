@@ -1,0 +1,195 @@
+"""The worker against the community REPL and LeanInteract, on one core each, with a built Mathlib.
+
+python benchmarks/speed.py FILE --project DIR --results DIR --repl PATH --lean-interact DIR
+
+Identical texts count once, and only if their claims compile. Imports are not timed. Each checker's
+times are kept in the results folder, so a run can be stopped, or split over cores with --only.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import threading
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+
+import leansieve
+from leansieve.lean.pool import open_pool
+from leansieve.lean.toolchain import find_lake, find_toolchain
+from leansieve.lean.verdict import Attempt
+from leansieve.records import Journal, rows_in, write_records
+from leansieve.syntax.declarations import statement_of
+from leansieve.syntax.header import header_end
+from leansieve.syntax.lexer import blank
+from leansieve.system import digest, tracked
+
+
+def workload(arguments, options):
+    texts = list(dict.fromkeys(row["lean"] for row in leansieve.read_records(arguments.file)))
+    path = arguments.results / f"{arguments.file.name}.claims.jsonl"
+    if not path.exists():
+        claims = path.with_suffix(".unchecked")
+        write_records(claims, ({"lean": statement_of(text) or "", "text": text} for text in texts))
+        leansieve.label(claims, path, options)
+        claims.unlink()
+    usable = [row["text"] for row in rows_in(path) if row["outcome"] == "sorry"]
+    drawn = set(sorted(usable, key=digest)[: arguments.rows])
+    return [text for text in usable if text in drawn]
+
+
+class Worker:
+    def __init__(self, options):
+        self.pool, self.timeout = open_pool(options), options.timeout
+
+    def check(self, text):
+        verdict = self.pool.check(Attempt(text), self.timeout)
+        return {"outcome": verdict.outcome, "line": verdict.error_line, "seconds": verdict.seconds}
+
+    def close(self):
+        self.pool.close()
+
+
+class Peer:
+    """A REPL at its best: its header reused, and none of our audits."""
+
+    def __init__(self, path, options):
+        self.path, self.options, self.headers = path, options, {}
+
+    def check(self, text):
+        if not self.headers:
+            self.start()
+        header = text[: header_end(text)]
+        if header not in self.headers:
+            self.headers[header] = self.ask(600, cmd=header)["env"]
+        started = time.perf_counter()
+        rest = blank(header) + text[len(header) :]
+        reply = self.ask(self.options.timeout, cmd=rest, env=self.headers[header])
+        seconds = time.perf_counter() - started
+        if reply is None:
+            self.close()
+            return {"outcome": "timeout", "line": None, "seconds": seconds}
+        lines = [m["pos"]["line"] for m in reply.get("messages", ()) if m["severity"] == "error"]
+        outcome = "error" if lines else "sorry" if reply.get("sorries") else "valid"
+        return {"outcome": outcome, "line": lines[0] if lines else None, "seconds": seconds}
+
+    def close(self):
+        if self.headers:
+            self.stop()
+        self.headers = {}
+
+
+class Repl(Peer):
+    def start(self):
+        environment = os.environ | find_toolchain(self.options.project).environment()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        self.process = subprocess.Popen([self.path], env=environment, **pipes)
+
+    def ask(self, seconds, **request):
+        limit = threading.Timer(seconds, self.process.kill)
+        limit.start()
+        print(json.dumps(request, ensure_ascii=False), end="\n\n", file=self.process.stdin)
+        self.process.stdin.flush()
+        lines = []
+        while (line := self.process.stdout.readline()).strip():
+            lines.append(line)
+        limit.cancel()
+        return json.loads("".join(lines) or "null")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class LeanInteract(Peer):
+    """Needs the lean-interact package, and its own fork of the REPL built in `path`."""
+
+    def start(self):
+        import lean_interact
+
+        lake = {"lake_path": find_lake()}
+        project = lean_interact.LocalProject(
+            directory=self.options.project, auto_build=False, **lake
+        )
+        config = lean_interact.LeanREPLConfig(
+            project=project, local_repl_path=self.path, build_repl=False, **lake
+        )
+        self.server, self.command = lean_interact.LeanServer(config), lean_interact.Command
+
+    def ask(self, seconds, **request):
+        try:
+            reply = self.server.run(self.command(**request), timeout=seconds)
+        except (TimeoutError, ConnectionAbortedError):
+            return None
+        return reply.model_dump(by_alias=True)
+
+    def stop(self):
+        self.server.kill()
+
+
+def measured(name, make, texts, arguments):
+    """The results so far, for each text."""
+    journal = Journal(arguments.results / f"{arguments.file.name}.{name}", name)
+    results = {entry["text"]: entry for entry in journal}
+    pending = [text for text in texts if digest(text) not in results]
+    if pending and (arguments.only is None or name in arguments.only):
+        with closing(make()) as checker:
+            for text in tracked(pending, name, len(pending)):
+                results[digest(text)] = {"text": digest(text), **checker.check(text)}
+                journal.append(results[digest(text)])
+    return {text: results[digest(text)] for text in texts if digest(text) in results}
+
+
+def report(name, theirs, ours):
+    pairs = [(ours[text], result) for text, result in theirs.items() if text in ours]
+    finished = [pair for pair in pairs if all(side["outcome"] != "timeout" for side in pair)]
+
+    def ratio(pairs):
+        return sum(b["seconds"] for _, b in pairs) / max(sum(a["seconds"] for a, _ in pairs), 1e-9)
+
+    verdicts = sum((a["outcome"] == "valid") != (b["outcome"] == "valid") for a, b in finished)
+    lines = sum(a["line"] != b["line"] for a, b in finished if b["outcome"] == "error")
+    print(
+        f"{name}: {sum(r['seconds'] for r in theirs.values()):.0f} s, "
+        f"{dict(Counter(r['outcome'] for r in theirs.values()))}. {ratio(pairs):.2f}x the worker's "
+        f"time on {len(pairs)} rows; {ratio(finished):.2f}x on the {len(finished)} that both finish, "
+        f"where {verdicts} verdicts and {lines} first error lines differ"
+    )
+
+
+def main(arguments):
+    options = leansieve.LeanOptions(project=arguments.project, timeout=arguments.timeout, workers=1)
+    texts = workload(arguments, options)
+    psutil.Process().cpu_affinity([arguments.core])
+    interpreting = options.model_copy(update={"native_tactics": False})
+    checkers = {
+        "worker": lambda: Worker(options),
+        "interpreted": arguments.interpreted and (lambda: Worker(interpreting)),
+        "repl": arguments.repl and (lambda: Repl(arguments.repl, options)),
+        "lean-interact": arguments.lean_interact
+        and (lambda: LeanInteract(arguments.lean_interact, options)),
+    }
+    results = {
+        name: measured(name, make, texts, arguments) for name, make in checkers.items() if make
+    }
+    for name, theirs in results.items():
+        report(name, theirs, results["worker"])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--project", required=True)
+    parser.add_argument("--results", type=Path, required=True)
+    parser.add_argument("--repl", help="the community REPL's binary")
+    parser.add_argument("--lean-interact", help="the folder of LeanInteract's REPL")
+    parser.add_argument("--interpreted", action="store_true", help="also --no-native-tactics")
+    parser.add_argument("--only", nargs="*", help="the checkers to run now")
+    parser.add_argument("--core", type=int, default=0)
+    parser.add_argument("--rows", type=int, help="a random sample of this size")
+    parser.add_argument("--timeout", type=float, default=30)
+    main(parser.parse_args())

@@ -1,0 +1,50 @@
+"""What a statement asks for: the declarations that it leaves open."""
+
+from .declarations import Declaration, declarations, statement_of, theorems
+
+
+def goals_of(statement: str) -> list[Declaration]:
+    """If it leaves none open, its last theorem is the goal."""
+    return [found for found in declarations(statement) if found.is_open] or theorems(statement)[-1:]
+
+
+def answers_of(statement: str) -> list[Declaration]:
+    """The open definitions that a goal rests on. An attempt chooses their values."""
+    goals, mentioned, answers = set(goals_of(statement)), set[str](), []
+    for found in reversed(declarations(statement)):
+        if is_mentioned := not found.is_theorem and found.short_name in mentioned:
+            answers += [found] if found in goals else []
+        if is_mentioned or found in goals:
+            words = found.signature + (found.proof if is_mentioned else ())
+            mentioned.update(part for word in words for part in word.text.split("."))
+    return answers[::-1]
+
+
+def claims_in(statement: str) -> list[Declaration]:
+    """The goals that are there to be proved, which answers are not."""
+    answers = answers_of(statement)
+    return [goal for goal in goals_of(statement) if goal not in answers]
+
+
+def with_sorry(statement: str) -> str:
+    """A file that Lean can read, from one that may end where its last proof would begin."""
+    found = declarations(statement)
+    if not (found and found[-1].is_cut_off):
+        return statement
+    last = found[-1]
+    missing = [":=", "by", "sorry"][len(last.proof) :]
+    return f"{statement[: last.end]} {' '.join(missing)}{statement[last.end :]}"
+
+
+def as_problem(source: str) -> str | None:
+    """A published statement or proof as a `statement`; None if it asks for nothing."""
+    goals = goals_of(source)
+    if goals and goals[-1:] == theorems(source)[-1:]:
+        return statement_of(source)
+    return with_sorry(source) if goals else None
+
+
+def provable_in(source: str) -> list[Declaration]:
+    """In a file of many problems: every theorem, and the other goals that are there to be proved."""
+    claims = set(claims_in(source))
+    return [found for found in declarations(source) if found.is_theorem or found in claims]
