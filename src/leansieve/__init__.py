@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from leansieve.decontam.filtering import decontaminate as decontaminate
     from leansieve.evaluation.job import evaluate as evaluate
     from leansieve.gen.migration import migrate as migrate
+    from leansieve.lean.checker import Checker as Checker
     from leansieve.lean.labelling import label as label
     from leansieve.lean.options import LeanOptions as LeanOptions
     from leansieve.pipeline.loop import run_loop as run_loop
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that labelling never waits for torch.
 _HOMES = {
+    "Checker": "lean.checker",
     "Client": "scoring.client",
     "LeanOptions": "lean.options",
     "LeansieveError": "system.errors",

@@ -23,6 +23,11 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "allow_native": (bool, "Accept the axioms of native_decide and bv_decide."),
     "ray": (str, "The address of a Ray cluster to check on."),
     "native_tactics": (bool, "Run Mathlib's tactics as machine code.  [default: on]"),
+    "all_messages": (bool, "Go on after the first error, and report every message."),
+    "own_code": (
+        bool,
+        "Check files that run code of their own.  [default: on, but off in serve-lean]",
+    ),
 }
 
 

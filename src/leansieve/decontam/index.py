@@ -97,7 +97,9 @@ class BenchmarkIndex:
                 self._conclusions.append(numbered(clauses[-1]))
                 formal.append(_grams(clauses))
         self._long_conclusions = {
-            words: index for index, words in enumerate(self._conclusions) if len(words) >= _TELLING_WORDS
+            words: index
+            for index, words in enumerate(self._conclusions)
+            if len(words) >= _TELLING_WORDS
         }
         self._formal = _Postings(formal)
         self._informal = _Postings([_word_grams(row.get("informal") or "") for row in self.rows])

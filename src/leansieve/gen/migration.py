@@ -10,7 +10,8 @@ from pathlib import Path
 from leansieve.gen.obsolete_steps import obsolete_step
 from leansieve.gen.renames import Renames
 from leansieve.lean.checkers import toolchain_for
-from leansieve.lean.labelling import Check, LabelSummary, label_with
+from leansieve.lean.dispatch import Check
+from leansieve.lean.labelling import LabelSummary, label_with
 from leansieve.lean.names import library_names
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Verdict

@@ -4,23 +4,32 @@ import json
 import os
 import secrets
 import shutil
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from leansieve.lean import native
+from leansieve.lean.identity import library_revisions
+from leansieve.lean.instances import warm_up_examples
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
+from leansieve.lean.speed_ups import speed_ups
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain, run_tool
-from leansieve.system import LeansieveError, beside, cache_folder, digest, first_line, note
+from leansieve.syntax.header import imports_of
+from leansieve.system import LeansieveError, beside, cache_folder, digest, note
+from leansieve.system.storage import write_text
 
 Reply = dict[str, Any]
 
 _SOURCES = Path(__file__).parent / "worker"
 _GRACE_SECONDS = 0.5
+
+
+class WorkerUnavailable(LeansieveError):
+    """The worker does not compile with this Lean."""
 
 
 @cache
@@ -32,10 +41,18 @@ def compiled_worker(toolchain: Toolchain) -> Path:
     """Native, because under `lean --run` each worker would hold its own copy of `import Lean`."""
     name = f"worker-{digest(toolchain.lean, toolchain.commit, _worker_revision())[:16]}"
     binary = cache_folder() / (f"{name}.exe" if os.name == "nt" else name)
+    failed = beside(binary, ".failed")
     with FileLock(f"{binary}.lock"):
-        if not binary.exists():
+        # Lean would refuse the source again, but a missing C compiler may have been installed.
+        if not binary.exists() and not (
+            failed.exists() and "error: LeanSieve" in failed.read_text("utf-8")
+        ):
             note(f"Compiling the worker for Lean {toolchain.version}, once")
             _compile(toolchain, binary)
+    if not binary.exists():
+        raise WorkerUnavailable(
+            f"the worker does not compile with Lean {toolchain.version}; {failed} says why."
+        )
     return binary
 
 
@@ -48,46 +65,61 @@ def _compile(toolchain: Toolchain, binary: Path) -> None:
         run_tool([toolchain.lean.with_stem("lake"), "build"], build, environment)
         (build / ".lake" / "build" / "bin" / binary.name).with_stem("worker").replace(binary)
     except LeansieveError as error:
-        raise LeansieveError(
-            f"the worker does not compile with Lean {toolchain.version}; use the repl, kimina "
-            f"or process back end. {error}"
-        ) from None
+        write_text(beside(binary, ".failed"), str(error))
     finally:
         shutil.rmtree(build, ignore_errors=True)
 
 
 class WorkerLauncher:
     def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
-        self._processes = Processes(toolchain.environment(), options.memory_mb)
         self._command = [compiled_worker(toolchain), toolchain.lean.parent.parent]
-        self._library = native.native_tactics(toolchain) if options.native_tactics else None
+        faster = speed_ups(toolchain, options.native_tactics)
+        self._toolchain, self._library = toolchain, faster.library
+        self._processes = Processes(faster.variables, options.memory_mb)
 
     def start(self, source: str, isolated: bool = False) -> LeanProcess:
         """A worker that has imported what `source` imports."""
-        if self._library is None or not native.is_usable(self._library):
-            return self._open(source, isolated, None)
-        try:
-            return self._open(source, isolated, str(self._library))
-        except Stopped as stopped:
-            if stopped.verdict.outcome not in ("crash", "environment"):
-                raise
-            # The library is to blame only if the same imports work without it.
-            process = self._open(source, isolated, None)
-            native.give_up(self._library, f"loaded from {self._library} ({first_line(stopped)})")
-            return process
+        return native.with_library(self._library, partial(self._open, source, isolated))
 
-    def _open(self, source: str, isolated: bool, library: str | None) -> LeanProcess:
+    def _open(self, source: str, isolated: bool, library: Path | None) -> LeanProcess:
         process = self._processes.start(self._command)
         process.has_children = isolated
-        request = {"op": "open", "text": source, "isolated": isolated, "library": library}
+        request = {
+            "op": "open",
+            "text": source,
+            "isolated": isolated,
+            "library": library and str(library),
+        }
         reply = ask(process, TimeLimit(IMPORT_SECONDS), **request)
         if reply["outcome"] != "valid":
             process.close()
             raise Stopped(reply["outcome"], reply["error"])
         return process
 
+    def prepare(self, process: LeanProcess, source: str, scopes: list[str]) -> None:
+        """Gives a worker the known instances for a file's imports and open namespaces."""
+        examples, (libraries, _) = warm_up_examples(), library_revisions(self._toolchain)
+        key = digest(self._command[0], libraries, imports_of(source), scopes, examples)
+        file = cache_folder() / f"instances-{key[:16]}.bin"
+        with FileLock(f"{file}.lock"):
+            if not file.exists():
+                note("Finding the instances that most proofs need, once")
+            request = {"op": "prepare", "scopes": scopes, "examples": examples, "file": str(file)}
+            reply = ask(process, TimeLimit(IMPORT_SECONDS), **request)
+        if reply["outcome"] != "valid":
+            raise LeansieveError(f"{file}: {reply['error']}; delete it, or use --no-native-tactics")
+
     def close(self) -> None:
         self._processes.close()
+
+
+def _parsed(process: LeanProcess, line: bytes) -> Reply:
+    try:
+        reply: Reply = json.loads(line)
+    except ValueError:
+        process.close()
+        raise Stopped("crash", "the worker's reply was cut off") from None
+    return reply
 
 
 def ask(process: LeanProcess, limit: TimeLimit, **request: Any) -> Reply:
@@ -96,14 +128,15 @@ def ask(process: LeanProcess, limit: TimeLimit, **request: Any) -> Reply:
     prefix = mark.encode()
     process.send(json.dumps(request | {"mark": mark}, ensure_ascii=False) + "\n")
     if line := process.read_until(lambda line: line.startswith(prefix), limit):
-        try:
-            reply: Reply = json.loads(line[len(prefix) :])
-        except ValueError:
-            process.close()
-            raise Stopped("crash", "the worker's reply was cut off") from None
-        return reply
+        return _parsed(process, line[len(prefix) :])
     # Most tactics heed a cancellation, which saves importing again.
     process.send('{"op": "cancel"}\n')
-    if process.read_until(lambda line: line.startswith(prefix), TimeLimit(_GRACE_SECONDS)):
+    if line := process.read_until(lambda line: line.startswith(prefix), TimeLimit(_GRACE_SECONDS)):
+        # A check that gathers every message may have met its first error long ago.
+        if (
+            request.get("allMessages")
+            and (late := _parsed(process, line[len(prefix) :]))["outcome"] == "error"
+        ):
+            return late
         return {"outcome": "timeout", "error": f"no answer within {limit.seconds:g} s"}
     raise process.timed_out(limit)

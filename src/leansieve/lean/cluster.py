@@ -8,7 +8,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from leansieve.lean.checkers import new_checker, prove_set_up, toolchain_for
+from leansieve.lean.checkers import new_checker, prove_set_up, toolchain_for, with_working_backend
 from leansieve.lean.identity import Identity
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Verdict
@@ -21,6 +21,7 @@ _LOSSES_FOR_ONE_ATTEMPT = 5
 class _RemoteChecker:
     def start(self, options: LeanOptions) -> Identity:
         toolchain = toolchain_for(options)
+        options = with_working_backend(options, toolchain)
         self._checker = new_checker(options, toolchain)
         return prove_set_up(self._checker, options, toolchain)
 
@@ -88,7 +89,10 @@ class RayPool:
                 continue
         raise LeansieveError(f"the Ray cluster had no free CPU for {_WAIT_SECONDS} s")
 
-    def check(self, attempt: Attempt, timeout: float) -> Verdict:
+    def check(
+        self, attempt: Attempt, timeout: float, abandoned: threading.Event | None = None
+    ) -> Verdict:
+        """A check that has begun on a node runs to its end, abandoned or not."""
         for _ in range(_LOSSES_FOR_ONE_ATTEMPT + self.size):
             actor = self._take()
             try:

@@ -1,12 +1,13 @@
 """Keys for all that a verdict depends on but the file: the rules, the options, Lean and its libraries."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from leansieve.lean import verdict
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.toolchain import Toolchain
-from leansieve.lean.verdict import RULES
 from leansieve.model.config import file_digest
 from leansieve.system import beside, digest
 
@@ -21,29 +22,30 @@ class Identity(NamedTuple):
 
 
 def identity_of(options: LeanOptions, toolchain: Toolchain | None, lean_name: str) -> Identity:
-    def key(rules: int | str, libraries: object) -> str:
-        lean = (toolchain.commit, digest(libraries)) if toolchain else options.kimina_url
-        return digest(options.backend, options.allow_native, rules, lean, lean_name)
+    def key(rules: int | str, libraries: str) -> str:
+        lean = (toolchain.commit, libraries) if toolchain else options.kimina_url
+        refusal = [] if options.own_code else ["no own code"]
+        return digest(options.backend, options.allow_native, rules, lean, lean_name, *refusal)
 
+    by_content, by_time = library_revisions(toolchain) if toolchain else ("", "")
+    first_rules = _FIRST_WORKER_RULES if options.backend == "worker" else 1
+    return Identity(key(verdict.RULES, by_content), key(first_rules, by_time))
+
+
+@lru_cache(maxsize=4)
+def library_revisions(toolchain: Toolchain) -> tuple[str, str]:
+    """Hashes of a project's libraries: by their content, and by their files' times."""
     files = [(name, file, file.stat()) for name, file in _compiled_modules(toolchain)]
-    return Identity(
-        key(
-            RULES,
-            [
-                (name, stat.st_size, _content(file))
-                for name, file, stat in files
-                if _is_module(file)
-            ],
-        ),
-        key(
-            _FIRST_WORKER_RULES if options.backend == "worker" else 1,
-            [(name, stat.st_size, stat.st_mtime_ns) for name, _, stat in files],
-        ),
+    contents = [
+        (name, stat.st_size, _content(file)) for name, file, stat in files if _is_module(file)
+    ]
+    return digest(contents), digest(
+        [(name, stat.st_size, stat.st_mtime_ns) for name, _, stat in files]
     )
 
 
-def _compiled_modules(toolchain: Toolchain | None) -> Iterator[tuple[str, Path]]:
-    for folder in toolchain.library_folders() if toolchain else ():
+def _compiled_modules(toolchain: Toolchain) -> Iterator[tuple[str, Path]]:
+    for folder in toolchain.library_folders():
         for file in sorted(folder.rglob("*.olean*")):
             yield file.relative_to(folder).as_posix(), file
 

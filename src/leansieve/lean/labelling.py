@@ -2,17 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import starmap
 from pathlib import Path
 
+from leansieve.lean.dispatch import Dispatcher, Labeller, Task, as_it_is
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.pool import open_pool
-from leansieve.lean.store import STORE_NAME, VerdictStore
-from leansieve.lean.verdict import Attempt, Verdict
+from leansieve.lean.store import STORE_NAME
 from leansieve.records import Fields, Row, write_records
 from leansieve.records.files import keeps_every_row
 from leansieve.records.schema import read_shard
@@ -44,11 +41,6 @@ class LabelSummary:
         return row
 
 
-Check = Callable[[Attempt], Verdict]
-Labeller = Callable[[Row, Check], Row]
-"""Gives a row its verdict's fields, by as many checks as it likes. Runs in many threads."""
-
-
 def label(
     source: FileName,
     out: FileName,
@@ -61,11 +53,7 @@ def label(
     """Writes `source` to `out` with Lean's verdicts. `shard=(i, n)` takes the i-th of n parts."""
     with claimed([out], [source], may_replace=keeps_every_row(source, shard)):
         rows = partial(read_shard, source, shard, fields)
-        return label_with(_as_it_is, rows, Path(out), options or LeanOptions(), cache)
-
-
-def _as_it_is(row: Row, check: Check) -> Row:
-    return check(Attempt.of(row)).written_into(row)
+        return label_with(as_it_is, rows, Path(out), options or LeanOptions(), cache)
 
 
 def label_with(
@@ -76,33 +64,15 @@ def label_with(
     cache: bool,
     title: str = "label",
 ) -> LabelSummary:
-    def labelled(row: Row) -> tuple[Row, bool]:
-        were_stored: list[bool] = []
-
-        def check(attempt: Attempt) -> Verdict:
-            verdict = store.get(attempt, cache or row["id"])
-            were_stored.append(verdict is not None)
-            if verdict is None:
-                verdict = pool.check(attempt, options.timeout)
-                store.put(attempt, verdict, cache or row["id"])
-            return verdict
-
-        return labeller(row, check), all(were_stored)
-
     total = sum(1 for _ in rows())
     # Without the cache, a store of this run's own still lets it resume after a kill.
     store_path = cache_folder() / STORE_NAME if cache else side_file(out, f".{STORE_NAME}")
     summary = LabelSummary()
-    with ExitStack() as stack:
-        pool = stack.enter_context(closing(open_pool(options)))
-        store = VerdictStore(store_path, pool.identity, options.timeout, options.memory_mb)
-        stack.callback(store.close)
-        threads = stack.enter_context(ThreadPoolExecutor(pool.size))
-        stack.callback(pool.close)  # Ends the checks that the threads are waiting for.
-        stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        futures = (threads.submit(labelled, row) for row in rows())
-        results = map(Future.result, run_ahead(futures, _ROWS_AHEAD_PER_WORKER * pool.size))
-        write_records(out, tracked(starmap(summary.counted, results), title, total))
+    with closing(Dispatcher(options, store_path)) as dispatcher:
+        tasks = (dispatcher.submit(Task(row, labeller, owner=cache or row["id"])) for row in rows())
+        ahead = run_ahead(tasks, _ROWS_AHEAD_PER_WORKER * dispatcher.size)
+        results = (summary.counted(task.result.result(), task.was_stored) for task in ahead)
+        write_records(out, tracked(results, title, total))
     if not cache:
         store_path.unlink()
     return summary

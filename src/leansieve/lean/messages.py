@@ -8,13 +8,16 @@ import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from threading import Event
 from typing import Any, NamedTuple
 
 from leansieve.lean.process import Stopped
 from leansieve.lean.statement_text import compared_as_text
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import Attempt, Verdict, blaming_imports
+from leansieve.records import Json
 from leansieve.syntax.declarations import declarations, theorems
 from leansieve.syntax.goals import goals_of, with_sorry
 from leansieve.syntax.lexer import code_tokens
@@ -28,6 +31,7 @@ _UNTRUSTED_WORDS = {
     *("elab", "elab_rules", "macro", "macro_rules", "simproc", "dsimproc", "unsafe", "warn.sorry"),
     *("implemented_by", "extern", "command_elab", "term_elab", "tactic", "csimp"),
 }
+_MAY_ADMIT = {"apply?", "exact?", "rw?", "hint"}
 _MISSING_IMPORT = re.compile(r"unknown (module prefix|package)|object file .* does not exist")
 
 
@@ -36,6 +40,14 @@ class Message(NamedTuple):
     line: int
     text: str
     column: int | None = None
+
+    def as_json(self) -> Json:
+        severity = self.severity.replace("information", "info")
+        return {
+            "severity": severity,
+            "pos": {"line": self.line, "column": self.column or 0},
+            "data": self.text,
+        }
 
 
 def messages_of(entries: Iterable[Mapping[str, Any]]) -> list[Message]:
@@ -66,13 +78,21 @@ class MessageChecker(ABC):
     def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         """Lean's messages on the file. Raises `Stopped`."""
 
-    def check(self, attempt: Attempt, timeout: float) -> Verdict:
+    def check(self, attempt: Attempt, timeout: float, abandoned: Event | None = None) -> Verdict:
         mark = secrets.token_hex(8)
         names = [theorem.name for theorem in theorems(attempt.lean) if theorem.name]
-        probes, limit = "".join(f"#print axioms {name}\n" for name in names), TimeLimit(timeout)
+        probes, limit = (
+            "".join(f"#print axioms {name}\n" for name in names),
+            TimeLimit(timeout, abandoned=abandoned),
+        )
         try:
             source = f'{attempt.lean}\n#print "{mark}"\n{probes}#print "{mark}"\n'
-            verdict = self._judge(attempt, self.run(source, limit), mark, len(names))
+            messages = self.run(source, limit)
+            verdict = self._judge(attempt, messages, mark, len(names))
+            if attempt.all_messages:
+                last_line = attempt.lean.count("\n") + 1
+                found = [message.as_json() for message in messages if message.line <= last_line]
+                verdict = replace(verdict, messages=found)
         except Stopped as stopped:
             verdict = stopped.verdict
         verdict = blaming_imports(verdict, attempt, partial(self._compiles, timeout))
@@ -133,6 +153,8 @@ class MessageChecker(ABC):
             return Verdict("no_theorem", "the file holds no theorem, lemma or example")
         untrusted = {word for word in words if word.replace("«", "").startswith("debug.")}
         untrusted |= words & _UNTRUSTED_WORDS | {word for word in words if "sorryAx" in word}
+        # Lean 4.9 can drop a declaration after these without a message. A named one is then missed.
+        untrusted |= words & _MAY_ADMIT if has_others else set()
         if untrusted or not all_reported:
             cause = f"`{min(untrusted)}`" if untrusted else "these theorems"
             return Verdict("unchecked", f"only the worker back end can audit {cause}")

@@ -9,13 +9,15 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
+from leansieve.lean.process import Stopped
 from leansieve.lean.toolchain import Toolchain, run_tool
 from leansieve.system import LeansieveError, bar, first_line, note
 from leansieve.system.capacity import usable_cores
@@ -30,6 +32,8 @@ _OPTIMISED = re.compile(
     r"Mathlib\.(Tactic\.(Linarith|Ring|CancelDenoms|NormNum\.(Core|Result|Basic))|Util\.AtomM)\b.*"
 )
 """Optimising takes several times as long as compiling, and pays only where Lean's time goes."""
+
+Result = TypeVar("Result")
 
 _unusable: set[Path] = set()
 
@@ -53,6 +57,21 @@ def native_tactics(toolchain: Toolchain) -> Path | None:
             except (LeansieveError, OSError) as error:
                 give_up(library, f"compiled ({first_line(error)})")
     return library if is_usable(library) else None
+
+
+def with_library(library: Path | None, start: Callable[[Path | None], Result]) -> Result:
+    """Starts Lean with the library, or without it if that cannot be loaded."""
+    if library is None or not is_usable(library):
+        return start(None)
+    try:
+        return start(library)
+    except Stopped as stopped:
+        if stopped.verdict.outcome not in ("crash", "environment"):
+            raise
+        # The library is to blame only if the same works without it.
+        result = start(None)
+        give_up(library, f"loaded from {library} ({first_line(stopped)})")
+        return result
 
 
 def is_usable(library: Path) -> bool:

@@ -32,6 +32,11 @@ class LeanOptions(BaseModel):
     native_tactics: bool = Field(True, exclude_if=lambda is_on: is_on)
     """Run Mathlib's tactics as machine code, which is compiled once for each project."""
 
+    all_messages: bool = Field(False, exclude_if=lambda is_on: not is_on)
+    """Go on after the first error, and report every message."""
+    own_code: bool = Field(True, exclude_if=lambda is_on: is_on)
+    """Check files that run code of their own, such as `#eval` and macros."""
+
     @model_validator(mode="after")
     def _backend_has_its_setting(self) -> Self:
         for backend, name, value in (
@@ -40,6 +45,8 @@ class LeanOptions(BaseModel):
         ):
             if (self.backend == backend) != (value is not None):
                 raise ValueError(f"the {backend} back end and `{name}` go together")
+        if not self.own_code and self.backend != "worker":
+            raise ValueError("only the worker back end can refuse files that run their own code")
         return self
 
     def worker_count(self) -> int:

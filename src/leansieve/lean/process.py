@@ -204,12 +204,17 @@ class Processes:
         self._closed = False
 
     def start(
-        self, command: Sequence[str | Path], files: Mapping[str, str] | None = None
+        self,
+        command: Sequence[str | Path],
+        files: Mapping[str, str] | None = None,
+        variables: Mapping[str, str] | None = None,
     ) -> LeanProcess:
         with self._lock:
             if self._closed:
                 raise Stopped("crash", "Lean was stopped")
-            process = LeanProcess(command, self._variables, self._memory_mb, files)
+            process = LeanProcess(
+                command, {**self._variables, **(variables or {})}, self._memory_mb, files
+            )
             self._started = [other for other in self._started if not other.closed] + [process]
             return process
 

@@ -2,12 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from leansieve.lean.allocator import can_preload
 from leansieve.lean.indexes import first_uses
 from leansieve.lean.messages import Message, MessageChecker, repl_messages
+from leansieve.lean.native import with_library
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
+from leansieve.lean.speed_ups import speed_ups
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
@@ -26,11 +31,22 @@ class ReplChecker(MessageChecker):
         if options.repl is None or not options.repl.is_file():
             raise LeansieveError(f"{options.repl}: no such REPL binary")
         self._binary = options.repl.resolve()
-        self._processes = Processes(toolchain.environment(), options.memory_mb)
+        self._faster = speed_ups(toolchain, options.native_tactics)
+        self._processes = Processes(self._faster.variables, options.memory_mb)
         self._warm = WarmProcesses(self._start, options.memory_mb)
 
     def _start(self, imports: str) -> LeanProcess:
-        process = self._processes.start([self._binary])
+        library = self._faster.library
+        return with_library(
+            library if library and can_preload(library) else None, partial(self._open, imports)
+        )
+
+    def _open(self, imports: str, library: Path | None) -> LeanProcess:
+        # The REPL has no flag to load a library, but its interpreter finds a preloaded one.
+        preloaded = f"{self._faster.variables.get('LD_PRELOAD', '')} {library}".strip()
+        process = self._processes.start(
+            [self._binary], variables={"LD_PRELOAD": preloaded} if library else {}
+        )
         # The REPL may swallow a failed import, and then knows not even `True`.
         request = {"cmd": f"{imports}\nexample : True := trivial"}
         for message in repl_messages(_ask(process, request, TimeLimit(IMPORT_SECONDS))):

@@ -17,7 +17,16 @@ from leansieve.system import LeansieveError, digest
 
 STORE_NAME = "verdicts-1.sqlite"
 """The number is the format's version."""
-_DETAILS = ("error_column", "answers", "auto_bound")
+_DETAILS = (
+    "error_column",
+    "error_end_line",
+    "step_line",
+    "goals",
+    "messages",
+    "sorries",
+    "answers",
+    "auto_bound",
+)
 
 
 class VerdictStore:
@@ -53,7 +62,7 @@ class VerdictStore:
 
     def get(self, attempt: Attempt, owner: object = True) -> Verdict | None:
         """None too if the file hit a limit that is now higher."""
-        key, first_key = (digest(k, attempt.lean, attempt.statement, owner) for k in self._identity)
+        key, first_key = (_key(identity, attempt, owner) for identity in self._identity)
         if verdict := self._stored(key):
             return verdict
         verdict = self._stored(first_key)
@@ -80,7 +89,7 @@ class VerdictStore:
         is_starved = verdict.outcome == "timeout" and verdict.was_starved
         if is_starved or verdict.outcome in ("crash", "environment"):
             return  # These say more about the machine than about the file.
-        key = digest(self._identity.key, attempt.lean, attempt.statement, owner)
+        key = _key(self._identity.key, attempt, owner)
         fields = asdict(verdict)
         del fields["was_starved"]
         details = {name: fields.pop(name) for name in _DETAILS}
@@ -96,6 +105,11 @@ class VerdictStore:
     def close(self) -> None:
         with self._lock:
             self._database.close()
+
+
+def _key(identity: str, attempt: Attempt, owner: object) -> str:
+    more = ["all messages"] if attempt.all_messages else []
+    return digest(identity, attempt.lean, attempt.statement, owner, *more)
 
 
 def _outlives_first_rules(attempt: Attempt, verdict: Verdict) -> bool:

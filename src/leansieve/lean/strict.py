@@ -1,7 +1,9 @@
 """The `worker` back end: verdicts from Lean's environment and kernel."""
 
+import json
 from collections import OrderedDict
 from contextlib import closing
+from threading import Event
 from typing import Any
 
 from leansieve.lean.client import Reply, WorkerLauncher, ask
@@ -17,7 +19,8 @@ from leansieve.syntax.header import imports_end
 
 STRICT_CHECKS = ("errors", "whole_file", "theorem", "kernel", "axioms")
 _STATEMENTS_KEPT = 256
-_NEEDS_STATEMENT = ("valid", "no_theorem")
+_NEEDS_STATEMENT = ("valid", "no_theorem", "isolate")
+_REFUSED = {"outcome": "unchecked", "error": "it runs code of its own, which is not allowed here"}
 
 
 class StrictChecker:
@@ -27,10 +30,10 @@ class StrictChecker:
         self._warm = WarmProcesses(self._launcher.start, options.memory_mb)
         self._statements: OrderedDict[str, Reply] = OrderedDict()
 
-    def check(self, attempt: Attempt, timeout: float) -> Verdict:
-        limit = TimeLimit(timeout)
+    def check(self, attempt: Attempt, timeout: float, abandoned: Event | None = None) -> Verdict:
+        limit = TimeLimit(timeout, abandoned=abandoned)
         try:
-            verdict = _verdict_of(self._judge(attempt, limit))
+            verdict = _verdict_of(self._judge(attempt, limit), attempt.all_messages)
         except Stopped as stopped:
             verdict = blaming_imports(stopped.verdict, attempt, self._compiles)
         native = "native_allowed" if self._options.allow_native else None
@@ -39,54 +42,65 @@ class StrictChecker:
 
     def _judge(self, attempt: Attempt, limit: TimeLimit) -> Reply:
         """Most attempts fail by themselves, so a statement is read only once one passes."""
-        lean, statement = attempt.lean, self._statements.get(attempt.statement or "")
-        reply = self._check_shared(lean, statement, limit)
-        if (
-            attempt.statement
-            and not statement
-            and reply["outcome"] in (*_NEEDS_STATEMENT, "isolate")
-        ):
+        statement = self._statements.get(attempt.statement or "")
+        if attempt.statement and attempt.all_messages:  # Such a check leaves nothing to go on from.
+            statement = self._read(attempt.statement)
+        reply = self._check_shared(attempt, statement, limit)
+        if attempt.statement and not statement and reply["outcome"] in _NEEDS_STATEMENT:
             statement = self._read(attempt.statement)
             if reply["outcome"] != "isolate" and statement["outcome"] == "valid":
                 # Only the audit is new: the worker still holds the file's commands.
-                reply = self._check_shared(lean, statement, TimeLimit(self._options.timeout))
+                reply = self._check_shared(
+                    attempt, statement, TimeLimit(limit.seconds + IMPORT_SECONDS)
+                )
         if reply["outcome"] == "isolate":
-            limit.elapsed = limit.granted = 0
-            reply = self._check_alone(lean, statement, limit)
+            if not self._options.own_code:
+                return reply | _REFUSED
+            limit.restart()
+            reply = self._check_alone(attempt, statement, limit)
         if reply["outcome"] == "valid" and statement and statement["outcome"] != "valid":
             error = f"the statement itself fails ({statement['outcome']}): {statement['error']}"
             return {"outcome": "environment", "error": error}
         return reply
 
-    def _check_shared(self, lean: str, statement: Reply | None, limit: TimeLimit) -> Reply:
-        reply = self._check_in(self._warm.for_file(lean), lean, statement, limit)
-        if reply["outcome"] == "timeout":
-            self._warm.count_leak(lean)
+    def _check_shared(self, attempt: Attempt, statement: Reply | None, limit: TimeLimit) -> Reply:
+        process = self._warm.for_file(attempt.lean)
+        reply = self._check_in(process, attempt, statement, limit)
+        # With a sibling's work it kept the limit. Whether it does so alone, only trying can tell.
+        if reply.get("savedMilliseconds", 0) > 1000 * limit.left > 0:
+            limit.restart()
+            reply = self._check_in(process, attempt, statement, limit, afresh=True)
+        if limit.left <= 0:
+            self._warm.count_leak(attempt.lean)
         return reply
 
-    def _check_alone(self, lean: str, statement: Reply | None, limit: TimeLimit) -> Reply:
-        with self._isolated(lean) as process:
+    def _check_alone(self, attempt: Attempt, statement: Reply | None, limit: TimeLimit) -> Reply:
+        with self._isolated(attempt.lean) as process:
             folder = str(process.scratch)
-            reply = self._check_in(process, lean, statement, limit, folder=folder)
+            reply = self._check_in(process, attempt, statement, limit, folder=folder)
             if reply["outcome"] != "valid":
                 return reply
             evidence = {"folder": folder, "evidence": reply["value"]["evidence"]}
-            with self._isolated(lean) as second:
+            with self._isolated(attempt.lean) as second:
                 confirmed = self._ask(second, limit, statement, op="confirm", **evidence)
         return reply if confirmed["outcome"] == "valid" else confirmed
 
     def _check_in(
         self,
         process: LeanProcess,
-        lean: str,
+        attempt: Attempt,
         statement: Reply | None,
         limit: TimeLimit,
         **more: Any,
     ) -> Reply:
-        for example in first_uses(lean, process):
-            text = f"{lean[: imports_end(lean)]}\n{example}"
-            self._ask(process, TimeLimit(IMPORT_SECONDS), None, op="check", text=text)
-        return self._ask(process, limit, statement, op="check", text=lean, **more)
+        for example in first_uses(attempt.lean, process):
+            warm_up = Attempt(f"{attempt.lean[: imports_end(attempt.lean)]}\n{example}")
+            self._check_in(process, warm_up, None, TimeLimit(IMPORT_SECONDS))
+        request = {"op": "check", "text": attempt.lean, "allMessages": attempt.all_messages, **more}
+        while (reply := self._ask(process, limit, statement, **request))["outcome"] == "prepare":
+            self._launcher.prepare(process, attempt.lean, json.loads(reply["error"]))
+            limit.restart()
+        return reply
 
     def _compiles(self, statement: str) -> bool:
         return bool(self._read(statement)["outcome"] == "valid")
@@ -98,7 +112,9 @@ class StrictChecker:
         request, seconds = {"op": "statement", "text": with_sorry(statement)}, self._options.timeout
         try:
             reply = self._ask(self._warm.for_file(statement), TimeLimit(seconds), None, **request)
-            if reply["outcome"] == "isolate":
+            if reply["outcome"] == "isolate" and not self._options.own_code:
+                reply |= _REFUSED
+            elif reply["outcome"] == "isolate":
                 with self._isolated(statement) as process:
                     reply = self._ask(process, TimeLimit(seconds), None, **request)
         except Stopped as stopped:
@@ -127,7 +143,7 @@ class StrictChecker:
         self._launcher.close()
 
 
-def _verdict_of(reply: Reply) -> Verdict:
+def _verdict_of(reply: Reply, with_messages: bool) -> Verdict:
     details = reply.get("value") or reply
     return Verdict(
         reply["outcome"],
@@ -135,6 +151,11 @@ def _verdict_of(reply: Reply) -> Verdict:
         reply.get("line"),
         None if reply["outcome"] in UNDECIDED else reply.get("parses", True),
         error_column=reply.get("column"),
+        error_end_line=reply.get("endLine"),
+        step_line=reply.get("stepLine"),
+        goals=reply.get("goals"),
+        messages=reply.get("messages", []) if with_messages else None,
+        sorries=reply.get("sorries", []),
         answers=tuple(details.get("answers", ())),
         auto_bound=tuple(dict.fromkeys(details.get("autoBound", ()))),
     )

@@ -1,6 +1,7 @@
 """A wall-clock limit that does not count the time which a busy machine or a pause took away."""
 
 from dataclasses import dataclass
+from threading import Event
 
 _WHOLE_CORE = 0.9
 _TICKS = 0.03
@@ -14,9 +15,14 @@ class TimeLimit:
     seconds: float
     makes_up_denied_time: bool = True
     """False where the limit is part of a budget that must be kept."""
+    abandoned: Event | None = None
+    """Set when nobody waits for the answer any more."""
     elapsed: float = 0.0
     granted: float = 0.0
     """The time in which Lean ran, or slept of its own accord."""
+
+    def restart(self) -> None:
+        self.elapsed = self.granted = 0.0
 
     @property
     def was_starved(self) -> bool:
@@ -29,6 +35,8 @@ class TimeLimit:
 
     @property
     def left(self) -> float:
+        if self.abandoned and self.abandoned.is_set():
+            return 0
         if not self.makes_up_denied_time:
             return self.seconds - self.elapsed
         longest = self.seconds * _MOST_DENIED_FACTOR + _MOST_DENIED_SECONDS

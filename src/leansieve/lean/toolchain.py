@@ -1,6 +1,5 @@
 """Finds a Lean, or installs one, and reads a Lake project's environment."""
 
-import asyncio
 import os
 import re
 import shutil
@@ -11,8 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
-
+from leansieve.lean.conda import install
 from leansieve.system import LeansieveError, cache_folder, note
 
 TESTED_VERSION = "4.33.0"
@@ -23,7 +21,7 @@ KERNEL_WARNING = (
 _LAKE_VARIABLES = ("LEAN_PATH", "LEAN_SYSROOT", "PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Toolchain:
     lean: Path
     version: str
@@ -157,36 +155,18 @@ def _of_project(project: Path) -> Toolchain:
 
 
 def _install(prefix: Path) -> Path:
-    installed = prefix / ".installed"
-    with FileLock(f"{prefix}.lock"):
-        if not installed.exists():
-            if sys.platform == "win32":
-                raise LeansieveError(
-                    "conda-forge has no Lean for Windows; install elan, and then run "
-                    f"`elan default leanprover/lean4:v{TESTED_VERSION}`"
-                )
-            note(f"Installing Lean {TESTED_VERSION} from conda-forge into {prefix}")
-            shutil.rmtree(prefix, ignore_errors=True)
-            try:
-                asyncio.run(_install_from_conda_forge(prefix))
-            except Exception as error:  # rattler's errors share no base class
-                raise LeansieveError(
-                    f"could not install Lean {TESTED_VERSION} ({error}); install it with elan, "
-                    "or point LEANSIEVE_LEAN at a `lean` binary"
-                ) from None
-            installed.touch()
+    if sys.platform == "win32":
+        raise LeansieveError(
+            "conda-forge has no Lean for Windows; install elan, and then run "
+            f"`elan default leanprover/lean4:v{TESTED_VERSION}`"
+        )
+    try:
+        install(f"lean4 =={TESTED_VERSION}", prefix, f"Lean {TESTED_VERSION}")
+    except LeansieveError as error:
+        raise LeansieveError(
+            f"{error}; install it with elan, or point LEANSIEVE_LEAN at a `lean` binary"
+        ) from None
     lean = _executable(prefix, "lean")
     if lean is None:
         raise LeansieveError(f"{prefix}: holds no `lean`; delete the folder to install it again")
     return lean
-
-
-async def _install_from_conda_forge(prefix: Path) -> None:
-    import rattler
-
-    packages = await rattler.solve(
-        ["conda-forge"],
-        [f"lean4 =={TESTED_VERSION}"],
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(packages, target_prefix=prefix, show_progress=False)

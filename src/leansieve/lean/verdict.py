@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from threading import Event
 from typing import Protocol, Self
 
 from leansieve.lean.error_kinds import error_kind
@@ -13,7 +14,16 @@ from leansieve.syntax.lexer import code_tokens
 
 UNDECIDED = ("timeout", "memory", "crash", "environment")
 MAX_ERROR_CHARACTERS = 2000
-_OCCASIONAL_FIELDS = ("answers", "auto_bound")
+MAX_GOAL_CHARACTERS = 10_000
+OCCASIONAL_FIELDS = (
+    "answers",
+    "auto_bound",
+    "error_column",
+    "goals",
+    "accepted_lines",
+    "messages",
+    "sorries",
+)
 
 RULES = 2
 """Raise this only when a change can alter a verdict: every stored one is then checked again,
@@ -24,10 +34,16 @@ unless `store.py` can tell that it still holds."""
 class Attempt:
     lean: str
     statement: str | None = None
+    all_messages: bool = False
 
     @classmethod
-    def of(cls, row: Row) -> "Attempt":
-        return cls(row["lean"], row.get("statement") or None)
+    def of(cls, row: Row, all_messages: bool = False) -> "Attempt":
+        return cls(row["lean"], row.get("statement") or None, all_messages)
+
+
+def family_of(lean: str) -> int:
+    """Equal for attempts on one theorem, which a worker checks faster one after another."""
+    return hash(lean.partition(":= by")[0])
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,12 @@ class Verdict:
     backend: str = ""
     checks: tuple[str, ...] = ()
     error_column: int | None = None
+    error_end_line: int | None = None
+    step_line: int | None = None
+    """Where the failing step begins."""
+    goals: Sequence[str] | None = None
+    messages: Sequence[Json] | None = None
+    sorries: Sequence[Json] = ()
     answers: Sequence[Json] = ()
     auto_bound: Sequence[str] = ()
     was_starved: bool = False
@@ -78,15 +100,32 @@ class Verdict:
             "checks": list(self.checks),
             "record_format": RECORD_FORMAT,
         }
+        if self.outcome == "error":
+            fields |= self._place_of_error(kind)
+        if self.messages is not None:
+            fields |= {"messages": list(self.messages), "sorries": list(self.sorries)}
         if self.answers:
             fields["answers"] = list(self.answers)
         if self.auto_bound:
             fields["auto_bound"] = list(self.auto_bound)
         return fields
 
+    def _place_of_error(self, kind: str | None) -> Row:
+        """What a prompt for repairing the proof needs."""
+        goals, accepted = self.goals, (self.step_line or self.error_line or 1) - 1
+        if kind == "unsolved_goals":  # Every step of the block worked, and these goals are left.
+            goals = (self.error or "").partition("\n")[2].strip().split("\n\n")
+            accepted = self.error_end_line or accepted
+        return {
+            "error_column": self.error_column,
+            "goals": None if goals is None else [goal[:MAX_GOAL_CHARACTERS] for goal in goals],
+            # Lean runs nothing of a command that does not parse.
+            "accepted_lines": None if kind == "syntax" else accepted,
+        }
+
     def written_into(self, row: Row) -> Row:
         """In place of all that an earlier verdict left there."""
-        return without(row, _OCCASIONAL_FIELDS) | self.fields(row["lean"])
+        return without(row, OCCASIONAL_FIELDS) | self.fields(row["lean"])
 
 
 def blaming_imports(verdict: Verdict, attempt: Attempt, compiles: Callable[[str], bool]) -> Verdict:
@@ -103,10 +142,11 @@ def blaming_imports(verdict: Verdict, attempt: Attempt, compiles: Callable[[str]
     return replace(verdict, outcome="error", error_line=line)
 
 
-class Checker(Protocol):
+class Backend(Protocol):
     """Checks one file at a time."""
 
-    def check(self, attempt: Attempt, timeout: float) -> Verdict: ...
+    def check(self, attempt: Attempt, timeout: float, abandoned: Event | None = None) -> Verdict:
+        """Ends early, with a time-out, once `abandoned` is set."""
 
     def close(self) -> None:
         """Ends its processes; may be called while another thread is checking."""

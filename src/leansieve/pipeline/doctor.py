@@ -12,6 +12,7 @@ import httpx
 import psutil
 
 from leansieve.dataset.labels import outcome_of
+from leansieve.lean.checkers import try_known_proofs
 from leansieve.lean.pool import open_pool
 from leansieve.lean.project import prepared_options
 from leansieve.lean.toolchain import KERNEL_WARNING, has_unsound_kernel
@@ -126,8 +127,9 @@ class _Doctor:
                 verdict = pool.check(Attempt(f"{header}\nexample : True := True.intro\n"), 600)
                 if not verdict.valid:
                     raise LeansieveError(f"the header {header!r} fails: {verdict.error}")
+            judged = f"judges {try_known_proofs(pool)} true and false proofs right"
         warning = f". Warning: {KERNEL_WARNING}" if has_unsound_kernel(verdict.toolchain) else ""
-        return f"{verdict.toolchain} accepts the sources' headers{warning}"
+        return f"{verdict.toolchain} accepts the sources' headers, and {judged}{warning}"
 
 
 def _enough(what: str, needed: float, present: float) -> str:

@@ -31,6 +31,11 @@ class Row(TypedDict, total=False):
     error_line: int | None
     error_kind: str | None
     parses: bool | None
+    error_column: int | None
+    goals: list[str] | None
+    accepted_lines: int | None
+    messages: list[Json]
+    sorries: list[Json]
     answers: list[Json]
     auto_bound: list[str]
     seconds: float

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from leansieve.records.columns import Fields, columns_of, with_our_fields
 from leansieve.records.files import read_raw
 from leansieve.records.row import MAX_LEAN_CHARACTERS, Json, Row
+from leansieve.syntax.declarations import opening
 from leansieve.system import FileName, LeansieveError, describe, digest
 from leansieve.system.on_disk import KeySet
 
@@ -55,7 +56,10 @@ def read_shard(path: FileName, shard: tuple[int, int], fields: Fields = None) ->
     return (r for r in rows if shards == 1 or int(digest(str(r["id"])), 16) % shards == index)
 
 
-def checked(rows: Iterable[tuple[str, Json]], required: Sequence[str] = ("lean",)) -> Iterator[Row]:
+def checked(
+    rows: Iterable[tuple[str, Json]], required: Sequence[str] = ("lean",), unique: bool = True
+) -> Iterator[Row]:
+    """Without `unique`, the ids that are given may repeat."""
     taken = KeySet()
     copies: dict[str, int] = {}
     for place, row in rows:
@@ -69,7 +73,7 @@ def checked(rows: Iterable[tuple[str, Json]], required: Sequence[str] = ("lean",
                 copies[derived] = copies.get(derived, 1) + 1
                 name = f"{derived}-{copies[derived]}"
             row = {"id": name} | {key: value for key, value in row.items() if key != "id"}
-        elif not taken.add(str(row["id"])):
+        elif not taken.add(str(row["id"])) and unique:
             raise LeansieveError(f"{place}: the id {row['id']!r} is used twice")
         yield cast(Row, row)
 
@@ -111,3 +115,10 @@ def problem_of(row: Row) -> str:
 
 def group_of(row: Row) -> str:
     return problem_of(row) if row.get("group") in (None, "") else str(row["group"])
+
+
+def theorem_of(row: Row) -> str:
+    """Rows that name no problem are one theorem if their text agrees up to the proof."""
+    if row.get("problem") in (None, "") and not row.get("statement") and row.get("lean"):
+        return problem_of(row | {"statement": opening(row["lean"]) or ""})
+    return problem_of(row)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from leansieve.records import Row, problem_of
-from leansieve.syntax.declarations import opening
+from leansieve.records import Row
+from leansieve.records.schema import theorem_of
 from leansieve.syntax.header import bare_code
 from leansieve.syntax.lexer import code_tokens
 from leansieve.system.parallel import mapped
@@ -80,10 +80,3 @@ def _features(row: Row) -> tuple[float, list[int], bool]:
     words = sorted({word.text for word in proof if word.kind == "name" and len(word.text) > 2})
     slots = [zlib.crc32(word.encode()) % _WORD_SLOTS for word in words]
     return len(code), slots, "sorry" in words or "admit" in words
-
-
-def theorem_of(row: Row) -> str:
-    """Rows that name no problem are one theorem if their text agrees up to the proof."""
-    if row.get("problem") in (None, "") and not row.get("statement") and row.get("lean"):
-        return problem_of(row | {"statement": opening(row["lean"]) or ""})
-    return problem_of(row)

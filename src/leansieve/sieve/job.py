@@ -16,11 +16,11 @@ from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool import open_pool
 from leansieve.lean.verdict import Attempt
 from leansieve.records import Fields, Journal, Json, Row, write_records
-from leansieve.records.schema import checked, read_mapped
+from leansieve.records.schema import checked, read_mapped, theorem_of
 from leansieve.scoring.client import Client
 from leansieve.scoring.rows import identity_of_model, scorer_at
 from leansieve.sieve import replay as replaying
-from leansieve.sieve.candidates import Candidates, Floats, theorem_of
+from leansieve.sieve.candidates import Candidates, Floats
 from leansieve.sieve.live import live_checks
 from leansieve.sieve.scheduler import Scheduler
 from leansieve.system import FileName, LeansieveError, bar, digest, note, tracked

@@ -7,6 +7,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from leansieve.lean.verdict import OCCASIONAL_FIELDS
 from leansieve.recipes.schema import Source
 from leansieve.records import Json, Row, read_raw
 from leansieve.records.columns import renamed_columns, with_our_fields
@@ -26,7 +27,7 @@ from leansieve.system.on_disk import KeySet
 _TEXTS: tuple[Literal["lean", "statement"], ...] = ("lean", "statement")
 LABEL_FIELDS = (
     *("valid", "outcome", "error", "error_line", "error_kind", "parses", "seconds"),
-    *("toolchain", "backend", "checks", "answers", "auto_bound"),
+    *("toolchain", "backend", "checks", *OCCASIONAL_FIELDS),
 )
 
 

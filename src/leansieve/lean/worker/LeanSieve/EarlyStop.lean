@@ -1,3 +1,4 @@
+import LeanSieve.Instances
 import LeanSieve.Verdict
 
 /-! Ends a proof at its first failing tactic, where Lean would admit the goal and go on.
@@ -8,31 +9,56 @@ combinator that we do not know is left to Lean. -/
 namespace LeanSieve
 open Lean Elab Tactic
 
-structure Stop where
+structure Failure where
   error : Message
+  /-- Where the failing step begins, and its goals before it ran. -/
+  step : Option String.Pos.Raw
+  goals : Array MessageData
   /-- The implicit variables in scope. -/
   implicit : Array Name
 
-/-- An interrupt passes every handler, but takes the message log with it. -/
-initialize stoppedAt : IO.Ref (Option Stop) ← IO.mkRef none
+/-- How the steps of the command in hand are watched, and what they have found. -/
+structure Watch where
+  stopsEarly : Bool := true
+  known : Option KnownInstances := none
+  learnsInstances : Bool := false
+  /-- Kept here because an interrupt passes every handler, but takes the message log with it. -/
+  failure : Option Failure := none
+  deriving Inhabited
 
-def stopIfFailed : TacticM Unit := do
+initialize watch : IO.Ref Watch ← IO.mkRef {}
+
+def stopIfFailed (step : Syntax) (context : MessageDataContext) (goals : List MVarId) : TacticM Unit := do
   let log ← Core.getMessageLog
-  if log.hasErrors then
-    let implicit := (← getLCtx).foldl (init := #[]) fun found decl =>
-      if decl.binderInfo.isImplicit then found.push decl.userName else found
-    stoppedAt.set <| (firstError log).map ({ error := ·, implicit })
-    throwInterruptException
+  unless log.hasErrors do return
+  let implicit := context.lctx.foldl (init := #[]) fun found decl =>
+    if decl.binderInfo.isImplicit then found.push decl.userName else found
+  let goals := goals.toArray.map fun goal => MessageData.withContext context (.ofGoal goal)
+  let failure := (firstError log).map ({ error := ·, step := step.getPos?, goals, implicit })
+  watch.modify fun state => { state with failure := state.failure <|> failure }
+  if (← watch.get).stopsEarly then throwInterruptException
 
-def watchedStep : Tactic := fun stx => do
-  stopIfFailed
+def runWatched (step : Syntax) : TacticM Unit := do
+  let (settings, goals) := (← watch.get, ← getUnsolvedGoals)
+  let context := { env := ← getEnv, mctx := ← getMCtx, lctx := ← getLCtx, opts := ← getOptions }
+  stopIfFailed .missing context []
+  settings.known.forM (recall ·)
   -- The wrapper must not count towards Lean's recursion limit.
-  withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) <|
-    Tactic.tryCatch (evalTactic stx[0]) fun failure => do
-      if failure matches .error .. then logException failure
-      stopIfFailed
-      throw failure
-  stopIfFailed
+  withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) do
+    try
+      Tactic.tryCatch (evalTactic step) fun failure => do
+        let log ← Core.getMessageLog
+        if failure matches .error .. then logException failure
+        stopIfFailed step context goals
+        Core.setMessageLog log  -- Whoever catches it logs it again.
+        throw failure
+    finally
+      if settings.learnsInstances then
+        let known ← learn ((← watch.get).known.getD {})
+        watch.modify ({ · with known })
+  stopIfFailed step context goals
+
+def watchedStep : Tactic := fun stx => runWatched stx[0]
 
 initialize tacticElabAttribute.addBuiltin ``watchedStep ``watchedStep watchedStep
 
@@ -40,17 +66,19 @@ initialize tacticElabAttribute.addBuiltin ``watchedStep ``watchedStep watchedSte
 def keepsErrors : NameSet := List.foldl NameSet.insert {} [
   nullKind, groupKind, `lemma, ``Parser.Command.declaration, ``Parser.Command.theorem,
   ``Parser.Command.example, ``Parser.Command.declValSimple, ``Parser.Term.byTactic,
-  ``Parser.Term.letDecl, ``Parser.Term.letIdDecl, ``Parser.Tactic.tacticSeq,
-  ``Parser.Tactic.tacticHave__, ``cdot, ``Parser.Tactic.case, ``Parser.Tactic.«tacticNext_=>_»,
+  ``Parser.Term.letDecl, ``Parser.Term.letIdDecl, ``Parser.Term.letPatDecl, ``Parser.Tactic.tacticSeq,
+  ``Parser.Tactic.tacticHave__, ``Parser.Tactic.obtain, ``Parser.Tactic.replace, ``cdot,
+  ``Parser.Tactic.case, ``Parser.Tactic.«tacticNext_=>_», ``Parser.Tactic.allGoals,
   ``Parser.Tactic.paren, ``Parser.Tactic.induction, ``Parser.Tactic.cases,
   ``Parser.Tactic.inductionAlts, ``Parser.Tactic.inductionAlt, ``calcTactic, ``calcSteps,
   ``calcFirstStep, ``calcStep]
 
 partial def watched (stx : Syntax) : Syntax :=
+  let wrapped (step : Syntax) := mkNode ``watchedStep #[watched step]
   if stx.isOfKind ``Parser.Tactic.tacticSeq1Indented then
     -- Steps and separators alternate.
-    stx.setArg 0 <| stx[0].modifyArgs fun parts => parts.mapIdx fun index part =>
-      if index % 2 == 0 then mkNode ``watchedStep #[watched part] else part
+    stx.setArg 0 <| stx[0].modifyArgs (·.mapIdx fun index part => if index % 2 == 0 then wrapped part else part)
+  else if stx.isOfKind ``Parser.Tactic.«tactic_<;>_» then (stx.modifyArg 0 watched).modifyArg 2 (wrapped ·)
   else if stx.isOfKind ``Parser.Command.in then stx.modifyArg 2 watched
   else if keepsErrors.contains stx.getKind then stx.modifyArgs (·.map watched)
   else stx

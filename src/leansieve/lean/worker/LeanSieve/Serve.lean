@@ -13,23 +13,33 @@ def demandsOf (request : Json) : IO Demands :=
   return { allowNative := ← field Bool request "allowNative"
            statement := ← field (Option Statement) request "statement" }
 
+unsafe def check (session : Session) (request : Json) (job : Job) : CheckM Json := do
+  let progress ← session.elaborate job
+  let env := progress.state.env
+  let answers ← tryCatch (audit (← demandsOf request) env progress.claims (writtenDefinitions env))
+    (throw { · with autoBound := progress.autoBound })
+  let evidence ← (← field (Option String) request "folder").mapM (saveEvidence · progress)
+  return json% { answers: $answers, autoBound: $(progress.autoBound), evidence: $evidence }
+
 unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Option OpenTheorem))
-    (request : Json) (cancel : IO.CancelToken) : CheckM Json := do
+    (request : Json) (cancel : IO.CancelToken) (findings : IO.Ref Findings) : CheckM Json := do
   let operation ← field String request "op"
+  let flag (name : String) := return (← field (Option Bool) request name).getD false
   if operation == "open" then
-    if let some library ← field (Option String) request "library" then loadDynlib library
-    opened.set (← Session.open (← field String request "text") (← field Bool request "isolated"))
+    let library ← field (Option String) request "library"
+    library.forM (loadDynlib ·)
+    opened.set (← Session.open (← field String request "text") (← flag "isolated") library.isSome)
     return .null
   let some session ← opened.get | reject "crash" "no imports are open"
   match operation with
   | "check" =>
-    let demands ← demandsOf request
-    let progress ← session.elaborate (← field String request "text") cancel
-    let env := progress.state.env
-    let answers ← tryCatch (audit demands env progress.claims (writtenDefinitions env))
-      (throw { · with autoBound := progress.autoBound })
-    let evidence ← (← field (Option String) request "folder").mapM (saveEvidence · progress)
-    return json% { answers: $answers, autoBound: $(progress.autoBound), evidence: $evidence }
+    let allMessages ← flag "allMessages"
+    let job ← Job.of (← field String request "text") cancel
+    check session request { job with findings, allMessages, reuses := !allMessages && !(← flag "afresh") }
+  | "prepare" =>
+    session.prepare (← field (Array Name) request "scopes") (← field (Array String) request "examples")
+      (← field String request "file") cancel
+    return .null
   | "confirm" =>
     confirm (← demandsOf request) session.base (← field String request "folder")
       (← field Evidence request "evidence")
@@ -57,10 +67,14 @@ unsafe def serve : IO Unit := do
     -- The mark is new for each request and unknown to the file, so printed text is never a reply.
     let mark ← field String request "mark"
     discard <| IO.asTask do
-      let reply ← match ← (answer opened theoremRef request token).run.toBaseIO with
+      let findings ← IO.mkRef {}
+      let reply ← match ← (answer opened theoremRef request token findings).run.toBaseIO with
         | .ok (.ok value) => pure (Json.mkObj [("outcome", "valid"), ("value", value)])
         | .ok (.error rejection) => pure (toJson rejection)
         | .error failure => pure (toJson { outcome := "crash", error := toString failure : Rejection })
+      let { savedMilliseconds, messages, sorries, .. } ← findings.get
+      let reply := reply.mergeObj
+        (json% { savedMilliseconds: $savedMilliseconds, messages: $messages, sorries: $sorries })
       stdout.putStr s!"\n{mark}{reply.compress}\n"
       stdout.flush
 

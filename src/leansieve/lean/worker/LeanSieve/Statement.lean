@@ -71,8 +71,9 @@ def typesWithVariables (before : Command.State) (command : Syntax) (trees : Pers
 
 def Session.readStatement (session : Session) (text : String) (cancel : IO.CancelToken) :
     CheckM Statement := do
-  let session := { session with previous := ← IO.mkRef #[] }
-  let final ← session.elaborate text cancel
+  let session := { session with previous := ← IO.mkRef #[], instances := none }
+  let job ← Job.of text cancel
+  let final ← session.elaborate job
   let mut before : Progress := { state := Command.mkState session.base }
   let mut unproved : Array (Claim × Array Expr) := #[]
   for (command, after) in ← session.previous.get do
@@ -88,7 +89,7 @@ def Session.readStatement (session : Session) (text : String) (cancel : IO.Cance
         part.isOfKind ``Parser.Command.theorem || part.isOfKind `lemma).isSome
       let mut variants := #[]
       if !isTheorem && written.size + examples.size == 1 && !before.state.scopes.head!.varUIds.isEmpty then
-        let again ← elabOne (inputOf text) cancel command before.state (keepTrees := true)
+        let again ← job.run command before.state (keepTrees := true)
         variants ← typesWithVariables before.state command again.infoState.substituteLazy.get.trees
       unproved := unproved.push (claim, variants)
     before := after

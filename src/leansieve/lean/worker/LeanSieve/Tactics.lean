@@ -118,13 +118,13 @@ def step (theoremRef : IO.Ref (Option OpenTheorem)) (number : Nat) (tactic : Str
 def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (text : String)
     (cancel : IO.CancelToken) : CheckM Json := do
   theoremRef.set none
-  discard <| session.elaborate text cancel
-  let isSorry (stx : Syntax) := stx.isOfKind ``Parser.Tactic.tacticSorry
+  let job ← Job.of text cancel
+  discard <| { session with instances := none }.elaborate job
   let commands := (← session.previous.get).popWhile fun (command, _) => (command.find? isSorry).isNone
   let some (command, _) := commands.back? | reject "no_theorem" "it holds no theorem"
   let before := (commands.pop.back?.map (·.2.state)).getD (Command.mkState session.base)
-  let input := inputOf text
-  let after ← elabOne input cancel command before (keepTrees := true)
+  let input := job.input
+  let after ← job.run command before (keepTrees := true)
   let found : Option (ContextInfo × TacticInfo) := after.infoState.substituteLazy.get.trees.foldl (init := none) fun found tree =>
     tree.foldInfo (init := found) fun context info found =>
       match info with
