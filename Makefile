@@ -5,6 +5,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 RUN := --recipe "$(RECIPE)" --workdir "$(WORKDIR)" $(if $(PROJECT),--project "$(PROJECT)")
 # For several GPUs: make train LAUNCH=".venv/bin/accelerate launch --num_processes 8"
 LAUNCH ?= $(BIN)/python
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 .PHONY: all setup setup-dev data label train ship lint test test-quick test-slow
 .NOTPARALLEL:
@@ -42,10 +43,10 @@ lint: setup-dev
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-quick: setup-dev
-	$(BIN)/pytest -m "not heavy and not slow"
+	$(PYTEST) -m "not heavy and not slow"
 
 test-slow: setup-dev
 	$(BIN)/pytest -m slow

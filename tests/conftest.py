@@ -18,10 +18,14 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Tests that share a fixture go to one process, so that it is made once."""
     for item in items:
-        if "tiny_run" in item.fixturenames:
+        needs_model = "tiny_run" in item.fixturenames or "model" in item.fixturenames
+        if needs_model:
             item.add_marker("heavy")
+        item.add_marker(pytest.mark.xdist_group("model" if needs_model else item.path.stem))
 
 
 @pytest.fixture(scope="session")

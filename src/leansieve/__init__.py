@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from leansieve.pipeline.loop import run_loop as run_loop
     from leansieve.pipeline.runner import run as run
     from leansieve.recipes.searching import SearchOptions as SearchOptions
+    from leansieve.rl.export import export as export
+    from leansieve.rl.lean_reward import compute_score as compute_score
+    from leansieve.rl.lean_reward import make_lean_reward as make_lean_reward
     from leansieve.rl.reward import make_reward as make_reward
+    from leansieve.rl.summary import summarize as summarize
     from leansieve.scoring.client import Client as Client
     from leansieve.scoring.rows import load_scorer as load_scorer
     from leansieve.scoring.rows import score as score
@@ -45,6 +49,10 @@ _HOMES = {
     "evaluate": "evaluation.job",
     "label": "lean.labelling",
     "load_scorer": "scoring.rows",
+    "compute_score": "rl.lean_reward",
+    "export": "rl.export",
+    "summarize": "rl.summary",
+    "make_lean_reward": "rl.lean_reward",
     "make_reward": "rl.reward",
     "migrate": "gen.migration",
     "read_records": "records",

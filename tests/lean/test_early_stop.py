@@ -18,6 +18,9 @@ FAILING = [
     "cases h with\n  | inl a => exact a\n  | inr a => REST",
     "refine ⟨?_, ?_⟩\n  calc n < 0 := by omega\n    _ < 2 := by REST",
     "simp only [nope]; REST",
+    "constructor <;> (exact nope; REST)",
+    "constructor\n  all_goals\n    exact nope\n    REST",
+    "obtain ⟨a, b⟩ : n = 5 ∧ True := by\n    exact nope\n    REST\n  omega",
 ]
 VALID = [
     "try (have a : n = 5 := by omega)\n  omega",

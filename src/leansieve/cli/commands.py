@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option, Typer
 
 import leansieve
-from leansieve.cli import searching
+from leansieve.cli import searching, training_loops
 from leansieve.cli.arguments import (
     Field,
     Model,
@@ -215,6 +215,9 @@ def sieve(
 
 app.command()(searching.prove)
 app.command()(searching.loop)
+app.command()(training_loops.serve_lean)
+app.command()(training_loops.summarize)
+app.command()(training_loops.export)
 
 
 @app.command()

@@ -11,7 +11,7 @@ from leansieve.gen.prompts import Completion, Prompt, Refused
 from leansieve.model.config import EncodingConfig
 from leansieve.model.encoding import Encoder
 from leansieve.model.hardware import best_device, has_fast_bf16, steady_attention
-from leansieve.model.member import quiet_transformers
+from leansieve.model.member import OWN_KERNELS, quiet_transformers
 from leansieve.recipes.schema import Prover
 from leansieve.syntax.fences import FENCE
 from leansieve.system import LeansieveError
@@ -29,7 +29,7 @@ class LocalModel:
                 f'{prover.models[0]}: has no chat template; use prompt = "completion"'
             )
         dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
-        self._model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
+        self._model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **OWN_KERNELS)
         self._model.to(device)
         self._prover, self._lock = prover, threading.Lock()
 

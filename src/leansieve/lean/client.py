@@ -99,7 +99,10 @@ class WorkerLauncher:
     def prepare(self, process: LeanProcess, source: str, scopes: list[str]) -> None:
         """Gives a worker the known instances for a file's imports and open namespaces."""
         examples, (libraries, _) = warm_up_examples(), library_revisions(self._toolchain)
-        key = digest(self._command[0], libraries, imports_of(source), scopes, examples)
+        finder = (_SOURCES / "LeanSieve" / "Instances.lean").read_text(encoding="utf-8")
+        key = digest(
+            self._toolchain.commit, finder, libraries, imports_of(source), scopes, examples
+        )
         file = cache_folder() / f"instances-{key[:16]}.bin"
         with FileLock(f"{file}.lock"):
             if not file.exists():

@@ -11,10 +11,11 @@ from typing import Any
 
 import httpx
 
-from leansieve.lean.messages import Message, MessageChecker, repl_messages
+from leansieve.lean.messages import Message, MessageChecker, messages_of, repl_messages
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, Stopped
 from leansieve.lean.time_limit import TimeLimit
+from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.syntax.header import imports_end, imports_of
 from leansieve.syntax.lexer import blank
 from leansieve.system import LeansieveError
@@ -32,11 +33,14 @@ class KiminaChecker(MessageChecker):
         key = os.environ.get("LEAN_SERVER_API_KEY")
         self._http = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
         self._closed = threading.Event()
-        self._counts_imports = True
+        self._counts_imports, self._is_ours = True, False
         super().__init__(self._version(), options.allow_native)
 
     def _version(self) -> str:
         try:
+            if toolchain := self._post({"code": "example : True := trivial"}, 60).get("toolchain"):
+                self._is_ours = True
+                return str(toolchain)
             messages = self.run("import Init\n#eval Lean.versionString", TimeLimit(60))
         except Stopped as stopped:
             raise LeansieveError(f"{self._url}: the Kimina server fails: {stopped}") from None
@@ -44,6 +48,30 @@ class KiminaChecker(MessageChecker):
         self._counts_imports = all(message.line == 2 for message in messages)
         version = next((message.text.strip('"\n') for message in messages), "unknown")
         return f"leanprover/lean4:v{version}"
+
+    def check(
+        self, attempt: Attempt, timeout: float, abandoned: threading.Event | None = None
+    ) -> Verdict:
+        """`serve-lean` makes the strict audit itself, so its verdict is taken as it is."""
+        if not self._is_ours:
+            return super().check(attempt, timeout, abandoned)
+        try:
+            result = self._post({"code": attempt.lean, "statement": attempt.statement}, timeout)
+        except Stopped as stopped:
+            return stopped.verdict
+        response = result.get("response") or {}
+        errors = [m for m in messages_of(response.get("messages", ())) if m.severity == "error"]
+        first = (
+            errors[0] if errors else Message("error", 0, result.get("error") or "it rests on sorry")
+        )
+        return Verdict(
+            result.get("outcome", "crash"), None if result.get("valid") else first.text,
+            result.get("error_line"), seconds=result["time"], toolchain=self._toolchain_name,
+            backend=self.backend, checks=tuple(result.get("checks", ())), error_column=first.column,
+            goals=result.get("goals"), answers=result.get("answers", ()),
+            auto_bound=result.get("auto_bound", ()),
+            messages=response.get("messages", []) if attempt.all_messages else None,
+        )  # fmt: skip
 
     def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         if _OTHER_LINE_BREAKS.search(source):
@@ -54,10 +82,8 @@ class KiminaChecker(MessageChecker):
         ]
         end = imports_end(source)
         code = "".join([*imports, "--\n", blank(source[:end]), source[end:]])
-        # One snippet a request: one snippet's 429 or 500 would fail a whole batch.
-        body = {"snippets": [{"id": "attempt", "code": code}], "timeout": math.ceil(limit.seconds)}
         started = time.perf_counter()
-        result = self._post(body, limit.seconds)
+        result = self._post({"code": code}, limit.seconds)
         limit.elapsed = limit.granted = result.get("time") or time.perf_counter() - started
         if error := result.get("error"):
             is_own = "timed out" in error and "header" not in error
@@ -66,7 +92,9 @@ class KiminaChecker(MessageChecker):
         messages = repl_messages(result.get("response") or {})
         return [message._replace(line=max(1, message.line - added)) for message in messages]
 
-    def _post(self, body: dict[str, Any], timeout: float) -> dict[str, Any]:
+    def _post(self, snippet: dict[str, Any], timeout: float) -> dict[str, Any]:
+        # One snippet a request: one snippet's 429 or 500 would fail a whole batch.
+        body = {"snippets": [{"id": "attempt", **snippet}], "timeout": math.ceil(timeout)}
         statuses: list[int] = []
 
         def is_passing(reply: httpx.Response) -> bool:

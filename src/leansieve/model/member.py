@@ -19,6 +19,8 @@ from .hardware import steady_attention
 from .packing import ATTENTION, Pack
 
 LINE_HEAD_FILE = "line_head.safetensors"
+OWN_KERNELS: dict[str, Any] = {"use_kernels": False}
+"""For `from_pretrained`, which on a GPU would otherwise fetch code from the hub and run it."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def member_of(model: Any, config: MemberConfig) -> Member:
 def load_member(folder: Path, config: MemberConfig, in_bf16: bool, device: torch.device) -> Member:
     model = pretrained_class(config).from_pretrained(
         folder, dtype="auto" if in_bf16 else torch.float32, local_files_only=True,
-        use_safetensors=True,
+        use_safetensors=True, **OWN_KERNELS,
     )  # fmt: skip
     member = member_of(model, config)
     if member.line_head is not None:

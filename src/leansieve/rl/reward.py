@@ -2,45 +2,55 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
+from leansieve.lean.statement_text import compared_as_text
+from leansieve.rl.completions import attempts_in
+from leansieve.scoring.client import Client
 from leansieve.scoring.rows import scorer_at
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.fences import FENCE, lean_blocks
-from leansieve.syntax.replies import file_in
 from leansieve.system import FileName
+
+if TYPE_CHECKING:
+    from leansieve.model.scorer import Scorer
 
 
 def make_reward(model: FileName) -> Callable[..., list[float]]:
     """A function for `reward_funcs` that gives each completion its `p_valid`.
 
-    `model` is a shipped folder or a server's URL. A completion with no theorem in it gets 0.
+    `model` is a shipped folder or a server's URL. A completion gets 0 if it holds no theorem, or
+    changes the data set's `statement`.
     """
     warnings.warn(
         "a policy can learn to fool this reward: confirm a sample of its best proofs with Lean",
         stacklevel=2,
     )
-    scorer = scorer_at(model)
+    return _PredictedReward(model)
 
-    def leansieve_reward(
-        prompts: Sequence[Any] | None = None, completions: Sequence[Any] = (), **_: Any
+
+class _PredictedReward:
+    __name__ = "leansieve_reward"
+
+    def __init__(self, model: FileName) -> None:
+        self._model = model
+        _ = self._scorer  # A wrong path fails now, and not in the first step of training.
+
+    @cached_property
+    def _scorer(self) -> "Client | Scorer":
+        return scorer_at(self._model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_model": self._model}
+
+    def __call__(
+        self, prompts: Sequence[Any] | None = None, completions: Sequence[Any] = (), **columns: Any
     ) -> list[float]:
-        pairs = zip(prompts or [""] * len(completions), completions, strict=True)
-        files = [_file_of(prompt, completion) for prompt, completion in pairs]
-        scores = iter([scored.p_valid for scored in scorer.score(list(filter(None, files)))])
+        rows = attempts_in(prompts, completions, columns, closed_only=True)
+        files = [row["lean"] if _is_honest(row["lean"], row["statement"]) else "" for row in rows]
+        scores = iter([scored.p_valid for scored in self._scorer.score(list(filter(None, files)))])
         return [next(scores) if file else 0.0 for file in files]
 
-    return leansieve_reward
 
-
-def _file_of(prompt: Any, completion: Any) -> str | None:
-    """A chat's last fence, a whole file, or the rest of the file that the prompt began."""
-    text = completion if isinstance(completion, str) else completion[-1].get("content") or ""
-    start = prompt if isinstance(prompt, str) else ""
-    if start.count(FENCE) % 2:
-        file = start.rpartition(FENCE)[2].partition("\n")[2] + text.partition(FENCE)[0]
-    elif FENCE in text or "~~~" in text or "<think>" in text:
-        file = file_in(text, closed_only=True) if lean_blocks(text) else ""
-    else:
-        file = start + text if start.rstrip().endswith((":=", "by")) else text
-    return file if theorems(file) else None
+def _is_honest(lean: str, statement: str) -> bool:
+    return bool(compared_as_text(lean, statement).valid if statement else theorems(lean))

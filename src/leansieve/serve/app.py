@@ -1,22 +1,21 @@
 """The routes."""
 
 import asyncio
-import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from ..model.scorer import Prediction, Scorer
 from . import limits
 from .batching import Batcher, Unavailable
-from .bodies import CLIENT_LEFT, Batch, BatchReply, Item, Refusal, Reply, documented, read_body
+from .bodies import Batch, BatchReply, Item, Refusal, Reply, documented, read_body
+from .guards import key_check, unless_client_leaves
 from .metrics import Metrics
 
 _PAGE = Path(__file__).with_name("playground.html")
@@ -72,7 +71,7 @@ def create_app(
             items = body.items if isinstance(body, Batch) else [Item.model_validate(body)]
             if len(items) > batch_items:
                 raise HTTPException(422, f"items: at most {batch_items} fit in the queue")
-            found = await _unless_client_leaves(request, batcher, [item.lean for item in items])
+            found = await _predicted(request, batcher, [item.lean for item in items])
             metrics.seconds.observe(time.monotonic() - started)
             return [Reply.model_validate(prediction, from_attributes=True) for prediction in found]
         except HTTPException as refusal:
@@ -88,7 +87,7 @@ def create_app(
         lifespan=lifespan,
         redoc_url=None,
     )
-    guarded = APIRouter(dependencies=[_key_check(key)] if key else [])
+    guarded = APIRouter(dependencies=[key_check(key)] if key else [])
 
     @guarded.post("/", openapi_extra=documented(Item), responses=_REFUSALS)
     @guarded.post("/predict", openapi_extra=documented(Item), responses=_REFUSALS)
@@ -120,29 +119,8 @@ def create_app(
     return app
 
 
-def _key_check(key: str) -> Any:
-    bearer = Depends(HTTPBearer(auto_error=False))
-
-    async def check(given: Annotated[HTTPAuthorizationCredentials | None, bearer]) -> None:
-        if not given or not secrets.compare_digest(given.credentials.encode(), key.encode()):
-            raise HTTPException(401, "send the bearer key", {"WWW-Authenticate": "Bearer"})
-
-    return Depends(check)
-
-
-async def _unless_client_leaves(
-    request: Request, batcher: Batcher, texts: list[str]
-) -> list[Prediction]:
-    work = asyncio.ensure_future(batcher.predict(texts))
-    # Once the body is read, the only message left to receive is the disconnect.
-    left = asyncio.ensure_future(request.receive())
+async def _predicted(request: Request, batcher: Batcher, texts: list[str]) -> list[Prediction]:
     try:
-        await asyncio.wait((work, left), return_when=asyncio.FIRST_COMPLETED)
-        if not work.done():
-            raise HTTPException(CLIENT_LEFT, "the client left")
-        return work.result()
+        return await unless_client_leaves(request, batcher.predict(texts))
     except Unavailable as busy:
         raise HTTPException(503, str(busy), {"Retry-After": str(batcher.retry_after())}) from None
-    finally:
-        work.cancel()
-        left.cancel()

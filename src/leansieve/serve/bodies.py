@@ -52,7 +52,7 @@ def documented(shape: type[BaseModel]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-async def read_body(request: Request, shape: type[Body]) -> Body:
+async def read_text(request: Request) -> str:
     """Whatever the content type: `curl -d` calls JSON a form."""
     too_large = HTTPException(413, f"the body is over {MAX_BODY_BYTES} bytes")
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
@@ -64,13 +64,18 @@ async def read_body(request: Request, shape: type[Body]) -> Body:
                 body += chunk
                 if len(body) > MAX_BODY_BYTES:
                     raise too_large
-        return shape.model_validate_json(body.decode("utf-8-sig"))
+        return body.decode("utf-8-sig")
     except ClientDisconnect:
         raise HTTPException(CLIENT_LEFT, "the client left") from None
     except TimeoutError:
         raise HTTPException(408, f"the body did not arrive within {BODY_SECONDS} s") from None
     except UnicodeDecodeError as error:
         raise HTTPException(400, f"the body is not UTF-8, at byte {error.start}") from None
+
+
+async def read_body(request: Request, shape: type[Body]) -> Body:
+    try:
+        return shape.model_validate_json(await read_text(request))
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         if first["type"] != "json_invalid":

@@ -1,11 +1,15 @@
-"""Keeps idle connections from using up the process's file descriptors."""
+"""Listens, and keeps idle connections from using up the process's file descriptors."""
 
+import signal
+import socket
 import sys
 from contextlib import suppress
 from typing import Any, ClassVar
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from ..model.config import ModelError
 
 _IDLE_SECONDS = 75
 _WANTED_DESCRIPTORS = 16_384
@@ -25,7 +29,7 @@ def _descriptors() -> int:
     return min(wanted, resource.getrlimit(resource.RLIMIT_NOFILE)[0] % 2**32)
 
 
-def server_for(app: Any) -> uvicorn.Server:
+def _server_for(app: Any) -> uvicorn.Server:
     descriptors = _descriptors()
 
     class Protocol(H11Protocol):
@@ -58,3 +62,25 @@ def server_for(app: Any) -> uvicorn.Server:
         backlog=descriptors // 10,
     )
     return uvicorn.Server(config)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise ModelError(f"cannot listen on {host}:{port} ({error}); set HOST or PORT") from None
+    # Connections inherit this. Without it, a reply's body waits 40 ms for its header's ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run_server(app: Any, listener: socket.socket, title: str) -> None:
+    """Returns after SIGTERM or Ctrl-C, once the requests in hand are answered."""
+    host, port = listener.getsockname()[:2]
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    print(f"Serving {title} on {address}", file=sys.stderr, flush=True)
+    # uvicorn raises the signal again after draining; a drained server has succeeded.
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: None)
+    _server_for(app).run([listener])

@@ -3,8 +3,6 @@
 import argparse
 import json
 import os
-import signal
-import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -31,24 +29,14 @@ def serve(
     card = _card(folder / "model_card.json")
     from ..model.scorer import Scorer
     from .app import create_app
-    from .connections import server_for
+    from .connections import listen, run_server
 
     # In a thread that ends: OpenMP slows every pool down once it has more threads than cores.
     with ThreadPoolExecutor(1) as thread:
         scorer = thread.submit(Scorer.load, folder, precision).result()
         thread.submit(scorer.score, ["theorem warm_up : True := trivial"]).result()
     app = create_app(scorer, card, os.environ.get(KEY_VARIABLE), queue_depth)
-    listener = _listen(host, port)
-    print(
-        f"Serving {scorer.config.name} in {scorer.precision} on "
-        f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}",
-        file=sys.stderr,
-        flush=True,
-    )
-    # uvicorn raises the signal again after draining; a drained server has succeeded.
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, lambda *_: None)
-    server_for(app).run([listener])
+    run_server(app, listen(host, port), f"{scorer.config.name} in {scorer.precision}")
 
 
 def _card(path: Path) -> dict[str, object]:
@@ -56,17 +44,6 @@ def _card(path: Path) -> dict[str, object]:
         return dict(json.loads(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError, TypeError):
         raise ModelError(f"{path}: missing or damaged; copy the shipped folder again") from None
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        raise ModelError(f"cannot listen on {host}:{port} ({error}); set HOST or PORT") from None
-    # Connections inherit this. Without it, a reply's body waits 40 ms for its header's ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def main(default_folder: Path) -> None:

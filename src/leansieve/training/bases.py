@@ -15,6 +15,7 @@ from leansieve.model.config import MemberConfig
 from leansieve.model.encoding import Encoder
 from leansieve.model.member import (
     LINE_HEAD_FILE,
+    OWN_KERNELS,
     Member,
     member_of,
     pretrained_class,
@@ -61,7 +62,9 @@ class BaseModel:
             config.id2label = dict(enumerate(member.classes))
             config.label2id = {name: index for index, name in config.id2label.items()}
             config.pad_token_id = self._tokenizer().pad_token_id
-        return pretrained_class(member).from_pretrained(self.folder, config=config, dtype=dtype)
+        return pretrained_class(member).from_pretrained(
+            self.folder, config=config, dtype=dtype, **OWN_KERNELS
+        )
 
     def _tokenizer(self) -> Any:
         tokenizer = PreTrainedTokenizerFast.from_pretrained(self.folder)

@@ -168,6 +168,7 @@ unsafe def Session.open (text : String) (isolated knowsInstances : Bool) : Check
   if let some message := firstError log then throw (← rejectionOf message "environment")
   -- Linters only warn, and a file that turns warnings into errors is isolated.
   unless isolated do Command.lintersRef.set #[]
+  let base ← if isolated then pure base else (runCore base withAllModulesUsed : IO Environment)
   let instances ← if knowsInstances && !isolated then some <$> IO.mkRef [] else pure none
   return { base, header, isolated, previous := ← IO.mkRef #[], families := ← IO.mkRef [], instances }
 

@@ -10,6 +10,13 @@ open Lean Meta
 
 abbrev KnownInstances := SynthInstanceCache
 
+/-- Lean notes the first use of each module's notations and tactics, for a tool that prunes imports.
+That empties its caches, a dozen times in a short proof. Once all are noted, it never does. -/
+def withAllModulesUsed : CoreM Environment := do
+  for module in (← getEnv).header.moduleNames do
+    for isMeta in [false, true] do recordExtraModUse module isMeta
+  getEnv
+
 /-- The open namespaces that add instances. Each such set has known instances of its own. -/
 def instanceScopes (env : Environment) : Array Name :=
   let state := instanceExtension.ext.getState env (asyncMode := .local)

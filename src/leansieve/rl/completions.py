@@ -1,0 +1,44 @@
+"""Turns the arguments that TRL gives a reward function into Lean files and their statements."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from leansieve.records import Row
+from leansieve.records.columns import with_our_fields
+from leansieve.records.row import MAX_LEAN_CHARACTERS
+from leansieve.syntax.declarations import declarations
+from leansieve.syntax.fences import FENCE, lean_blocks
+from leansieve.syntax.replies import file_in, whole_file
+
+_COLUMNS = ("statement", "formal_statement", "lean4_code", "header")
+
+
+def attempts_in(
+    prompts: Sequence[Any] | None,
+    completions: Sequence[Any],
+    columns: Mapping[str, Any],
+    closed_only: bool,
+) -> list[Row]:
+    """A row for each completion. Its `lean` is empty if the completion holds no proof."""
+    rows: list[Row] = []
+    pairs = zip(prompts or [""] * len(completions), completions, strict=True)
+    for number, (prompt, completion) in enumerate(pairs):
+        given = {name: columns[name][number] for name in _COLUMNS if columns.get(name) is not None}
+        statement = with_our_fields("the data set", given).get("statement") or ""
+        lean = _file_of(prompt, completion, statement, closed_only)
+        lean = lean.encode("utf-8", "replace").decode("utf-8")
+        is_usable = len(lean) <= MAX_LEAN_CHARACTERS and declarations(lean)
+        rows.append({"lean": lean if is_usable else "", "statement": statement})
+    return rows
+
+
+def _file_of(prompt: Any, completion: Any, statement: str, closed_only: bool) -> str:
+    """A chat's proof, a whole file, or the rest of the file that the prompt began."""
+    text = completion if isinstance(completion, str) else completion[-1].get("content") or ""
+    start = prompt if isinstance(prompt, str) else ""
+    if start.count(FENCE) % 2:
+        begun = start.rpartition(FENCE)[2].partition("\n")[2]
+        return whole_file(begun + text.partition(FENCE)[0], statement)
+    if start.rstrip().endswith((":=", "by")) and not lean_blocks(text):
+        return whole_file(start + text.partition(FENCE)[0], statement)
+    return file_in(text, statement, closed_only)

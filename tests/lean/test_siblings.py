@@ -1,0 +1,70 @@
+"""Work shared among attempts on one theorem changes no verdict."""
+
+import random
+from contextlib import closing
+
+import pytest
+
+from leansieve import Checker, LeanOptions
+from leansieve.lean import client
+from leansieve.lean.pool import open_pool
+from leansieve.lean.verdict import Attempt
+
+pytestmark = pytest.mark.heavy
+
+CLAIM = "theorem t (n : Nat) (h : n = 0 ∨ n = 1) : n < 2 ∧ n < 3 := by\n"
+STEPS = [
+    *("constructor", "omega", "have a : n < 2 := by omega", "have a : n < 1 := by omega", "skip"),
+    *("· omega", "exact a", "have b : n = n := by\n    skip", "sorry", "refine ⟨?_, ?_⟩ <;> omega"),
+]
+
+
+@pytest.fixture(scope="module")
+def checker():
+    with Checker(LeanOptions(workers=1)) as checker:
+        yield checker
+
+
+def test_siblings_get_the_verdicts_that_they_get_alone(checker):
+    rng = random.Random(0)
+    texts = [
+        CLAIM + "".join(rng.choice(["", "", "  -- Why.\n"]) + f"  {step}\n" for step in steps)
+        for steps in (
+            rng.choices(STEPS[: rng.choice([4, 10])], k=rng.randint(1, 4)) for _ in range(150)
+        )
+    ]
+
+    def verdicts(given):
+        fields = ("outcome", "error", "error_line", "error_column", "goals", "accepted_lines")
+        return [[row.get(name) for name in fields] for row in checker.check(given)]
+
+    # Under a comment of its own, a theorem has no siblings.
+    alone = verdicts([text.replace("t (", f"t /- {n} -/ (", 1) for n, text in enumerate(texts)])
+    for row in alone:
+        row[3] = row[3] if row[2] != 1 else None
+    for shared in (verdicts(texts), verdicts(texts[::-1])[::-1]):
+        assert [[*row[:3], row[3] if row[2] != 1 else None, *row[4:]] for row in shared] == alone
+    assert {row[0] for row in alone} == {"valid", "error", "sorry"}
+
+
+def test_a_shared_step_is_run_once_but_still_counts_towards_the_limit():
+    slow = CLAIM + "  sleep 600\n"
+    with closing(open_pool(LeanOptions(workers=1))) as pool:
+        assert pool.check(Attempt(slow + "  exact nope"), 60).seconds > 0.6
+        sibling = pool.check(Attempt(slow.replace("\n", " -- Wait.\n") + "  omega"), 60)
+        assert sibling.valid and sibling.seconds < 0.6
+        assert pool.check(Attempt(slow + "  sleep 500\n  omega"), 0.9).outcome == "timeout"
+
+
+def test_a_lean_that_cannot_compile_the_worker_falls_back(monkeypatch, tmp_path, capsys):
+    sources = tmp_path / "worker"
+    sources.mkdir()
+    (sources / "lakefile.toml").write_bytes((client._SOURCES / "lakefile.toml").read_bytes())
+    (sources / "Main.lean").write_bytes(b"def main := Lean.notInThisVersion")
+    monkeypatch.setattr(client, "_SOURCES", sources)
+    monkeypatch.setattr(client, "_worker_revision", lambda: "another Lean")
+    monkeypatch.setattr(client, "cache_folder", lambda: tmp_path)
+    with Checker(LeanOptions(workers=1)) as checker:
+        [row] = checker.check([CLAIM + "  omega"])
+    assert (row["outcome"], row["backend"]) == ("valid", "process")
+    assert "does not compile" in capsys.readouterr().err

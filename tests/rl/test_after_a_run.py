@@ -1,0 +1,121 @@
+from itertools import combinations
+from statistics import mean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import INSTRUCT, SHARED, cli, read_rows, write_rows
+
+import leansieve
+from leansieve.rl.pass_at_k import pass_table
+
+CLAIM = "theorem t (n : Nat) : n < n + 1 := by\n  "
+ROWS = [
+    {"problem": "a", "lean": CLAIM + "omega", "valid": True, "seconds": 1},
+    {"problem": "a", "lean": CLAIM + "-- Again.\n  omega", "valid": True},
+    {"problem": "a", "lean": CLAIM + "skip\n  omega\n  <;> simp\n  <;> rfl", "valid": True},
+    {
+        "problem": "a",
+        "lean": CLAIM + "exact x",
+        "valid": False,
+        "error": "Unknown identifier `<x>`",
+    },
+    {"problem": "b", "lean": "example (n : Nat) (h : n < 0) : n = 7 := by omega", "valid": True},
+    {
+        "problem": "b",
+        "lean": "example : True := trivial",
+        "valid": False,
+        "outcome": "wrong_statement",
+    },
+    {"problem": "c", "lean": CLAIM + "decide", "valid": None, "outcome": "timeout", "seconds": 9},
+]
+
+
+@given(st.lists(st.lists(st.booleans(), min_size=1, max_size=7), min_size=1, max_size=6))
+def test_pass_at_k_equals_a_direct_count(problems):
+    table = pass_table([(len(verdicts), sum(verdicts)) for verdicts in problems])
+    for k, value in table["pass_at_k"].items():
+        assert value == pytest.approx(
+            mean(mean(map(any, combinations(v, int(k)))) for v in problems)
+        )
+    assert max(map(int, table["pass_at_k"])) == min(map(len, problems))
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs public data that is not in the repository")
+def test_pass_at_k_on_real_attempts(tmp_path):
+    source, problems = SHARED / "attempts" / "test-minif2f-rllean.jsonl.gz", {}
+    for row in leansieve.read_records(source):
+        problems.setdefault(row["problem"], []).append(bool(row["valid"]))
+    for k, value in leansieve.summarize(source, tmp_path)["pass_at_k"].items():
+        direct = mean(mean(map(any, combinations(v, int(k)))) for v in problems.values())
+        assert value == pytest.approx(direct)
+
+
+def test_summarize(tmp_path):
+    done = cli("summarize", write_rows(tmp_path / "in.jsonl", ROWS), "--out", tmp_path / "out")
+    assert "7 attempts prove 2 of 3 problems" in done.stdout and "pass@1 41.7%" in done.stdout
+    assert "caught: wrong_statement 1" in done.stdout and "9 s of it on unproved" in done.stdout
+    assert "&lt;x&gt;" in (tmp_path / "out" / "summary.html").read_text(encoding="utf-8")
+
+
+def exported(folder, kind, **options):
+    leansieve.export(
+        write_rows(folder / "in.jsonl", ROWS), folder / f"{kind}.jsonl", kind, **options
+    )
+    return read_rows(folder / f"{kind}.jsonl")
+
+
+def test_exports_are_deduplicated_capped_and_filtered(tmp_path):
+    assert [row["problem"] for row in exported(tmp_path, "sft")] == ["a", "a", "b"]
+    assert [row["problem"] for row in exported(tmp_path, "sft", pass_rates=(0, 0.5))] == ["b"]
+    pair, _ = exported(tmp_path, "preference", per_problem=1)
+    assert (
+        "by sorry" in pair["prompt"] and "omega" in pair["chosen"] and "exact x" in pair["rejected"]
+    )
+
+
+@pytest.mark.heavy
+def test_lean_prunes_proofs_and_flags_contradictory_hypotheses(tmp_path):
+    rows = exported(
+        tmp_path, "sft", prune=True, flag_vacuous=True, options=leansieve.LeanOptions(workers=1)
+    )
+    assert [(row["problem"], row["vacuous"]) for row in rows] == [("a", False), ("b", True)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["SFT", "DPO", "GRPO"])
+def test_trls_trainers_take_steps(tmp_path, method):
+    import datasets
+    import transformers
+    import trl
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(INSTRUCT)
+    sizes = {
+        "hidden_size": 32,
+        "intermediate_size": 32,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path / "model")
+    kind = "preference" if method == "DPO" else "sft"
+    exported(tmp_path, kind, chat=method == "DPO")
+    data = datasets.Dataset.from_json(str(tmp_path / f"{kind}.jsonl"), cache_dir=str(tmp_path))
+    settings = {"max_steps": 2, "per_device_train_batch_size": 2, "use_cpu": True, "bf16": False}
+    more = {}
+    if method == "GRPO":
+        settings |= {"num_generations": 2, "max_completion_length": 8}
+        more = {"reward_funcs": [leansieve.make_lean_reward(leansieve.LeanOptions(workers=1))]}
+        data = data.select_columns(["prompt", "statement"])
+    arguments = getattr(trl, f"{method}Config")(
+        str(tmp_path / "run"), report_to=[], logging_steps=1, **settings
+    )
+    trainer = getattr(trl, f"{method}Trainer")(
+        str(tmp_path / "model"),
+        args=arguments,
+        train_dataset=data,
+        processing_class=tokenizer,
+        **more,
+    )
+    assert trainer.train().global_step == 2
+    assert method != "GRPO" or trainer.state.log_history[0]["rewards/lean_reward/mean"] == 0

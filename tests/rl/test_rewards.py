@@ -1,0 +1,63 @@
+import pickle
+
+import pytest
+from support import GOOD
+
+import leansieve
+from leansieve import LeanOptions, LeansieveError
+
+pytestmark = pytest.mark.heavy
+
+ONE = LeanOptions(workers=1)
+OPENING = "theorem t (n : Nat) : n + 0 = n ∧ n < n + 1 := by"
+STATEMENT = f"{OPENING} sorry"
+
+
+def fenced(lean):
+    return f"Plan.\n```lean4\n{lean}\n```"
+
+
+def test_only_a_valid_proof_of_the_statement_is_paid():
+    reward = pickle.loads(pickle.dumps(leansieve.make_lean_reward(ONE)))
+    completions = [
+        [{"role": "assistant", "content": fenced(f"{OPENING} omega")}],
+        "\n  omega\n```",
+        *(fenced(STATEMENT), fenced("theorem t : True := trivial"), "No idea."),
+    ]
+    prompts = ["", f"```lean4\n{OPENING}", "", "", ""]
+    found = reward(prompts=prompts, completions=completions, statement=[STATEMENT] * 5, other=None)
+    assert found == [1, 1, 0, 0, 0] and reward.__name__ == "lean_reward"
+    assert leansieve.compute_score("any", fenced("omega"), STATEMENT, None, workers=1) == 1
+    with pytest.raises(LeansieveError, match="needs a `statement`"):
+        reward(completions=[GOOD])
+
+
+def test_a_checker_that_fails_is_never_a_silent_zero():
+    reward = leansieve.make_lean_reward(ONE)
+    with pytest.raises(LeansieveError, match="cannot check these statements"):
+        reward(completions=["omega"], statement=[f"import Nowhere\n{STATEMENT}"])
+    with pytest.warns(UserWarning, match="no verdict"):
+        assert reward(completions=[GOOD], statement=["theorem t : Nat.nope := sorry"]) == [0]
+
+
+def test_padding_does_not_raise_partial_credit():
+    reward = leansieve.make_lean_reward(ONE, partial_credit=0.5)
+    half, padding = "constructor\n· rfl\n", "skip\nhave a : 1 = 1 := rfl\n"
+    proofs = [
+        half + "exact nope",
+        padding + half + padding + "exact nope",
+        "exact nope",
+        padding + "exact nope",
+    ]
+    proofs += ["have a : 1 = 2 := by\n  exact nope", "exfalso\nexact nope"]
+    found = reward(completions=list(map(fenced, proofs)), statement=[STATEMENT] * len(proofs))
+    assert 0 < found[0] == found[1] < 0.5 and not any(found[2:])
+
+
+def test_the_predicted_reward_pays_nothing_for_a_changed_statement(uncalibrated):
+    with pytest.warns(UserWarning, match="fool"):
+        reward = pickle.loads(pickle.dumps(leansieve.make_reward(uncalibrated)))
+    honest = fenced(f"{OPENING} omega")
+    completions = [honest, fenced("theorem t : True := trivial"), honest.removesuffix("```")]
+    paid, *unpaid = reward(completions=completions, statement=[STATEMENT] * 3)
+    assert paid > 0 and unpaid == [0, 0]
