@@ -3,7 +3,7 @@
 python benchmarks/speed.py FILE --project DIR --results DIR --repl PATH --lean-interact DIR
 
 Identical texts count once, and only if their claims compile. Imports are not timed. Each checker's
-times are kept in the results folder, so a run can be stopped, or split over cores with --only.
+times are kept in the results folder, so a run can be stopped.
 """
 
 import argparse
@@ -13,12 +13,15 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import cache, partial
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
 import leansieve
+from leansieve.lean.allocator import allocator_variables
 from leansieve.lean.pool import open_pool
 from leansieve.lean.toolchain import find_lake, find_toolchain
 from leansieve.lean.verdict import Attempt
@@ -57,12 +60,13 @@ class Worker:
 class Peer:
     """A REPL at its best: its header reused, and none of our audits."""
 
-    def __init__(self, path, options):
-        self.path, self.options, self.headers = path, options, {}
+    def __init__(self, path, options, variables):
+        self.path, self.options, self.variables, self.headers = path, options, variables, {}
 
     def check(self, text):
         if not self.headers:
-            self.start()
+            with mock.patch.dict(os.environ, self.variables):
+                self.start()
         header = text[: header_end(text)]
         if header not in self.headers:
             self.headers[header] = self.ask(600, cmd=header)["env"]
@@ -131,17 +135,20 @@ class LeanInteract(Peer):
         self.server.kill()
 
 
-def measured(name, make, texts, arguments):
-    """The results so far, for each text."""
-    journal = Journal(arguments.results / f"{arguments.file.name}.{name}", name)
-    results = {entry["text"]: entry for entry in journal}
-    pending = [text for text in texts if digest(text) not in results]
-    if pending and (arguments.only is None or name in arguments.only):
-        with closing(make()) as checker:
-            for text in tracked(pending, name, len(pending)):
-                results[digest(text)] = {"text": digest(text), **checker.check(text)}
-                journal.append(results[digest(text)])
-    return {text: results[digest(text)] for text in texts if digest(text) in results}
+def measured(checkers, texts, arguments):
+    """Each checker's results. They take turns, so that a change in the machine's speed hits all."""
+    journals = {
+        name: Journal(arguments.results / f"{arguments.file.name}.{name}", name)
+        for name in checkers
+    }
+    results = {name: {entry["text"]: entry for entry in journals[name]} for name in checkers}
+    with ExitStack() as stack:
+        started = cache(lambda name: stack.enter_context(closing(checkers[name]())))
+        for text in tracked(texts, "speed", len(texts)):
+            for name in (name for name in checkers if digest(text) not in results[name]):
+                results[name][digest(text)] = {"text": digest(text), **started(name).check(text)}
+                journals[name].append(results[name][digest(text)])
+    return {name: {text: results[name][digest(text)] for text in texts} for name in checkers}
 
 
 def report(name, theirs, ours):
@@ -165,17 +172,21 @@ def main(arguments):
     options = leansieve.LeanOptions(project=arguments.project, timeout=arguments.timeout, workers=1)
     texts = workload(arguments, options)
     psutil.Process().cpu_affinity([arguments.core])
-    interpreting = options.model_copy(update={"native_tactics": False})
-    checkers = {
-        "worker": lambda: Worker(options),
-        "interpreted": arguments.interpreted and (lambda: Worker(interpreting)),
-        "repl": arguments.repl and (lambda: Repl(arguments.repl, options)),
-        "lean-interact": arguments.lean_interact
-        and (lambda: LeanInteract(arguments.lean_interact, options)),
-    }
-    results = {
-        name: measured(name, make, texts, arguments) for name, make in checkers.items() if make
-    }
+    checkers = {"worker": partial(Worker, options)}
+    if arguments.interpreted:
+        checkers["interpreted"] = partial(
+            Worker, options.model_copy(update={"native_tactics": False})
+        )
+    for name, peer, path in (
+        ("repl", Repl, arguments.repl),
+        ("lean-interact", LeanInteract, arguments.lean_interact),
+    ):
+        if path:
+            checkers[name] = partial(peer, path, options, {})
+        if path and arguments.same_allocator:
+            allocator = allocator_variables(find_toolchain(options.project))
+            checkers[f"{name}+allocator"] = partial(peer, path, options, allocator)
+    results = measured(checkers, texts, arguments)
     for name, theirs in results.items():
         report(name, theirs, results["worker"])
 
@@ -188,7 +199,7 @@ if __name__ == "__main__":
     parser.add_argument("--repl", help="the community REPL's binary")
     parser.add_argument("--lean-interact", help="the folder of LeanInteract's REPL")
     parser.add_argument("--interpreted", action="store_true", help="also --no-native-tactics")
-    parser.add_argument("--only", nargs="*", help="the checkers to run now")
+    parser.add_argument("--same-allocator", action="store_true", help="also the peers with ours")
     parser.add_argument("--core", type=int, default=0)
     parser.add_argument("--rows", type=int, help="a random sample of this size")
     parser.add_argument("--timeout", type=float, default=30)

@@ -11,8 +11,10 @@ import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 
 import psutil
+import typing_extensions
 
 from leansieve.lean.toolchain import find_lake, run_tool
 
@@ -180,3 +182,10 @@ def built_project(folder, modules):
         write_text(folder / f"{name.replace('.', '/')}.lean", text)
     run_tool([find_lake(), "build", "Mathlib"], folder)
     return folder
+
+
+def kimina_client(url):
+    """The published client, which on Python 3.11 imports only with the newer `TypedDict`."""
+    with mock.patch("typing.TypedDict", typing_extensions.TypedDict):
+        from kimina_client import KiminaClient
+    return KiminaClient(api_url=url)

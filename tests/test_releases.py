@@ -112,4 +112,6 @@ def test_its_shipped_folder_and_half_finished_work_folder(tiny_run, tmp_path):
     write_text(earlier / "complete.json", json.dumps({"seconds": 1, "progress": 1 - 2 / steps}))
     done = cli("run", "--recipe", recipe, "--workdir", work)
     assert done.returncode == 0 and f"resuming from {earlier.name}" in done.stderr, done.stderr
-    assert done.stderr.count("up to date") == 6 and last.is_dir()
+    # The rules for a verdict have changed since, so `label` runs, and writes the same rows.
+    assert done.stderr.count("up to date") == 5 and "[dataset] up to date" in done.stderr
+    assert last.is_dir()

@@ -7,14 +7,25 @@ from contextlib import suppress
 
 import httpx
 import pytest
-from kimina_client import KiminaClient
-from support import BAD, COMMAND, DATA, GOOD, cli, read_rows, serving, wait_until, workers
+from support import (
+    BAD,
+    COMMAND,
+    DATA,
+    GOOD,
+    cli,
+    kimina_client,
+    read_rows,
+    serving,
+    wait_until,
+    workers,
+)
 
 from leansieve import Checker, LeanOptions, LeansieveError
 
 pytestmark = pytest.mark.heavy
 
 TWO_ERRORS = "theorem t (n : Nat) : n = n ∧ n < 1 := by\n  constructor\n  · rfl\n  · omega\n" + BAD
+FALSE = "theorem t : 1 = 2 := sorry"
 ENDLESS = "theorem t : True := by\n  sleep 100000\n  trivial"
 
 
@@ -31,7 +42,7 @@ def service():
 
 
 def test_texts_and_rows_from_any_thread(checker):
-    items = [GOOD, {"lean": BAD, "id": 1}, {"code": GOOD, "statement": BAD, "id": 1}]
+    items = [GOOD, {"lean": BAD, "id": 1}, {"code": GOOD, "statement": FALSE, "id": 1}]
     with ThreadPoolExecutor(4) as threads:
         found = list(threads.map(checker.check, [items] * 4))
     found.append(asyncio.run(checker.check_async(items)))
@@ -68,7 +79,7 @@ def post(service, *snippets, **settings):
 
 def test_kiminas_client_calls_no_false_proof_valid(service):
     cases = read_rows(DATA / "labels.jsonl")
-    client = KiminaClient(api_url=service[0])
+    client = kimina_client(service[0])
     texts = [
         GOOD,
         BAD,
@@ -86,7 +97,7 @@ def test_replies_hold_every_message_and_one_bad_snippet_fails_alone(service):
         service,
         {"code": TWO_ERRORS},
         {"code": "example (n : Nat) : n = n := by\n  sorry"},
-        {"code": GOOD, "statement": BAD},
+        {"code": GOOD, "statement": FALSE},
         {"code": 3},
         {"code": GOOD + "#eval 1"},
         {"code": ENDLESS},
@@ -127,7 +138,7 @@ def test_a_killed_worker_costs_no_verdict(service):
 
 
 def test_our_kimina_back_end_works_against_it(service):
-    items = [GOOD, BAD, {"lean": GOOD, "statement": BAD}, "axiom a : False\n" + GOOD]
+    items = [GOOD, BAD, {"lean": GOOD, "statement": FALSE}, "axiom a : False\n" + GOOD]
     with Checker(LeanOptions(backend="kimina", kimina_url=service[0], workers=1)) as remote:
         rows = remote.check(items)
     assert [row["outcome"] for row in rows] == ["valid", "error", "wrong_statement", "axiom"]

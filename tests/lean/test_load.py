@@ -34,8 +34,9 @@ def pool():
 
 @contextmanager
 def busy_machine():
+    """Each process has a session, since Linux shares the cores out among sessions."""
     spin = [sys.executable, "-c", "while True: pass"]
-    processes = [subprocess.Popen(spin) for _ in range(4 * os.cpu_count())]
+    processes = [subprocess.Popen(spin, start_new_session=True) for _ in range(4 * os.cpu_count())]
     try:
         yield
     finally:

@@ -65,6 +65,14 @@ MORE = [
         "opaque c : Nat := 2\ntheorem t : c = c := rfl",
         False,
     ),
+    (
+        "def n := 1\ntheorem t : n = 2 := sorry",
+        'import Lean\nopen Lean Elab Term in\nelab "two" : term => do\n'
+        "  addDecl (.defnDecl (mkDefinitionValEx `n [] (mkConst ``Nat) (mkNatLit 2) .abbrev .safe [`n]))\n"
+        "  return mkConst `n\n"
+        "example : two = 2 := rfl\ndef n := 1\ntheorem other : n = 1 := rfl",
+        False,
+    ),
     ("theorem t : 1 = sorry := sorry", "theorem t : 1 = 1 := rfl", False),
     ("theorem t : 1 = 1 :=", "theorem t : 1 = 1 := rfl", True),
     ("theorem t : 1 = 1 := by -- to do\n", "theorem t : 1 = 1 := rfl", True),

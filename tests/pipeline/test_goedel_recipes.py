@@ -145,7 +145,7 @@ def test_the_pinned_project_is_prepared_once(tmp_path, capsys):
     write_text(library / "lakefile.toml", 'name = "mathlib"\n[[lean_lib]]\nname = "Mathlib"\n')
     write_text(library / "Mathlib.lean", "theorem mine : True := trivial\n")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
-    for command in ("init", "add .", "commit -m library", "tag v4.33.0"):
+    for command in ("init", "add .", "commit -m library", "tag v4.33.1"):
         subprocess.run([*git, *command.split()], cwd=library, check=True)
     pins = load_recipe(ROOT / "training" / "recipes" / "goedel-v2-8b.toml").lean
     lean = pins.model_copy(update={"project": tmp_path / "mine", "mathlib_url": library.as_uri()})

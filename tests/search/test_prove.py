@@ -79,7 +79,7 @@ def test_what_cannot_be_proved_is_not(tmp_path, capsys):
     statements = {
         "false": FALSE,
         "<i>stub": "def f : Nat := sorry\ntheorem t : f = f := by sorry",
-        "spoiled": "def f : Nat := sorry\ntheorem t : 1 = 1 := by sorry",
+        "spoiled": "structure S where\n  n : Fin sorry\ntheorem t : 1 = 1 := by sorry",
         "axiom": "axiom cheat : False\ntheorem t (h : 1 = 1) : 1 = 2 := by sorry",
         "broken": "theorem t : 1 = true := by sorry",
         "empty": "-- nothing",
@@ -108,8 +108,9 @@ def test_a_killed_search_goes_on(tmp_path):
 
 def test_bad_requests_are_refused_before_any_search(tmp_path):
     source, out = write_text(tmp_path / "a.lean", FALSE), tmp_path / "out.jsonl"
+    rows = write_rows(tmp_path / "rows.jsonl", [{"statement": FALSE}])
     for arguments, cause in (
-        ((source, source), "of their own"),
+        ((rows, rows), "of its own"),
         ((source, tmp_path / "b.lean"), "JSON Lines"),
         ((write_text(tmp_path / "done.lean", "example : 1 = 1 := rfl"), out), "no statement"),
         ((source, out, LeanOptions(backend="process")), "only the local worker"),

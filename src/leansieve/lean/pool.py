@@ -44,11 +44,11 @@ class LocalPool:
         try:
             verdict = checker.check(attempt, timeout, abandoned)
             # Lean may have been killed from outside. A file that crashes it does so again.
-            return (
-                checker.check(attempt, timeout, abandoned)
-                if verdict.outcome == "crash"
-                else verdict
-            )
+            if (
+                verdict.outcome == "crash" and verdict.backend != "kimina"
+            ):  # That one retries itself.
+                return checker.check(attempt, timeout, abandoned)
+            return verdict
         finally:
             with self._has_idle:
                 self._idle[checker] = family

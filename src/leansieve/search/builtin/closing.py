@@ -39,4 +39,6 @@ def offers(view: View) -> Iterator[Offer]:
     rules = [declared.name for declared in view.declared("constructor") if declared.type.is_prop]
     if view.facts or rules:
         yield 0.4, listed("solve_by_elim", rules)
+    is_class = target.sort in ("Nonempty", "Inhabited", "Subsingleton") or not target.is_prop
+    yield 2.0 if is_class else 0.01, "infer_instance"
     yield 0.02 * view.damping(""), "exact?"

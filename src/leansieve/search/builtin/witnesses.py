@@ -16,11 +16,25 @@ def offers(view: View) -> Iterator[Offer]:
     )
     guessed = choices(view, [witness.type.sort for witness in view.goal.witnesses], 40)
     guessing = 0.15 if solved or view.goal.target.sort == "Dvd.dvd" else 0.8
-    for found, weight, limit in ((solved, 1.5, 16), (guessed, guessing, 40)):
+    for found, weight, limit in (
+        (solved, 1.5, 16),
+        (_numbers(view), 0.8, 30),
+        (guessed, guessing, 40),
+    ):
         tuples = [", ".join(terms) for terms in found]
         yield from ranked(weight, (f"exact ⟨{terms}, by {view.grind}⟩" for terms in tuples), limit)
         if view.calls or not solved:
             yield from ranked(weight / 8, (f"refine ⟨{terms}, ?_⟩" for terms in tuples), 6)
+
+
+def _numbers(view: View) -> list[tuple[str, ...]]:
+    """For a claim about numbers alone: the neighbours of its numerals, and then the small ones."""
+    sorts = [witness.type.sort for witness in view.goal.witnesses]
+    if view.variables or len(sorts) != 1 or sorts[0] not in NUMBERS:
+        return []
+    numerals = map(int, re.findall(r"\b\d{1,9}\b", view.goal.claim))
+    near = [number + step for number in numerals for step in (1, -1)]
+    return [(str(number),) for number in dict.fromkeys([*near, *range(3, 21)]) if number > 2]
 
 
 def _solved(view: View) -> Iterator[tuple[str, ...]]:

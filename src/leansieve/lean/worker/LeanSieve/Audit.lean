@@ -63,7 +63,7 @@ unsafe def audit (demands : Demands) (final : Environment) (claims : Array Claim
   let some statement := demands.statement | if claims.isEmpty then throw noTheorem else return #[]
   let others := definitions.filter fun name => (final.find? name).any isInLogic && claims.all (·.name != name)
   let candidates := claims ++ others.map ({ env := final, name := ·, isExample := false : Claim })
-  let answers ← tryCatch (statement.metBy candidates) (throw <| if claims.isEmpty then noTheorem else ·)
+  let answers ← tryCatch (statement.metBy final candidates) (throw <| if claims.isEmpty then noTheorem else ·)
   unless demands.canEvaluate do return #[]
   answers.mapM fun (title, name) => describeAnswer final candidates title name
 

@@ -99,9 +99,11 @@ partial def spell (expr : Expr) : SpellM Nat := do
 
 end
 
-/-- Adds to `spelling`. Each example has an environment of its own, in which it is spelled. -/
-def spellType (env : Environment) (type : Expr) : StateT Spelling IO Nat := fun spelling =>
-  runCore env <| MetaM.run' <| (spellPart (universesOf type) type).run spelling
+/-- Adds to `spelling`. An example has an environment of its own, and what only that holds is
+forgotten again, because the next example may give the same names to other things. -/
+def spellType (final env : Environment) (type : Expr) : StateT Spelling IO Nat := fun spelling => do
+  let (root, spelling) ← runCore env <| MetaM.run' <| (spellPart (universesOf type) type).run spelling
+  return (root, { spelling with seen := {}, constants := spelling.constants.filter fun name _ => final.contains name })
 
 /-- Which nodes of the statement's graph have been matched with which of the attempt's. -/
 structure Matching where

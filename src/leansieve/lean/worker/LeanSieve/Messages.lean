@@ -25,7 +25,8 @@ def sorriesIn (fileMap : FileMap) (trees : PersistentArray InfoTree) : IO (Array
   found.filterMapM fun (context, info) => do
     let some range := info.stx.getRange? | return none
     let goal : Format ← match (info : Info) with
-      | .ofTacticInfo tactic => ContextInfo.ppGoals { context with mctx := tactic.mctxBefore } (tactic.goalsBefore.take 1)
+      | .ofTacticInfo tactic => ContextInfo.runMetaM { context with mctx := tactic.mctxBefore } {} do
+        (tactic.goalsBefore.head?.map Meta.ppGoal).getD (pure .nil)
       | .ofTermInfo term => context.runMetaM term.lctx do
         Meta.ppGoal (← Meta.mkFreshExprMVar term.expectedType?).mvarId!
       | _ => pure .nil

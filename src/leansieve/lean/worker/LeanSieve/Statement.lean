@@ -99,7 +99,7 @@ def Session.readStatement (session : Session) (text : String) (cancel : IO.Cance
   let spelled : StateT Spelling IO _ := unproved.mapM fun (claim, variants) => do
     let type := claim.type
     return { name := toString (privateToUserName claim.name)
-             types := ← (#[type] ++ variants).mapM (spellType claim.env)
+             types := ← (#[type] ++ variants).mapM (spellType final.state.env claim.env)
              isProposition := ← runCore claim.env (isProp type).run' : Wanted }
   let (goals, spelling) ← spelled.run {}
   let goals := goals.zipWith (bs := unproved) fun goal (claim, _) =>
@@ -118,10 +118,20 @@ partial def assign (wanted given : Array Node) (options : List (Array (Nat × Na
     let (_, matching) ← (agrees wanted given want give).run matching
     assign wanted given rest (candidate :: taken) matching
 
+def isSameConstant (first second : ConstantInfo) : Bool :=
+  let constructors : ConstantInfo → List Name := fun | .inductInfo type => type.ctors | _ => []
+  first.type == second.type && first.levelParams == second.levelParams && first.isDefinition == second.isDefinition &&
+    first.value? true == second.value? true && constructors first == constructors second
+
 /-- Rejects the attempt unless it completes every goal. Returns the constants that are its answers. -/
-def Statement.metBy (statement : Statement) (candidates : Array Claim) : CheckM (Array (String × Name)) := do
+def Statement.metBy (statement : Statement) (final : Environment) (candidates : Array Claim) :
+    CheckM (Array (String × Name)) := do
+  for claim in candidates.filter (·.isExample) do
+    for info in localConstants claim.env do
+      unless info matches .thmInfo _ || (final.find? info.name).all (isSameConstant info) do
+        reject "unchecked" s!"`{info.name}` means one thing in an example and another after it"
   let spelled : StateT Spelling IO _ := candidates.mapM fun claim =>
-    spellType claim.env claim.type
+    spellType final claim.env claim.type
   let (types, spelling) ← spelled.run {}
   let options ← (statement.goals.filter (·.answer.isNone)).mapM fun goal => do
     let mut found := #[]
