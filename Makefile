@@ -7,6 +7,9 @@ RUN := --recipe "$(RECIPE)" --workdir "$(WORKDIR)" $(if $(PROJECT),--project "$(
 LAUNCH ?= $(BIN)/python
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
+# .venv is installed without bytecode. Unless it is kept, every process compiles torch again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: all setup setup-dev data label train ship lint test test-quick test-slow
 .NOTPARALLEL:
 
@@ -49,4 +52,4 @@ test-quick: setup-dev
 	$(PYTEST) -m "not heavy and not slow"
 
 test-slow: setup-dev
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow

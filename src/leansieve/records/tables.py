@@ -40,7 +40,13 @@ def csv_rows(
     if not places:
         return
     skipped, separator = max(places, key=promise)
-    reader = csv.reader(chain(opening[skipped:], lines), delimiter=separator, strict=True)
+    is_spaced = f"{separator} " in opening[skipped]
+    reader = csv.reader(
+        chain(opening[skipped:], lines),
+        delimiter=separator,
+        skipinitialspace=is_spaced,
+        strict=True,
+    )
     line = skipped + 1
     try:
         names = [name.strip() for name in next(reader)]
@@ -81,7 +87,7 @@ def _typed(name: str, cell: str) -> Any:
         with suppress(ValueError):
             number = float(cell.replace(",", "."))
             return int(number) if number.is_integer() else number
-    return cell if cell or name == "lean" else None
+    return cell or None
 
 
 def parquet_rows(path: Path) -> Iterator[tuple[str, Json]]:

@@ -139,9 +139,11 @@ def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (
       fileName := input.fileName, fileMap := input.fileMap, options := context.options
       currNamespace := context.currNamespace, openDecls := context.openDecls
       maxRecDepth := maxRecDepth.get context.options } }
+  -- The environment already holds the goal itself, which instance search would find first.
+  let env := instanceExtension.modifyState context.env (·.eraseCore (context.parentDecl?.getD .anonymous))
   let root : TacticState := {
     mctx := tactic.mctxBefore, goals := tactic.goalsBefore
-    core := { env := context.env, ngen := context.ngen.mkChild.1, infoState := { enabled := false }
+    core := { env, ngen := context.ngen.mkChild.1, infoState := { enabled := false }
               auxDeclNGen := { namePrefix := context.parentDecl?.getD `goal } } }
   theoremRef.set opened
   let ((declared, stubs), _) ← opened.run root cancel <| Tactic.withMainContext do
