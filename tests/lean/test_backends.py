@@ -133,13 +133,13 @@ def test_a_ray_cluster_that_loses_a_node(tmp_path, monkeypatch):
         doomed = cluster.add_node(**node)
         check, started, killed = RayPool.check, [], threading.Event()
 
-        def check_and_kill(pool, attempt, timeout):
+        def check_and_kill(pool, attempt, *limits):
             started.append(attempt)
             if len(started) == len(rows) // 2:
                 time.sleep(3)  # Until both nodes are surely at work.
                 cluster.remove_node(doomed, allow_graceful=False)
                 killed.set()
-            return check(pool, attempt, timeout)
+            return check(pool, attempt, *limits)
 
         monkeypatch.setattr(RayPool, "check", check_and_kill)
         label(source, tmp_path / "ray.jsonl", LeanOptions(ray=cluster.address), cache=False)
