@@ -92,7 +92,9 @@ macro "lemma" n:ident ":" t:term ":=" p:term : command => `(theorem $n : $t := $
         "#eval answer\nlemma t : answer = 42 := by crush",
         "theorem t : 1 = 2 := hole.elim",
     ]
-    source = write_rows(tmp_path / "in.jsonl", [{"lean": f"import Mine\n{p}"} for p in proofs])
+    source = write_rows(
+        tmp_path / "in.jsonl", [{"lean": unseen(f"import Mine\n{p}\n")} for p in proofs]
+    )
     out, options = tmp_path / "out.jsonl", LeanOptions(project=project, workers=1)
     expected = {"42": ["valid", "valid", "sorry"], "41": ["error", "error", "sorry"]}
     for number, outcomes in expected.items():

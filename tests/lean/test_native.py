@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from support import built_project, cli, read_rows, write_rows
 
@@ -58,7 +60,7 @@ def test_a_failed_build_is_reported_once(project, monkeypatch, capsys):
 
 
 def test_only_the_rules_number_discards_stored_verdicts(project, tmp_path, monkeypatch):
-    source = write_rows(tmp_path / "in.jsonl", [{"lean": PROOFS[0]}])
+    source = write_rows(tmp_path / "in.jsonl", [{"lean": f"{PROOFS[0]} -- {uuid.uuid4()}"}])
     options = LeanOptions(project=project, workers=1, native_tactics=False)
     assert label(source, tmp_path / "out.jsonl", options).reused == 0
     native_options = options.model_copy(update={"native_tactics": True})
