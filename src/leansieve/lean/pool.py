@@ -44,9 +44,8 @@ class LocalPool:
         try:
             verdict = checker.check(attempt, timeout, abandoned)
             # Lean may have been killed from outside. A file that crashes it does so again.
-            if (
-                verdict.outcome == "crash" and verdict.backend != "kimina"
-            ):  # That one retries itself.
+            # The kimina back end has already tried twice.
+            if verdict.outcome == "crash" and verdict.backend != "kimina":
                 return checker.check(attempt, timeout, abandoned)
             return verdict
         finally:

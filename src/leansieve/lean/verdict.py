@@ -37,8 +37,8 @@ class Attempt:
     all_messages: bool = False
 
     @classmethod
-    def of(cls, row: Row, all_messages: bool = False) -> "Attempt":
-        return cls(row["lean"], row.get("statement") or None, all_messages)
+    def of(cls, row: Row) -> "Attempt":
+        return cls(row["lean"], row.get("statement") or None)
 
 
 def family_of(lean: str) -> int:

@@ -14,6 +14,7 @@ from leansieve.lean.verdict import RULES
 from leansieve.model.config import read_config
 from leansieve.recipes.searching import SearchOptions
 from leansieve.records import Fields, Journal, Json, Row, write_records
+from leansieve.records.row import without
 from leansieve.records.writing import require_json_lines
 from leansieve.search.examples import attempt_rows, goal_rows
 from leansieve.search.guidance import Guidance
@@ -126,7 +127,7 @@ def _entry(
             title = str(part["id"])
             plain = re.sub(r"[^\w-]", "_", title, flags=re.ASCII)[:80]
             write_page(tree, title, trees / f"{plain}-{digest(title)[:6]}.html")
-    passed_on = {field: value for field, value in row.items() if field not in _ABOUT_OTHER_TEXT}
+    passed_on = dict(without(row, _ABOUT_OTHER_TEXT))
     return entry | {"row": passed_on | {
         "proved": result.lean is not None,
         "lean": result.lean,
