@@ -1,61 +1,110 @@
-"""How much Lean time the sieve needs on recorded runs.
+"""How much Lean time the sieve needs on recorded runs, as means over shuffles of their rows.
 
-python benchmarks/sieve.py replay FILE     rows with `seconds`; their `p_valid` is the model
+python benchmarks/sieve.py replay FILE          rows with `seconds`; their `p_valid` is the model
+python benchmarks/sieve.py checkers FILE DIR    DIR holds what speed.py measured on those rows
 python benchmarks/sieve.py plot FILE PICTURE
 """
 
 import math
 import random
 import sys
+import time
+from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 
 from leansieve import read_records
-from leansieve.evaluation.lean_time import lean_time, quickest_proofs, shortest_first
+from leansieve.evaluation.lean_time import in_order, lean_time, quickest_proofs, shortest_first
 from leansieve.evaluation.plots import lean_time_plot
+from leansieve.records import rows_in
 from leansieve.sieve.candidates import Candidates
-from leansieve.sieve.replay import can_replay, confirmation_times, recorded, replay
+from leansieve.sieve.replay import Paid, can_replay, confirmation_times, recorded, replay
+from leansieve.sieve.scheduler import Plan, Scheduler
+from leansieve.system import digest
 
 SHUFFLES = 20
 
 
-def shares(rows, rng):
-    """The share of the time to check everything that confirms 95% of the provable theorems."""
+def sieve(candidates, results, **plan):
+    return replay(Scheduler(candidates, Plan(**plan)), results)
+
+
+def to_95(checks, provable):
+    return confirmation_times(checks, math.ceil(0.95 * provable))[-1]
+
+
+def on_one_run(rows, rng):
     results, scored = [recorded(row) for row in rows], Candidates.of(rows)
     plain, best = scored.scored(None), quickest_proofs(scored, results)
-    orders = {
-        "shortest first, halved for each failure": shortest_first(plain, results),
-        "sieve, chances not learned": replay(plain, results, learns=False),
-        "sieve": replay(plain, results),
-        "sieve, random scores": replay(plain.scored(rng.random(len(rows))), results),
-    }
-    if scored.scores is not None:
-        orders["sieve, the model's scores"] = replay(scored, results)
-        orders["sieve, those scores reversed"] = replay(plain.scored(1 - scored.scores), results)
-    orders["perfect knowledge"] = best
-    wanted, everything = math.ceil(0.95 * len(best)), sum(seconds for _, seconds in results)
-    return {
-        name: confirmation_times(checks, wanted)[-1] / everything for name, checks in orders.items()
-    }
+    models = {"no model": plain, "random scores": plain.scored(rng.random(len(rows)))}
+    if not np.isnan(scored.scores).all():
+        models |= {"the model": scored, "its scores reversed": plain.scored(1 - scored.scores)}
+    first_success = in_order(plain, results, range(len(rows)))
+    yield "seconds to check everything", sum(result.seconds for result in results)
+    yield "seconds, stopping at each first success", sum(check.seconds for check in first_success)
+    yield "seconds to 95%, perfect knowledge", to_95(best, len(best))
+    yield "seconds to 95%, shortest first", to_95(shortest_first(plain, results), len(best))
+    for name, candidates in models.items():
+        started = time.process_time()
+        seconds = to_95(sieve(candidates, results), len(best))
+        yield f"{name}: seconds to 95%", seconds
+        yield f"{name}: its own seconds until then", time.process_time() - started
+        if name in ("no model", "the model"):
+            yield f"{name}: seconds to the end", sum(c.seconds for c in sieve(candidates, results))
+            checks = list(sieve(candidates, results, recall=0.95))
+            recall = sum(check.outcome == "valid" for check in checks) / len(best)
+            yield f"{name}: --recall 0.95, seconds", sum(check.seconds for check in checks)
+            yield f"{name}: --recall 0.95, share confirmed", recall
+            yield f"{name}: --recall 0.95, share of runs at 90%", recall >= 0.9
 
 
-def on_file(path):
-    rows, found = [row for row in read_records(path, ()) if can_replay(row)], []
+def of_checkers(rows, folder):
+    """The REPL goes through the rows in their order, and both check identical texts once."""
+    rows = list({row["lean"]: row for row in rows}.values())
+    timed = {}
+    for name in ("repl", "worker"):
+        (path,) = Path(folder).glob(f"*.{name}")
+        timed[name] = {entry.get("text"): entry for entry in rows_in(path)}
+    rows = [row for row in rows if digest(row["lean"]) in timed["repl"]]
+    scored = Candidates.of(rows)
+    theirs, ours = (
+        [recorded(row | {"seconds": own[digest(row["lean"])]["seconds"]}) for row in rows]
+        for own in timed.values()
+    )
+    provable, numbers = len(quickest_proofs(scored, ours)), range(len(rows))
+    firsts = {check.attempt for check in in_order(scored, theirs, numbers)}
+    everything = (
+        Paid(n, result.outcome if n in firsts else "", result.seconds, math.inf)
+        for n, result in enumerate(theirs)
+    )
+    yield "The REPL, checking everything", to_95(everything, provable)
+    yield (
+        "The REPL, stopping at first successes",
+        to_95(in_order(scored, theirs, numbers), provable),
+    )
+    yield "Our checker, stopping there too", to_95(in_order(scored, ours, numbers), provable)
+    yield "Our sieve", to_95(sieve(scored.scored(None), ours), provable)
+    yield "Our sieve, with the model", to_95(sieve(scored, ours), provable)
+
+
+def over_shuffles(path, measure):
+    rows, found = [row for row in read_records(path, ()) if can_replay(row)], defaultdict(list)
     for seed in range(SHUFFLES):
         random.Random(seed).shuffle(rows)
-        found.append(shares(rows, np.random.default_rng(seed)))
-    for name in found[0]:
-        mean = np.mean([shuffle[name] for shuffle in found])
-        alone = np.mean([shuffle["sieve"] for shuffle in found])
-        print(f"{name}: {mean:.1%} ({mean / alone:.2f}x the sieve alone)")
+        for name, value in measure(rows, np.random.default_rng(seed)):
+            found[name].append(value)
+    for name, values in found.items():
+        print(f"{name}: {np.mean(values):.2f} ({min(values):.2f} to {max(values):.2f})")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 3 and sys.argv[1] == "replay":
-        on_file(sys.argv[2])
-    elif len(sys.argv) == 4 and sys.argv[1] == "plot":
-        lean_time_plot(lean_time(list(read_records(sys.argv[2], ())), {})).savefig(
-            sys.argv[3], dpi=110
-        )
-    else:
-        sys.exit(__doc__)
+    match sys.argv[1:]:
+        case ["replay", path]:
+            over_shuffles(path, on_one_run)
+        case ["checkers", path, folder]:
+            over_shuffles(path, lambda rows, _: of_checkers(rows, folder))
+        case ["plot", path, picture]:
+            lean_time_plot(lean_time(list(read_records(path, ())), {})).savefig(picture, dpi=110)
+        case _:
+            sys.exit(__doc__)

@@ -71,3 +71,54 @@ def test_mutants_parse_and_fail_as_provers_do(tmp_path):
     rows = checked(tmp_path, [row["lean"].removeprefix(HEADER) for row in mutants])
     kinds = Counter(row["error_kind"] for row in rows if row["outcome"] == "error")
     assert kinds["syntax"] < 0.1 * kinds.total() < kinds["linarith_failed"] / 2
+
+
+def test_nlinarith_builds_the_same_proof_from_templates(tmp_path):
+    proof = (
+        "theorem t (a b c : {0}) (p : 0 < a) (q : a ≤ b) (r : b + c = 1) (s : c < 1) :\n"
+        "    a * c ≤ a ∧ 2 * a * b ≤ a ^ 2 + b ^ 2 ∧ a * b + a * c = a := by\n"
+        "  refine ⟨by nlinarith, by nlinarith [sq_nonneg (a - b)], by nlinarith⟩\n"
+        "set_option pp.proofs true in\nset_option pp.deepTerms true in\n#print t"
+    )
+    proofs = [proof.format(numbers) for numbers in "ℝℚ"]
+    ours, leans = (
+        [
+            row["messages"]
+            for row in checked(tmp_path, proofs, native_tactics=own, all_messages=True)
+        ]
+        for own in (True, False)
+    )
+    assert ours == leans and "mul_pos_of_neg_of_neg" in str(ours)
+
+
+SEARCHED = [
+    "(x y : ℝ) : 6 * x * y ≤ 9 * x ^ 2 + y ^ 2 + 1",
+    "(x : ℝ) (h : 0 < x) : 2 ≤ x + 1 / x",
+    "(f : ℝ → ℝ) (h : ∀ x, f x = √(x + 7)) : f 9 = 4",
+    "(a b : ℕ) (h : a * b + a = 26) (k : 2 < a) (l : 0 < b) : a = 13",
+    "(n : ℕ) : ¬13 ∣ 3 ^ n + 1",
+    "(n : ℕ) : 2 * ∑ k ∈ Finset.range (n + 1), k = n * (n + 1)",
+    "(S : Finset ℕ) (h : ∀ n, n ∈ S ↔ n ^ 2 < 30) : S.card = 6",
+    "(z : ℂ) (h : z = 1 + Complex.I) : z ^ 4 = -4",
+]
+
+
+def test_search_uses_mathlibs_tactics(tmp_path):
+    claims = [*SEARCHED, "(x : ℝ) : x ≤ x ^ 2"]
+    rows = [{"statement": f"{HEADER}theorem t {claim} := by sorry"} for claim in claims]
+    source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
+    options, search = leansieve.LeanOptions(project=PROJECT), leansieve.SearchOptions(seconds=20)
+    leansieve.prove(source, out, options, search=search)
+    assert [row["proved"] for row in read_rows(out)] == [True] * len(SEARCHED) + [False]
+
+
+def test_repair_renames_lemmas_and_finds_hints(tmp_path):
+    proofs = [
+        OLD[0],
+        VALID[1].replace(" [sq_nonneg (a - b)]", " [sq_nonneg a]").replace("(a ^", "(1 * a ^"),
+    ]
+    source = write_rows(tmp_path / "in.jsonl", [{"lean": HEADER + proof} for proof in proofs])
+    leansieve.repair(source, tmp_path / "out.jsonl", leansieve.LeanOptions(project=PROJECT))
+    renamed, hinted = read_rows(tmp_path / "out.jsonl")
+    assert renamed["changes"] == ["line 5: replaced `le_div_iff` with `le_div_iff₀`"]
+    assert hinted["repaired"] and "rw [le_div_iff₀ h]" in hinted["lean"]

@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from leansieve.scoring.client import Client as Client
     from leansieve.scoring.rows import load_scorer as load_scorer
     from leansieve.scoring.rows import score as score
+    from leansieve.search.indexing import build_index as build_index
     from leansieve.search.job import prove as prove
     from leansieve.search.proof import Proof as Proof
     from leansieve.search.proof import TacticError as TacticError
+    from leansieve.search.repair.job import repair as repair
     from leansieve.shipping.recalibration import calibrate as calibrate
     from leansieve.sieve.job import run_sieve as run_sieve
     from leansieve.system.errors import LeansieveError as LeansieveError
@@ -42,6 +44,8 @@ _HOMES = {
     "Proof": "search.proof",
     "TacticError": "search.proof",
     "SearchOptions": "recipes.searching",
+    "build_index": "search.indexing",
+    "repair": "search.repair.job",
     "prove": "search.job",
     "run_loop": "pipeline.loop",
     "calibrate": "shipping.recalibration",

@@ -9,6 +9,7 @@ from sklearn import metrics
 from support import GOOD, cli, read_json, read_rows, write_rows
 
 import leansieve
+from leansieve.evaluation.answer import answer
 from leansieve.evaluation.calibration import chances_of, fit_calibration
 from leansieve.evaluation.intervals import Scores, compare
 from leansieve.evaluation.metrics import auroc_within, calibration_error
@@ -18,7 +19,7 @@ from leansieve.evaluation.metrics import auroc_within, calibration_error
 def test_figures_agree_with_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     labels, chances = np.append(rng.random(38) < 0.4, [True, False]), rng.integers(9, size=40) / 8
-    problems = [str(number) for number in rng.integers(6, size=40)]
+    problems = [str(number) for number in rng.integers(9, size=40)]
     scores = Scores(chances, chances, 0.5)
     report = compare(labels, problems, {"model": scores, "twin": scores}, 20)
     expected = {
@@ -31,7 +32,25 @@ def test_figures_agree_with_scikit_learn(seed):
     assert {key: report["scorers"]["model"][key]["value"] for key in expected} == pytest.approx(
         expected
     )
-    assert report["model_minus"]["twin"]["auroc"] == {"value": 0, "low": 0, "high": 0}
+    assert report["model_minus"]["twin"]["auroc"] == {"value": 0}, "too few for an interval"
+
+
+@pytest.mark.parametrize(("signal", "worth"), [(3, True), (1, None), (-1, False)])
+def test_the_answer_follows_the_paired_intervals(signal, worth):
+    rng = np.random.default_rng(0)
+    labels, noise = rng.random(300) < 0.4, rng.normal(size=300)
+    scorers = {
+        name: Scores(strength * labels + noise, noise, 0.5)
+        for name, strength in (("model", signal), ("shorter", 0), ("tfidf", 1))
+    }
+    figures = compare(labels, [str(number % 30) for number in range(300)], scorers, 50)
+    assert answer(figures, None)["worth_using"] is worth
+    assert ("inside the noise" in answer(figures, None)["reasons"][1]) == (worth is None)
+    orders = {
+        name: {"time_to_confirm": {"95": 0.1}} for name in ("sieve alone", "sieve with model")
+    }
+    timed = {"orders": orders, "everything_seconds": 100, "provable": 20, "rows": 300}
+    assert answer(figures, timed)["worth_using"] is False
 
 
 def test_calibration_recovers_probabilities_and_keeps_the_order():

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from leansieve.gen import mathlib_edits as edits
 from leansieve.gen.breaking_edits import truncate
 from leansieve.gen.mutants import mutants_of, mutants_of_all
+from leansieve.gen.retrieval import ProofIndex, solved_theorem
 from leansieve.recipes.schema import Mutants
 from leansieve.syntax.brackets import depths
 from leansieve.syntax.lexer import code_tokens, texts_of
@@ -46,10 +47,11 @@ def test_each_edit_changes_the_file_and_cuts_through_no_bracket(edit):
 
 def test_a_near_identical_statement_lends_its_proof():
     other = "import Mathlib\ntheorem u (a b : ℝ) (ha : 0 < a) (hb : 0 < b) : 2 ≤ a := by\n  bound\n"
-    parents = [{"id": "t", "lean": SOURCE}, {"id": "u", "lean": other}]
-    mutants = mutants_of_all(parents, Mutants(per_proof=40), 0)
-    borrowed = [row["lean"] for row in mutants if row["mutation"] == "borrow_proof"]
-    assert any(text.endswith("/ (a * b) := by\n  bound\n") for text in borrowed)
+    far = "theorem v (f : ℕ → ℕ) : f = f := by\n  rfl\n"
+    index = ProofIndex.of(solved_theorem(text, text[-6:]) for text in (far, other, SOURCE))
+    mutants = mutants_of_all([{"id": "t", "lean": SOURCE}], Mutants(borrowed=1), 0, index)
+    ((text, lender),) = [(row["lean"], row["lender"]) for row in mutants]
+    assert text.endswith("/ (a * b) := by\n  bound\n") and lender == "bound\n"
 
 
 @given(st.integers(15, len(SOURCE)), st.text("[](), \na;<>", max_size=4), st.integers(0, 9))

@@ -68,3 +68,26 @@ def test_a_lean_that_cannot_compile_the_worker_falls_back(monkeypatch, tmp_path,
         [row] = checker.check([CLAIM + "  omega"])
     assert (row["outcome"], row["backend"]) == ("valid", "process")
     assert "does not compile" in capsys.readouterr().err
+
+
+def test_siblings_get_all_the_messages_that_they_get_alone():
+    rng = random.Random(1)
+    steps = [*STEPS[:8], "trace_state", "have c : n = 7 := by exact nope", "all_goals rfl"]
+    texts = [
+        CLAIM + "".join(rng.choice(["", "", "  -- Why.\n"]) + f"  {step}\n" for step in chosen)
+        for chosen in (
+            rng.choices(steps[rng.choice([0, 7]) :], k=rng.randint(1, 4)) for _ in range(150)
+        )
+    ]
+    fields = ("outcome", "error", "error_line", "goals", "messages")
+    with Checker(LeanOptions(workers=1, all_messages=True)) as checker:
+        apart = [text.replace("t (", f"t /-{n:3}-/ (", 1) for n, text in enumerate(texts)]
+        together = [text.replace("t (", "t /-   -/ (", 1) for text in texts]
+        alone, shared = (
+            [[row.get(name) for name in fields] for row in checker.check(given)]
+            for given in (apart, together)
+        )
+        slow = f"{CLAIM}  have a : n < 1 := by omega\n  sleep 600\n"
+        first, second = checker.check([slow + "  omega", slow + "  exact nope"])
+    assert shared == alone and max(len(row[-1]) for row in alone) > 2
+    assert second["seconds"] < 0.6 < first["seconds"] and len(second["messages"]) == 2

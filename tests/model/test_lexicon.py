@@ -3,12 +3,14 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
+from torch import nn
 
 from leansieve.model.config import ModelError
-from leansieve.model.lexicon import FEATURES, Lexicon, features_of
+from leansieve.model.lexicon import FEATURES, Lexicon, LineNetwork, features_of
 from leansieve.model.line_features import FAMILIES, line_features
 from leansieve.recipes import load_recipe
 from leansieve.syntax.line_roles import line_roles
@@ -76,7 +78,11 @@ def test_traits_are_those_that_shipped_lexicons_were_fitted_on():
 def test_own_names_comments_and_line_ends_change_nothing():
     other = PROOF.replace("(h :", "(hyp :").replace("[h]", "[hyp]").replace("A comment", "More")
     before, after = line_features(PROOF), line_features(other.replace("\n", "\r\n"))
-    assert all(map(np.array_equal, vars(before).values(), vars(after).values()))
+    assert all(
+        np.array_equal(own, vars(after)[key])
+        for key, own in vars(before).items()
+        if key != "source"
+    )
 
 
 @given(pieces=st.lists(st.sampled_from(PIECES), max_size=60))
@@ -125,3 +131,23 @@ def test_it_is_saved_whole_and_a_newer_format_is_refused(lexicon, tmp_path):
     save_file(saved | {"format": saved["format"] + 1}, tmp_path / "newer")
     with pytest.raises(ModelError, match="newer leansieve"):
         Lexicon.load(tmp_path / "newer")
+
+
+def test_one_of_the_first_format_has_no_clues_and_scores_by_its_head(lexicon, tmp_path):
+    path, described = tmp_path / "lexicon.safetensors", line_features(PROOF)
+    network = LineNetwork(FEATURES)
+    Lexicon(lexicon.table, nn.ModuleList([network]), None).save(path)
+    assert load_file(path)["format"] == 1 and "names" not in load_file(path)
+    features = torch.from_numpy(features_of(described, lexicon.table.of(described.phrases)))
+    expected = network(features, torch.tensor([len(features)]))[0].item()
+    assert Lexicon.load(path)(described)[0] == pytest.approx(expected)
+
+
+def test_the_librarys_names_vouch_for_a_lemma_that_training_never_saw():
+    accepted = [{"id": n, "lean": attempt(["Nat.well_tried"])} for n in range(3)]
+    fitted = fit_lexicon(rows(), load_recipe(None), accepted, [*LEMMAS, "Nat.rare"])
+    rare, invented = (
+        fitted(line_features(attempt([*LEMMAS[:3], last])))[0] for last in ("Nat.rare", "Nat.fake")
+    )
+    assert rare > invented and fitted.library.meanings("rw", []) == 1
+    assert fitted.table.of(line_features(attempt(["Nat.well_tried"])).phrases)[:, 0].min() == 3

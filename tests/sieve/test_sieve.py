@@ -9,11 +9,19 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from support import cli, kill_when, read_rows, write_rows
 
-from leansieve import LeanOptions, LeansieveError, run_sieve
+from leansieve import LeanOptions, LeansieveError, label, run_sieve
+from leansieve.evaluation.lean_time import in_order
+from leansieve.records import Journal
 from leansieve.scoring.rows import identity_of_model, scorer_at
 from leansieve.sieve.candidates import Candidates
-from leansieve.sieve.replay import confirmation_times, recorded, replay
-from leansieve.sieve.trust import is_telling
+from leansieve.sieve.replay import confirmation_times, recorded
+from leansieve.sieve.replay import replay as replay_with
+from leansieve.sieve.scheduler import Plan, Scheduler
+from leansieve.sieve.scoring import PacedScoring
+
+
+def replay(candidates, results, **plan):
+    return replay_with(Scheduler(candidates, Plan(**plan)), results)
 
 
 def simulated(seed, theorems=12):
@@ -97,23 +105,6 @@ def test_a_verifier_that_only_spots_easy_theorems_buries_no_hard_one():
     assert times[1] < 1.05 * times[0]
 
 
-@pytest.mark.parametrize("direction", [1, -1])
-@pytest.mark.parametrize(
-    ("on_first_tries", "on_retries", "between_rivals", "trusted"),
-    [(0, 0, 0, False), (0.6, 0, 0, False), (3, 0, 0, True), (0.4, 1, 0, True), (0.6, 0, 1, True)],
-)
-def test_what_earns_a_verifier_trust(
-    direction, on_first_tries, on_retries, between_rivals, trusted
-):
-    rng = np.random.default_rng(0)
-    theorems, rivals = rng.normal(size=(2, 2000)) * [[1], [0.3]]
-    retried = rng.random(2000) < 0.15
-    odds = np.where(retried, on_retries, on_first_tries) * theorems + between_rivals * rivals
-    valid = rng.random(2000) < expit(odds - 1)
-    scores = direction * np.column_stack([theorems + rivals, theorems])
-    assert is_telling(scores, np.full(2000, valid.mean()), valid, retried) == trusted
-
-
 def test_a_verifiers_confidence_buys_no_more_than_its_order():
     rows = simulated(0, 100)
     candidates, results = Candidates.of(rows), [recorded(row) for row in rows]
@@ -126,6 +117,77 @@ def test_a_verifiers_confidence_buys_no_more_than_its_order():
 def test_a_replay_needs_times(tmp_path):
     with pytest.raises(LeansieveError, match="a verdict and `seconds`"):
         played(tmp_path, [{"lean": "x", "valid": True}])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_stops_by_its_estimate_and_a_whole_run_wastes_little(tmp_path, seed):
+    rows = simulated(seed, 80)
+    (whole, _), (stopped, _) = played(tmp_path, rows), played(tmp_path, rows, recall=0.9)
+    assert whole.unconfirmed == 0 and "no provable theorem left" in str(whole)
+    assert len(stopped.confirmed) >= 0.85 * len(provable(rows))
+    assert stopped.lean_seconds < 0.5 * whole.lean_seconds
+    candidates, results = Candidates.of(rows), [recorded(row) for row in rows]
+    plain = sum(check.seconds for check in in_order(candidates, results, range(len(rows))))
+    assert whole.lean_seconds < 1.1 * plain
+    early, _ = played(tmp_path, rows, budget=300)
+    missed = len(provable(rows)) - len(early.confirmed)
+    assert missed / 2 < early.unconfirmed < 2 * missed and "estimated" in str(early)
+
+
+def attempts(*proofs, claim="a", **more):
+    """Each proof comes with its failing line, or None."""
+    return [
+        {"lean": f"theorem t : {claim} := by\n  {proof}", "valid": not line, "error_line": line}
+        | {"seconds": 0.5, "id": f"{claim}{number}", **more}
+        for number, (proof, line) in enumerate(proofs)
+    ]
+
+
+def test_more_proofs_of_a_theorem_are_distinct_ones(tmp_path):
+    proofs = ("simp", "simp -- Again.", "omega", "norm_num", "nlinarith")
+    _, checks = played(tmp_path, attempts(*((proof, None) for proof in proofs)), proofs=3)
+    assert len(checks) == 3 and not {"a0", "a1"} <= {check["id"] for check in checks}
+
+
+def test_what_shares_a_failing_step_or_an_unknown_lemma_goes_last(tmp_path):
+    long = "\n  ".join(["skip"] * 9)
+    rows = attempts(("ring", 2), ("ring\n  rfl", 2), ("-- Or:\n  ring\n  simp", 3), (long, None))
+    assert [check["id"] for check in played(tmp_path, rows)[1]] == ["a0", "a3"]
+    error = "Unknown identifier `made_up`"
+    rows = attempts(("exact made_up", 2), error=error)
+    rows += attempts(("rw [made_up]; rfl", 2), (long, None), claim="bb")
+    assert "bb0" not in [check["id"] for check in played(tmp_path, rows)[1]]
+
+
+def test_time_outs_without_a_time_are_charged_at_the_given_limit(tmp_path):
+    rows = attempts(("simp", 2)) + attempts(("decide", 2), claim="b", error="TIMEOUT", seconds=None)
+    assert played(tmp_path, rows)[0].skipped == 1
+    summary, checks = played(tmp_path, rows, options=LeanOptions(timeout=40))
+    assert not summary.skipped and checks[-1]["seconds"] == 40 == summary.everything_seconds - 0.5
+
+
+@pytest.mark.parametrize("option", [{"recall": 0}, {"recall": 95}, {"proofs": 0}, {"repair": True}])
+def test_impossible_options_are_refused(tmp_path, option):
+    with pytest.raises(LeansieveError, match=next(iter(option))):
+        played(tmp_path, simulated(0), **option)
+
+
+@pytest.mark.parametrize(("each", "is_all"), [(1e-5, True), (0.5, False)])
+def test_scoring_keeps_to_a_share_of_the_lean_time(tmp_path, monkeypatch, each, is_all):
+    rows, clock = simulated(0, 40), [0.0]
+    monkeypatch.setattr("leansieve.sieve.scoring.time.monotonic", lambda: clock[0])
+
+    def score(numbers):
+        clock[0] += each * len(numbers)
+        return [0.2 + 0.6 * (rows[number]["outcome"] == "valid") for number in numbers]
+
+    scoring = PacedScoring(score, len(rows), Journal(tmp_path / "scores", "job"))
+    scheduler = Scheduler(Candidates.of(rows), Plan(recall=0.9), scoring)
+    spent = sum(check.seconds for check in replay_with(scheduler, list(map(recorded, rows))))
+    assert 0 < scoring.seconds <= 0.05 * spent and (scoring.scored > 0.8 * len(rows)) == is_all
+    assert (
+        PacedScoring(None, len(rows), Journal(tmp_path / "scores", "job")).scored == scoring.scored
+    )
 
 
 def live_rows(theorems, pause=""):
@@ -146,7 +208,7 @@ def live_rows(theorems, pause=""):
 def test_on_real_lean_only_what_lean_confirms_is_reported(tmp_path, request, model):
     source, out = write_rows(tmp_path / "in.jsonl", live_rows(6)), tmp_path / "out.jsonl"
     scorer = None if model == "none" else request.getfixturevalue(model)
-    summary = run_sieve(source, out, LeanOptions(workers=1), model=scorer)
+    summary = run_sieve(source, out, LeanOptions(workers=1), model=scorer, cache=False)
     assert sorted(name[0] for name in summary.confirmed.values()) == list("1245")
     assert len(read_rows(out)) < 24 and (summary.scoring_seconds > 0) == (model != "none")
 
@@ -155,8 +217,8 @@ def test_on_real_lean_only_what_lean_confirms_is_reported(tmp_path, request, mod
 def test_a_slow_proof_is_retried_and_a_live_budget_holds(tmp_path):
     rows = [{"lean": "theorem t : True := by\n  sleep 4500\n  trivial"}]
     source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
-    assert run_sieve(source, out).confirmed
-    summary = run_sieve(source, out, budget=1)
+    assert run_sieve(source, out, cache=False).confirmed
+    summary = run_sieve(source, out, budget=1, cache=False)
     assert not summary.confirmed and read_rows(out)[0]["limit"] <= 1
 
 
@@ -164,7 +226,7 @@ def test_a_slow_proof_is_retried_and_a_live_budget_holds(tmp_path):
 def test_a_killed_sieve_resumes(tmp_path):
     source = write_rows(tmp_path / "in.jsonl", live_rows(18, "sleep 60"))
     out, journal = tmp_path / "out.jsonl", tmp_path / "out.jsonl.journal"
-    command = ("sieve", source, "--out", out, "--workers", 1)
+    command = ("sieve", source, "--out", out, "--workers", 1, "--no-cache")
     kill_when(lambda: journal.exists() and journal.read_bytes().count(b"\n") > 6, *command)
     earlier = [entry["seconds"] for entry in read_rows(journal)[1:]]
     assert "Confirmed 12 of 18" in cli(*command).stdout
@@ -182,3 +244,18 @@ def test_scores_of_an_unfinished_run_belong_to_a_model_and_not_its_path(
         identity_of_model(scorer_at(path)) for path in (shipped, moved, uncalibrated)
     )
     assert first == same != other
+
+
+@pytest.mark.heavy
+def test_it_shares_its_verdicts_with_label_and_counts_repairs_apart(tmp_path):
+    claim = f"-- {tmp_path}\ntheorem t (n : Nat) : n < n + {{}} := by\n  {{}}\n"
+    rows = [{"lean": claim.format(*own)} for own in ((1, "omega"), (2, "rfl"), (0, "omega"))]
+    source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
+    options = LeanOptions(workers=1)
+    assert run_sieve(source, out, options).lean_seconds > 0
+    assert label(source, tmp_path / "labelled.jsonl", options).reused == 3
+    summary = run_sieve(source, out, options, repair=True, budget=12)
+    checks = read_rows(out)
+    assert all(check["stored"] and not check["seconds"] for check in checks[:3])
+    assert (len(summary.confirmed), len(summary.repaired)) == (1, 1) and summary.lean_seconds <= 12
+    assert sorted(check["outcome"] for check in checks[3:]) == ["repaired", "unrepaired"]

@@ -177,6 +177,7 @@ def evaluate(
     report = leansieve.evaluate(
         source, model, out, precision=precision, fields=parsed_fields(field)
     )
+    say("\n".join([report["answer"]["verdict"], *report["answer"]["reasons"], ""]))
     say(f"{summary_table(source.name, headline(report))}\nWrote {out / 'report.html'}")
 
 
@@ -203,17 +204,35 @@ def sieve(
     options: LeanOptions,
     model: Annotated[str | None, Option(help="A shipped folder or a server's URL.")] = None,
     budget: Annotated[float | None, Option(help="Seconds of Lean, over all workers.")] = None,
+    recall: Annotated[
+        float | None, Option(help="Stop at this estimated share of the provable theorems.")
+    ] = None,
+    proofs: Annotated[int, Option(help="Distinct proofs to confirm for each theorem.")] = 1,
     replay: Annotated[bool, Option("--replay", help="Take verdicts and times from IN.")] = False,
+    repair: Annotated[bool, Option("--repair", help="Then mend what is unconfirmed.")] = False,
+    no_cache: NoCache = False,
     field: Field = None,
 ) -> None:
     """Confirm as many theorems as a budget of Lean time allows."""
     summary = leansieve.run_sieve(
-        source, out, options, model=model, budget=budget, replay=replay, fields=parsed_fields(field)
+        source,
+        out,
+        options,
+        model=model,
+        budget=budget,
+        recall=recall,
+        proofs=proofs,
+        replay=replay,
+        repair=repair,
+        cache=not no_cache,
+        fields=parsed_fields(field),
     )
     say(str(summary))
 
 
 app.command()(searching.prove)
+app.command()(searching.repair)
+app.command()(searching.index)
 app.command()(searching.loop)
 app.command()(training_loops.serve_lean)
 app.command()(training_loops.summarize)

@@ -15,6 +15,8 @@ from leansieve.evaluation.metrics import (
 )
 
 RESAMPLES = 500
+FEWEST_PROBLEMS = 10
+"""With fewer, resampling repeats the same few, and gives an interval that is far too narrow."""
 FIGURES = (
     *("auroc", "auroc_within", "average_precision", "balanced_accuracy", "false_accept_rate"),
     "brier",
@@ -43,6 +45,9 @@ def compare(
     for number, rows in enumerate(members):
         owner[rows] = number
     mixed = sum(0 < int(labels[rows].sum()) < len(rows) for rows in members)
+    each_verdict = min(len(np.unique(owner[labels])), len(np.unique(owner[~labels])))
+    bases = dict.fromkeys(FIGURES, each_verdict) | {"auroc_within": mixed}
+    sound = {name for name, count in bases.items() if count >= FEWEST_PROBLEMS}
     draws = {
         name: np.array(list(_draws(labels, problems, owner, scores, resamples)))
         for name, scores in scorers.items()
@@ -53,12 +58,14 @@ def compare(
         "problems": len(members),
         "problems_with_both_verdicts": mixed,
         "scorers": {
-            name: _intervals(drawn)
+            name: _intervals(drawn, sound)
             | {"calibration_error": {"value": calibration_error(labels, scorers[name].chances)}}
             for name, drawn in draws.items()
         },
         "model_minus": {
-            name: _intervals(draws["model"] - draws[name]) for name in draws if name != "model"
+            name: _intervals(draws["model"] - draws[name], sound)
+            for name in draws
+            if name != "model"
         },
     }
 
@@ -92,10 +99,12 @@ def _draws(
         yield figures
 
 
-def _intervals(draws: Floats) -> dict[str, dict[str, float | None]]:
+def _intervals(draws: Floats, sound: set[str]) -> dict[str, dict[str, float | None]]:
     found: dict[str, dict[str, float | None]] = {}
     for name, (value, *resampled) in zip(FIGURES, draws.T.tolist(), strict=True):
         found[name] = {"value": None if np.isnan(value) else value}
-        if known := [estimate for estimate in resampled if not np.isnan(estimate)]:
+        if known := [
+            estimate for estimate in resampled if name in sound and not np.isnan(estimate)
+        ]:
             found[name]["low"], found[name]["high"] = np.percentile(known, [2.5, 97.5]).tolist()
     return found

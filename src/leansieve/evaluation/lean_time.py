@@ -1,7 +1,7 @@
 """Theorems confirmed against Lean time, for the sieve and for simpler orders."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from leansieve.evaluation.metrics import Floats
 from leansieve.records import Row
 from leansieve.sieve.candidates import Candidates
 from leansieve.sieve.replay import Paid, Recorded, can_replay, confirmation_times, recorded, replay
+from leansieve.sieve.scheduler import Plan, Scheduler
 from leansieve.system.on_disk import DiskList
 
 _CURVE_POINTS = 200
@@ -18,17 +19,20 @@ _CURVE_POINTS = 200
 def lean_time(rows: DiskList[Row], scorers: Mapping[str, Floats]) -> dict[str, Any] | None:
     timed = np.array([can_replay(row) for row in rows])
     results = [recorded(row) for row in filter(can_replay, rows)]
-    everything = sum(seconds for _, seconds in results)
-    if not everything or all(outcome != "valid" for outcome, _ in results):
+    everything = sum(result.seconds for result in results)
+    if not everything or all(result.outcome != "valid" for result in results):
         return None
     candidates = Candidates.of(filter(can_replay, rows)).scored(None)
     best = quickest_proofs(candidates, results)
     scored = {name: candidates.scored(chances[timed]) for name, chances in scorers.items()}
     orders = {
-        **{f"sieve with {name}": replay(scored[name], results) for name in scored},
-        "sieve alone": replay(candidates, results),
+        **{
+            f"sieve with {name}": replay(Scheduler(scored[name], Plan()), results)
+            for name in scored
+        },
+        "sieve alone": replay(Scheduler(candidates, Plan()), results),
         "shortest first": shortest_first(candidates, results),
-        "at random": _in_order(candidates, results, np.argsort(candidates.tie_breaks).tolist()),
+        "at random": in_order(candidates, results, np.argsort(candidates.tie_breaks).tolist()),
         "perfect knowledge": iter(best),
     }
     return {
@@ -53,21 +57,21 @@ def _curve(shares: Floats) -> dict[str, Any]:
     }
 
 
-def _in_order(
-    candidates: Candidates, results: Sequence[Recorded], order: list[int]
+def in_order(
+    candidates: Candidates, results: Sequence[Recorded], order: Iterable[int]
 ) -> Iterator[Paid]:
     confirmed = set()
     for attempt in order:
         if (theorem := candidates.theorems[attempt]) not in confirmed:
-            if results[attempt][0] == "valid":
+            if results[attempt].outcome == "valid":
                 confirmed.add(theorem)
-            yield Paid(attempt, *results[attempt], math.inf)
+            yield Paid(attempt, *results[attempt][:2], math.inf)
 
 
 def quickest_proofs(candidates: Candidates, results: Sequence[Recorded]) -> list[Paid]:
-    proofs = [attempt for attempt, (outcome, _) in enumerate(results) if outcome == "valid"]
-    proofs.sort(key=lambda attempt: results[attempt][1])
-    return list(_in_order(candidates, results, proofs))
+    proofs = [attempt for attempt, result in enumerate(results) if result.outcome == "valid"]
+    proofs.sort(key=lambda attempt: results[attempt].seconds)
+    return list(in_order(candidates, results, proofs))
 
 
 def shortest_first(candidates: Candidates, results: Sequence[Recorded]) -> Iterator[Paid]:
@@ -78,4 +82,4 @@ def shortest_first(candidates: Candidates, results: Sequence[Recorded]) -> Itera
         theorem = int(candidates.theorems[attempt])
         earlier[theorem] = earlier.get(theorem, -1) + 1
         keys[attempt] = math.log2(candidates.lengths[attempt] + 1) + earlier[theorem]
-    return _in_order(candidates, results, np.lexsort((candidates.tie_breaks, keys)).tolist())
+    return in_order(candidates, results, np.lexsort((candidates.tie_breaks, keys)).tolist())

@@ -3,6 +3,8 @@
 import base64
 from pathlib import Path
 
+from leansieve.evaluation.answer import BASELINE_NAMES
+from leansieve.evaluation.intervals import FEWEST_PROBLEMS
 from leansieve.evaluation.plots import auroc_plot, calibration_plot, lean_time_plot, svg
 from leansieve.evaluation.report import Report, headline, shown
 from leansieve.system import write_json, write_text
@@ -21,6 +23,8 @@ def write_report(report: Report, title: str, folder: Path) -> None:
         title=title,
         report=report,
         shown=shown,
+        names={"model": "Model", **BASELINE_NAMES},
+        fewest=FEWEST_PROBLEMS,
         plots={alt: base64.b64encode(svg(figure)).decode() for alt, figure in figures.items()},
     )
     write_text(folder / "report.html", page)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from leansieve.evaluation.answer import answer
 from leansieve.evaluation.baselines import Baselines
 from leansieve.evaluation.calibration import chances_of
 from leansieve.evaluation.failing_lines import line_accuracy
@@ -46,7 +47,7 @@ def build_report(scored: Scored, calibration: Calibration, baselines: Baselines)
 
     subsets = _subsets(rows)
     overlap = sum(key in baselines.trained_on for key in keys)
-    return {
+    report: Report = {
         "format": REPORT_FORMAT,
         "rows": len(rows),
         "skipped": dict(scored.skipped),
@@ -72,6 +73,7 @@ def build_report(scored: Scored, calibration: Calibration, baselines: Baselines)
         "lean_time": lean_time(rows, {name: scorers[name].chances for name in ("model", "tfidf")}),
         "mistakes": _mistakes(rows, labels, scorers["model"].chances, calibration.threshold),
     }
+    return {"answer": answer(headline(report), report["lean_time"])} | report
 
 
 def _warnings(overlap: int, rows: int) -> list[str]:

@@ -216,7 +216,7 @@ BREAKING: dict[Edit, float] = {
     drop_hints: 4, wrong_hints: 3, false_have: 3, weak_closer: 3, hopeful_closer: 3,
     invent_lemma: 1.5, outdated_lemma: 2.5, wrong_lemma: 1.5, step_after_the_end: 0.8,
     general.drop_step: 2, general.swap_steps: 0.5, general.change_hypothesis: 1,
-    general.change_statement: 1.5, general.truncate: 0.7, general.give_up: 0.1,
+    general.change_statement: 5, general.truncate: 0.7, general.give_up: 0.1,
 }  # fmt: skip
 HARMLESS: dict[Edit, float] = {
     add_hint: 1, reorder_hints: 1, stronger_closer: 1, true_have: 1, change_tail: 2,

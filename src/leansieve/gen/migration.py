@@ -42,7 +42,7 @@ def migrate(
     """As `label`, but a failing proof is rewritten for this library, if Lean then accepts it."""
     options, rows = options or LeanOptions(), partial(read_shard, source, shard, fields)
     with claimed([out], [source], may_replace=keeps_every_row(source, shard)):
-        return label_with(_Migrator(options), rows, Path(out), options, cache, "migrate")
+        return label_with(Migrator(options), rows, Path(out), options, cache, "migrate")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class _Draft:
         return _Draft(applied(self.lean, changes), self.renamed | pairs)
 
 
-class _Migrator:
+class Migrator:
     def __init__(self, options: LeanOptions) -> None:
         self._options = options
         self._renames: dict[str, Renames] = {}
@@ -84,7 +84,7 @@ class _Migrator:
         self, attempt: Attempt, verdict: Verdict, check: Check
     ) -> tuple[_Draft, Verdict] | None:
         """First all that is sure to be out of date, then one failing place after another."""
-        renames, namespaces = self._renames_for(attempt.lean), open_namespaces(attempt.lean)
+        renames, namespaces = self.renames_for(attempt.lean), open_namespaces(attempt.lean)
         draft = _Draft(attempt.lean).changed(big_operators(attempt.lean))
         draft = draft.changed(margins(draft.lean))
         draft = draft.changed(renames.changes(_proof_words(draft.lean), namespaces, True))
@@ -99,7 +99,16 @@ class _Migrator:
             draft = draft.changed(_mending(draft.lean, verdict, renames, namespaces))
         return (draft, verdict) if verdict.valid else None
 
-    def _renames_for(self, source: str) -> Renames:
+    def changes_for(self, source: str, verdict: Verdict) -> list[Change]:
+        """For a file that fails: all that is sure to be out of date, or else its failing place."""
+        renames, namespaces = self.renames_for(source), open_namespaces(source)
+        return (
+            list(margins(source))
+            or list(renames.changes(_proof_words(source), namespaces, only_missing=True))
+            or list(_mending(source, verdict, renames, namespaces))
+        )
+
+    def renames_for(self, source: str) -> Renames:
         imports = imports_of(source)
         with self._lock:
             if imports not in self._renames:

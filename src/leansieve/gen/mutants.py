@@ -1,82 +1,51 @@
 """Near misses of a proof, and harmless rewrites of it."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from leansieve.gen import mathlib_edits
 from leansieve.gen.attempts import attempt_row
+from leansieve.gen.borrowing import borrowed_attempts
 from leansieve.gen.breaking_edits import BREAKING, Edit, change_statement
 from leansieve.gen.harmless_edits import HARMLESS
+from leansieve.gen.retrieval import ProofIndex
 from leansieve.recipes.schema import Mutants
 from leansieve.records import Row
-from leansieve.syntax.binders import bound_names
 from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.header import imports_end
 from leansieve.syntax.proof import Proof
 from leansieve.system import digest
-from leansieve.system.parallel import chunks, mapped
+from leansieve.system.parallel import mapped
 
 _TRIES_PER_MUTANT = 8
-_PARENTS_COMPARED = 4096
-_BORROWING_WEIGHT = 3
 
 
-def mutants_of_all(parents: Iterable[Row], settings: Mutants, seed: int) -> Iterator[Row]:
-    def with_neighbours() -> Iterator[tuple[Row, Proof | None]]:
-        for chunk in chunks(parents, _PARENTS_COMPARED):
-            neighbours = _neighbours([row["lean"] for row in chunk if _uses_mathlib(row["lean"])])
-            yield from ((parent, neighbours.get(parent["lean"])) for parent in chunk)
-
-    def mutate(pair: tuple[Row, Proof | None]) -> list[Row]:
-        return list(mutants_of(pair[0], settings, seed, pair[1]))
-
-    return (mutant for _, mutants in mapped(mutate, with_neighbours()) for mutant in mutants)
-
-
-def _uses_mathlib(source: str) -> bool:
-    return "Mathlib" in source[: imports_end(source)]
-
-
-def _neighbours(sources: Iterable[str]) -> dict[str, Proof]:
-    """For each file, the proof of another claim that binds the same names and starts most alike."""
-    claims: dict[tuple[str, ...], dict[str, list[Proof]]] = defaultdict(lambda: defaultdict(list))
-    for proof in filter(None, map(Proof.of, sources)):
-        signature = proof.theorem.signature
-        claim = " ".join(word.text for word in signature)
-        claims[tuple(bound_names(signature))][claim].append(proof)
-    found: dict[str, Proof] = {}
-    for alike in claims.values():
-        ordered = [alike[claim] for claim in sorted(alike)]
-        for place, proofs in enumerate(ordered if len(ordered) > 1 else ()):
-            found |= {proof.source: ordered[place - 1 if place else 1][0] for proof in proofs}
-    return found
-
-
-def _edits(proof: Proof, neighbour: Proof | None) -> tuple[dict[Edit, float], dict[Edit, float]]:
-    """The harmless edits and the breaking ones."""
-    if not _uses_mathlib(proof.source):
-        return HARMLESS, BREAKING
-    if neighbour is None:
-        return mathlib_edits.HARMLESS, mathlib_edits.BREAKING
-
-    def borrow_proof(target: Proof, _: random.Random) -> str:
-        borrowed = neighbour.source[neighbour.theorem.signature_end : neighbour.theorem.end]
-        return target.replaced(target.theorem.signature_end, target.theorem.end, borrowed)
-
-    return mathlib_edits.HARMLESS, mathlib_edits.BREAKING | {borrow_proof: _BORROWING_WEIGHT}
-
-
-def mutants_of(
-    parent: Row, settings: Mutants, seed: int, neighbour: Proof | None = None
+def mutants_of_all(
+    parents: Iterable[Row], settings: Mutants, seed: int, lenders: ProofIndex | None = None
 ) -> Iterator[Row]:
+    def mutate(parent: Row) -> list[Row]:
+        return list(mutants_of(parent, settings, seed))
+
+    for parent, mutants in mapped(mutate, parents):
+        yield from mutants
+        yield from borrowed_attempts(parent, lenders, settings.borrowed) if lenders else ()
+
+
+def _edits(source: str) -> tuple[dict[Edit, float], dict[Edit, float]]:
+    """The harmless edits and the breaking ones."""
+    if "Mathlib" in source[: imports_end(source)]:
+        return mathlib_edits.HARMLESS, mathlib_edits.BREAKING
+    return HARMLESS, BREAKING
+
+
+def mutants_of(parent: Row, settings: Mutants, seed: int) -> Iterator[Row]:
     """Breaking edits start from the harmless rewrites as often as from the original, so that a
     rewrite's traces say nothing about the verdict."""
     proof = Proof.of(parent["lean"])
     if proof is None:
         return
     rng = random.Random(f"{seed} {parent['id']}")
-    rewrites, breaking = _edits(proof, neighbour)
+    rewrites, breaking = _edits(proof.source)
     texts, starts = {parent["lean"]}, [proof]
     harmless = sum(rng.random() < settings.harmless_share for _ in range(settings.per_proof))
     for number in range(settings.per_proof):

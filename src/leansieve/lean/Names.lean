@@ -1,5 +1,6 @@
-/-! Lists every imported name, each with its successor if it is deprecated. `names.py` puts the
-imports in front. Plain `lean` runs this, so it keeps to what Lean 4.9 has too. -/
+/-! Lists every imported name, each with its successor if it is deprecated, and apart from those
+the words that begin a tactic or a term. `names.py` puts the imports in front. Plain `lean` runs
+this, so it keeps to what Lean 4.9 has too. -/
 
 open Lean in
 #eval show CoreM Unit from do
@@ -12,3 +13,7 @@ open Lean in
       if let some new := Linter.getDeprecatedNewName env old then
         out.putStrLn s!"{old.toString false}\t{new.toString false}"
   out.flush
+  let words ← IO.FS.Handle.mk "words.txt" .write
+  for (_, category) in (Parser.parserExtension.getState env).categories.toList do
+    for (word, _) in category.tables.leadingTable do words.putStrLn (word.toString false)
+  words.flush

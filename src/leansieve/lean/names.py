@@ -17,6 +17,7 @@ class LibraryNames:
     declared: frozenset[str]
     deprecated: dict[str, str]
     """Each with its successor."""
+    keywords: frozenset[str] = frozenset()
 
 
 def library_names(toolchain: Toolchain, imports: str, memory_mb: int) -> LibraryNames:
@@ -36,6 +37,7 @@ def library_names(toolchain: Toolchain, imports: str, memory_mb: int) -> Library
         if process.exit_status() != 0:
             raise LeansieveError(output.decode("utf-8", "replace") or "Lean gave no answer")
         lines = (process.scratch / "names.tsv").read_text(encoding="utf-8").splitlines()
+        keywords = (process.scratch / "words.txt").read_text(encoding="utf-8").split()
     pairs = (line.partition("\t") for line in lines if "\t" in line)
     declared = frozenset(line for line in lines if "\t" not in line)
-    return LibraryNames(declared, {old: new for old, _, new in pairs})
+    return LibraryNames(declared, {old: new for old, _, new in pairs}, frozenset(keywords))

@@ -32,6 +32,8 @@ _OPTIMISED = re.compile(
     r"Mathlib\.(Tactic\.(Linarith|Ring|CancelDenoms|NormNum\.(Core|Result|Basic))|Util\.AtomM)\b.*"
 )
 """Optimising takes several times as long as compiling, and pays only where Lean's time goes."""
+_BUILDS_PRODUCTS = "Mathlib.Tactic.Linarith.Preprocessing"
+_APP_BUILDER = Path(__file__).with_name("app_builder.c")
 
 Result = TypeVar("Result")
 
@@ -45,7 +47,7 @@ def native_tactics(toolchain: Toolchain) -> Path | None:
         return None
     stats = {name: file.stat() for name, file in sources.items()}
     versions = {
-        name: (_level(name), stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()
+        name: (_flags(name), stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()
     }
     library = (
         cache_folder() / f"tactics-{digest(toolchain.lean, toolchain.commit, versions)[:16]}.so"
@@ -110,21 +112,24 @@ def _with_imports(files: Mapping[str, Path]) -> dict[str, Path]:
     return found
 
 
-def _level(module: str) -> str:
-    return "-O1" if _OPTIMISED.fullmatch(module) else "-O0"
+def _flags(module: str) -> list[str]:
+    redirected = ["-fcommon", "-Dl_Lean_Meta_mkAppM=(*leansieve_app_m)"]
+    level = "-O1" if _OPTIMISED.fullmatch(module) else "-O0"
+    return [level, *(redirected if module == _BUILDS_PRODUCTS else ())]
 
 
 def _build(toolchain: Toolchain, sources: Mapping[str, Path], library: Path) -> None:
     if sys.platform == "win32":
         raise LeansieveError("a Windows library cannot use the worker's symbols")
     note(f"Compiling Mathlib's tactics ({len(sources)} modules) into {library}, once")
+    sources = {**sources, "app_builder": _APP_BUILDER}
     objects = beside(library, ".build")  # Kept until the end, so that a killed build goes on.
     environment = os.environ | {"PATH": toolchain.search_path()}
     sizes = {name: file.stat().st_size for name, file in sources.items()}
 
     def compile_module(name: str) -> int:
         if not (objects / f"{name}.o").exists():
-            flags = ["-c", _level(name), "-w", "-fPIC", "-DNDEBUG", "-DLEAN_EXPORTING"]
+            flags = ["-c", *_flags(name), "-w", "-fPIC", "-DNDEBUG", "-DLEAN_EXPORTING"]
             with atomic_file(objects / f"{name}.o") as draft:
                 leanc = toolchain.lean.with_stem("leanc")
                 run_tool([leanc, *flags, sources[name], "-o", draft], env=environment)

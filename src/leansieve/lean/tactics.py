@@ -1,5 +1,6 @@
 """Tactic states in a worker. They outlive it: a new worker replays the steps that led to them."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -50,6 +51,8 @@ class TacticSession:
     """One open theorem at a time."""
 
     declarations: tuple[Declared, ...] = ()
+    tactics: frozenset[str] = frozenset()
+    """The words that begin a tactic, under the statement's imports."""
     stubs: tuple[str, ...] = ()
     """The definitions under the statement whose body holds a `sorry`."""
 
@@ -59,6 +62,7 @@ class TacticSession:
         self._warm = WarmProcesses(self._launcher.start, options.memory_mb)
         self._isolated: LeanProcess | None = None
         self._statement = ""
+        self._context: str | None = None
 
     def load_imports(self, statement: str) -> None:
         """`open` does this too; apart, it can be left out of a time budget."""
@@ -67,27 +71,33 @@ class TacticSession:
         except Stopped as stopped:
             raise BadStatement(f"{stopped} (is --project needed?)") from None
 
-    def open(self, statement: str) -> State:
-        """`statement` has `by sorry` as its last proof."""
+    def open(
+        self, statement: str, context: str | None = None, seconds: float | None = None
+    ) -> State:
+        """At the last `sorry`. Given all before its theorem as `context`, the proof may end there."""
         self.load_imports(statement)
-        self._statement = statement
+        self._statement, self._context = statement, context
         try:
-            value = self._open()
+            value = self._open(seconds)
         except Stopped as stopped:
             raise BadStatement(str(stopped)) from None
         self.declarations = DECLARATIONS.validate_python(value["declarations"])
-        self.stubs = tuple(value["stubs"])
+        self.stubs, self.tactics = tuple(value["stubs"]), frozenset(value["tactics"])
         return self._state(value["state"], None)
 
-    def _open(self) -> Reply:
+    def _open(self, seconds: float | None = None) -> Reply:
+        seconds = seconds or self._options.timeout
         if self._isolated:
             self._isolated.close()
-        request = {"op": "theorem", "text": self._statement}
+        request = {"op": "theorem", "text": self._statement, "context": self._context}
         self._process = self._warm.for_file(self._statement)
-        reply = ask(self._process, TimeLimit(self._options.timeout), **request)
+        reply = ask(self._process, TimeLimit(seconds), **request)
+        if reply["outcome"] == "prepare":
+            self._launcher.prepare(self._process, self._statement, json.loads(reply["error"]))
+            reply = ask(self._process, TimeLimit(seconds), **request)
         if reply["outcome"] == "isolate":
             self._process = self._isolated = self._launcher.start(self._statement, isolated=True)
-            reply = ask(self._process, TimeLimit(self._options.timeout), **request)
+            reply = ask(self._process, TimeLimit(seconds), **request)
         if reply["outcome"] != "valid":
             place = f"line {reply['line']}: " if reply.get("line") else ""
             raise Stopped(reply["outcome"], place + reply["error"])

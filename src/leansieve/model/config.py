@@ -72,6 +72,8 @@ class InferenceConfig(_Strict):
     members: tuple[MemberConfig, ...] = Field(min_length=1)
     lexicon_share: float = Field(0.0, ge=0, le=1, exclude_if=lambda share: not share)
     """How much of the log-odds comes from the lexicon, and not from the members."""
+    length_weight: float = Field(0.0, ge=0, exclude_if=lambda weight: not weight)
+    """With a lexicon, the log-odds fall by this times the logarithm of the code's length."""
     calibration: Calibration = Calibration()
     precision: Precision = "auto"
     checksums: dict[str, str] = {}

@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
-from torch.nn.functional import gelu
+from torch.nn.functional import gelu, softplus
 
+from .clues import CLUES, Library, clues_of
 from .config import ModelError
 from .line_features import FAMILIES, MEASURES, LineFeatures
 
 LEXICON_FILE = "lexicon.safetensors"
-_FORMAT = 1
+_FORMAT = 2
+"""The first had no clues, and so no library."""
 _SUMMARIES = 7
 FEATURES = MEASURES + len(FAMILIES) * _SUMMARIES
 _WIDTH = 64
@@ -67,11 +69,11 @@ def features_of(described: LineFeatures, counts: Floats) -> Floats:
 
 
 class LineNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, features: int = FEATURES + CLUES) -> None:
         super().__init__()
-        self.centre = nn.Parameter(torch.zeros(FEATURES), requires_grad=False)
-        self.spread = nn.Parameter(torch.ones(FEATURES), requires_grad=False)
-        self.first = nn.Linear(FEATURES, _WIDTH)
+        self.centre = nn.Parameter(torch.zeros(features), requires_grad=False)
+        self.spread = nn.Parameter(torch.ones(features), requires_grad=False)
+        self.first = nn.Linear(features, _WIDTH)
         self.from_line = nn.Linear(_WIDTH, _WIDTH)
         self.from_file = nn.Linear(_WIDTH, _WIDTH, bias=False)
         self.line_head = nn.Linear(_WIDTH, 1)
@@ -102,18 +104,28 @@ class LineNetwork(nn.Module):
 class Lexicon:
     table: PhraseCounts
     networks: nn.ModuleList
+    library: Library | None
 
     @torch.inference_mode()
     def __call__(self, described: LineFeatures) -> tuple[float, torch.Tensor]:
         """As `LineNetwork`, for one file that has a line."""
-        features = torch.from_numpy(features_of(described, self.table.of(described.phrases)))
+        parts = [features_of(described, self.table.of(described.phrases))]
+        if self.library is not None:
+            parts.append(clues_of(described.source, len(described.lines), self.library))
+        features = torch.from_numpy(np.hstack(parts))
         found = [network(features, torch.tensor([len(features)])) for network in self.networks]
         log_odds, failures = (torch.stack(outputs).mean(0) for outputs in zip(*found, strict=True))
+        if self.library is not None:
+            # That every line passes, which ranks one theorem's attempts better than the head alone.
+            doubt = softplus(failures.double()).sum().clamp(1e-9, 50)
+            log_odds = (log_odds - doubt.expm1().log()) / 2
         return float(log_odds), failures
 
     def save(self, path: Path) -> None:
+        names = {} if self.library is None else {"names": self.library.hashes.view(np.int32)}
         save_file({
-            "format": torch.tensor(_FORMAT),
+            "format": torch.tensor(_FORMAT if names else 1),
+            **{key: torch.from_numpy(hashes) for key, hashes in names.items()},
             "judges": torch.tensor(len(self.networks)),
             "phrases": torch.from_numpy(self.table.phrases.astype(np.int64)),
             "counts": torch.from_numpy(self.table.counts),
@@ -126,9 +138,13 @@ class Lexicon:
             saved = load_file(path)
         except (OSError, SafetensorError) as error:
             raise ModelError(f"{path}: cannot be loaded ({error})") from None
-        if int(saved.pop("format", 0)) != _FORMAT:
+        if int(saved.pop("format", 0)) not in (1, _FORMAT):
             raise ModelError(f"{path}: needs a newer leansieve")
         phrases, counts = saved.pop("phrases").numpy(), saved.pop("counts").numpy()
-        networks = nn.ModuleList(LineNetwork() for _ in range(int(saved.pop("judges"))))
+        library = (
+            Library(saved.pop("names").numpy().view(np.uint32).copy()) if "names" in saved else None
+        )
+        features = FEATURES + CLUES * (library is not None)
+        networks = nn.ModuleList(LineNetwork(features) for _ in range(int(saved.pop("judges"))))
         networks.load_state_dict(saved)
-        return cls(PhraseCounts(phrases.astype(np.uint32), counts.copy()), networks)
+        return cls(PhraseCounts(phrases.astype(np.uint32), counts.copy()), networks, library)

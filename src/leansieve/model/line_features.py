@@ -34,6 +34,7 @@ class LineFeatures:
     """For each phrase, its line's place times the number of families, plus its family."""
     cut: bool
     """Whether the file has more lines than these."""
+    source: str
 
 
 def line_features(source: str) -> LineFeatures:
@@ -71,6 +72,7 @@ def line_features(source: str) -> LineFeatures:
         np.array(phrases, np.uint32),
         np.array(slots, np.int32),
         next(found, None) is not None,
+        source,
     )
 
 

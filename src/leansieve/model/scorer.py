@@ -1,5 +1,6 @@
 """The one scoring path, shared by training, evaluation, the sieve, search and the server."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -11,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import logsigmoid
 
+from ..syntax.header import bare_code
 from .config import InferenceConfig, ModelError, Precision, read_config, verify_files
 from .encoding import Encoded, Encoder, Ints
 from .hardware import best_device, has_fast_bf16
@@ -139,6 +141,8 @@ class Scorer:
         if self._lexicon and encoded.described and len(encoded.described.lines):
             lexicon_odds, by_line = self._lexicon(encoded.described)
             log_odds += share * (lexicon_odds - log_odds)
+            if weight := self.config.length_weight:
+                log_odds -= weight * math.log1p(len(bare_code(encoded.described.source)))
             blame.append((encoded.described.lines, _first_failure(by_line.sigmoid())[0]))
         if blame:
             lines, chances = map(np.concatenate, zip(*blame, strict=True))

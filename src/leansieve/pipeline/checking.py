@@ -8,19 +8,24 @@ from itertools import chain
 from leansieve.dataset.labels import kind_of, outcome_of
 from leansieve.gen.migration import migrate
 from leansieve.gen.mutants import mutants_of_all
+from leansieve.gen.retrieval import ProofIndex, solved_theorem
+from leansieve.lean.checkers import toolchain_for
 from leansieve.lean.labelling import label
+from leansieve.lean.names import library_names
 from leansieve.lean.project import prepared_options
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
-from leansieve.records import Row, rows_in, write_records
+from leansieve.records import Row, group_of, rows_in, write_records
+from leansieve.syntax.header import imports_of
 from leansieve.system import LeansieveError, tracked
+from leansieve.system.storage import write_text
 
 Rows = Callable[[], Iterable[Row]]
 
 
-def _is_generated(row: Row) -> bool:
+def is_generated(row: Row) -> bool:
     return row.get("prover") in ("battery", "mutant")
 
 
@@ -54,18 +59,25 @@ def is_mutated(row: Row, recipe: Recipe) -> bool:
     return outcome_of(row) is None if chosen is None else chosen and row.get("valid") is not False
 
 
+def _lenders(work: Workspace) -> ProofIndex | None:
+    if not work.recipe.mutants.borrowed:
+        return None
+    rows = tracked(work.reference_rows(), "index")
+    return ProofIndex.of(filter(None, (solved_theorem(row["lean"], group_of(row)) for row in rows)))
+
+
 def mutate(work: Workspace) -> Result:
     """Only of proofs that Lean accepts: an edit of a broken proof fails for the wrong reason."""
     recipe, mutations, parents = work.recipe, Counter[str](), Counter[str]()
 
     def given() -> Iterator[Row]:
-        rows = rows_in(work / files.GIVEN) if recipe.mutants.per_proof else ()
+        rows = rows_in(work / files.GIVEN) if recipe.mutants.are_wanted else ()
         return (row for row in rows if is_mutated(row, recipe))
 
     def samples() -> Iterator[Row]:
-        wanted = recipe.mutants.per_proof and recipe.mutants.of_samples
+        wanted = recipe.mutants.are_wanted and recipe.mutants.of_samples
         rows = rows_in(work / files.GENERATED) if wanted else ()
-        return (row for row in rows if not _is_generated(row))
+        return (row for row in rows if not is_generated(row))
 
     def accepted(rows: Iterable[Row]) -> Iterator[Row]:
         for row in tracked(rows, "mutate"):
@@ -74,7 +86,7 @@ def mutate(work: Workspace) -> Result:
                 yield row
 
     def mutants(rows: Iterable[Row]) -> Iterator[Row]:
-        for mutant in mutants_of_all(accepted(rows), recipe.mutants, recipe.seed):
+        for mutant in mutants_of_all(accepted(rows), recipe.mutants, recipe.seed, _lenders(work)):
             mutations[mutant["mutation"]] += 1
             yield mutant
 
@@ -104,7 +116,7 @@ def label_attempts(work: Workspace) -> Result:
             toolchains.add(row.get("toolchain"))
             migrated += bool(row.get("renamed"))
             if kind := kind_of(row):
-                kinds["generated" if _is_generated(row) else "real"][kind] += 1
+                kinds["generated" if is_generated(row) else "real"][kind] += 1
             yield row | {"error_kind": kind} if kind else row
 
     def failing(rows: Iterable[Row]) -> Iterator[Row]:
@@ -127,4 +139,17 @@ def label_attempts(work: Workspace) -> Result:
             origin: dict(kinds[origin].most_common()) for origin in ("generated", "real")
         },
     }
-    return report, [work / files.LABELLED]
+    if not work.recipe.lexicon.library_names:
+        return report, [work / files.LABELLED]
+    _write_names(work)
+    return report, [work / files.LABELLED, work / files.NAMES]
+
+
+def _write_names(work: Workspace) -> None:
+    """Here, so that training needs no Lean."""
+    options = prepared_options(work.recipe.lean)
+    if (toolchain := toolchain_for(options)) is None:
+        raise LeansieveError("lexicon.library_names needs a Lean on this machine")
+    imports = Counter(imports_of(row["lean"]) for row in rows_in(work / files.LABELLED))
+    library = library_names(toolchain, imports.most_common(1)[0][0], options.memory_mb)
+    write_text(work / files.NAMES, "\n".join(sorted(library.declared | library.keywords)))

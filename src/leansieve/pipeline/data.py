@@ -60,6 +60,12 @@ def search(work: Workspace) -> Result:
     return {"attempts": sum(counts["rows"] for _, counts in found)}, [path for path, _ in found]
 
 
+def _home(row: Row, recipe: Recipe) -> str | None:
+    if recipe.source_of(row["id"]).role == "reference":
+        return files.REFERENCE if "lean" in row and row.get("valid") is not False else None
+    return files.GIVEN if "lean" in row else files.STATEMENTS
+
+
 def download(work: Workspace) -> Result:
     """Look-alikes go before generation, so that no prover time is spent on them."""
     benchmark = benchmark_statements(work.recipe)
@@ -81,16 +87,21 @@ def download(work: Workspace) -> Result:
     everything, kept = work / "data/sources/.all.jsonl", work / "data/sources/.kept.jsonl"
     write_records(everything, chain.from_iterable(map(rows_in, parts)))
     report = without_look_alikes(work, everything, kept, "data/source-matches.jsonl")
-    statements = write_records(
-        work / files.STATEMENTS, (r for r in rows_in(kept) if "lean" not in r)
-    )
-    given = write_records(work / files.GIVEN, (row for row in rows_in(kept) if "lean" in row))
+
+    def rows_for(name: str) -> Iterator[Row]:
+        return (row for row in rows_in(kept) if _home(row, work.recipe) == name)
+
+    statements = write_records(work / files.STATEMENTS, rows_for(files.STATEMENTS))
+    given = write_records(work / files.GIVEN, rows_for(files.GIVEN))
+    outputs = [work / name for name in (files.STATEMENTS, files.GIVEN, files.BENCHMARK)]
+    if work.recipe.has_reference:
+        write_records(work / files.REFERENCE, rows_for(files.REFERENCE))
+        outputs.append(work / files.REFERENCE)
     everything.unlink()
     kept.unlink()
     if not statements + given:
         raise LeansieveError(f"the sources leave no row: {sources}, {report['dropped']}")
     counts = {"statements": statements, "attempts": given, "dropped": report["dropped"]}
-    outputs = [work / name for name in (files.STATEMENTS, files.GIVEN, files.BENCHMARK)]
     benchmarks = dict(Counter(row["source"] for row in benchmark))
     return {**counts, "sources": sources, "benchmarks": benchmarks}, outputs
 

@@ -2,23 +2,29 @@
 
 import gc
 import heapq
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from leansieve.gen.attempts import attempt_row
 from leansieve.lean.project import prepared_options
 from leansieve.pipeline import workspace as files
+from leansieve.pipeline.checking import is_generated
 from leansieve.pipeline.runner import only_run_in, run_stage
 from leansieve.pipeline.stages import STAGES
 from leansieve.pipeline.workspace import Workspace, open_workspace
 from leansieve.recipes.schema import Source
-from leansieve.records import read_raw, read_records, write_records
+from leansieve.records import Row, read_raw, read_records, rows_in, write_records
+from leansieve.records.schema import theorem_of
 from leansieve.scoring.rows import load_scorer
 from leansieve.search.job import prove
+from leansieve.search.repair.job import repair
 from leansieve.system import FileName, LeansieveError, digest, note
 from leansieve.system.storage import read_json, read_versioned, write_json
 
 ROUND_FORMAT = 1
 _ROUNDS = "data/rounds"
+_REPAIRED = "repaired.jsonl"
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,11 @@ def _with_rounds(work: Workspace, count: int) -> Workspace:
         _source_name(number): Source(kind="records", path=_folder(work, number) / "attempts.jsonl")
         for number in range(1, count + 1)
     }
+    found |= {
+        f"{_source_name(number)}.repaired": Source(kind="records", path=path)
+        for number in range(1, count + 1)
+        if (path := _folder(work, number) / _REPAIRED).is_file() and path.stat().st_size
+    }
     recipe = work.recipe.model_copy(update={"sources": work.recipe.sources | found})
     return Workspace(work.root, recipe)
 
@@ -86,6 +97,8 @@ def _round(work: Workspace, number: int) -> Round:
     proofs = _folder(work, number) / "proofs.jsonl"
     if not proofs.is_file():
         _search(_with_rounds(work, number - 1), number)
+    if work.recipe.search.repairs and not (_folder(work, number) / _REPAIRED).is_file():
+        _repair(_with_rounds(work, number - 1), number)
     work = _with_rounds(work, number)
     *earlier, ship = STAGES.values()
     for stage in earlier:
@@ -128,6 +141,31 @@ def _search(work: Workspace, number: int) -> None:
         attempts=folder / "attempts.jsonl",
     )
     gc.collect()  # Windows cannot replace a folder whose weights are mapped.
+
+
+def _repair(work: Workspace, number: int) -> None:
+    """A mended attempt differs from a real failure in a step or two, which is what a model must learn."""
+    for name in ("download", "generate", "mutate", "label"):
+        run_stage(work, STAGES[name])
+    recipe, folder = work.recipe, _folder(work, number)
+
+    def real_attempts() -> Iterator[Row]:
+        for row in rows_in(work / files.LABELLED):
+            if recipe.source_of(row["id"]).role in (None, "train") and not is_generated(row):
+                yield row
+
+    unproved = {theorem_of(row) for row in real_attempts()}
+    unproved -= {theorem_of(row) for row in real_attempts() if row.get("valid")}
+    chosen = set(
+        heapq.nsmallest(recipe.search.repairs, unproved, key=lambda name: digest(number, name))
+    )
+    failed, mended = folder / "failed.jsonl", folder / "repairs.jsonl"
+    write_records(failed, (row for row in real_attempts() if theorem_of(row) in chosen))
+    repair(failed, mended, prepared_options(recipe.lean), search=recipe.search)
+    found = (row for row in read_records(mended, ()) if row.get("repaired"))
+    write_records(
+        folder / _REPAIRED, (attempt_row(row, "+", row["lean"], "repair") for row in found)
+    )
 
 
 def _mean_aurocs(work: Workspace, path: Path) -> tuple[float, float | None]:

@@ -1,17 +1,20 @@
 """The stages that train, evaluate and ship."""
 
 import gc
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from leansieve.evaluation.baselines import Baselines
+from leansieve.model.config import file_digest
 from leansieve.model.scorer import Scorer
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace, training_settings
-from leansieve.records import read_records
+from leansieve.records import Row, group_of, read_records, rows_in
 from leansieve.shipping import writing
 from leansieve.system import atomic_file, digest, read_json
+from leansieve.system.progress import tracked
 from leansieve.training.assessment import Trained, assess, checkpoint_scorer
 from leansieve.training.finetune import ADAPTER, SELECTION_FILE, finetune, trains_in_bf16
 from leansieve.training.lexicon_fitting import fit_lexicon
@@ -33,15 +36,34 @@ def _trained(work: Workspace) -> Trained:
 
 
 def _fitted_lexicon(work: Workspace) -> Path:
-    recipe = work.recipe
+    recipe, listed = work.recipe, work / files.NAMES
     weights = {name: source.weight for name, source in recipe.enabled_sources().items()}
-    job = digest(recipe.seed, weights, work.content("dataset"))
+    job = digest(recipe.seed, weights, work.content("dataset"), *_more_inputs(work))
     path = work / "ck" / f"lexicon-{job[:10]}.safetensors"
     if not path.is_file():
-        lexicon = fit_lexicon(read_records(work / files.SPLITS / "train.jsonl"), recipe)
+        names = (
+            listed.read_text(encoding="utf-8").split("\n") if recipe.lexicon.library_names else ()
+        )
+        rows = read_records(work / files.SPLITS / "train.jsonl")
+        lexicon = fit_lexicon(rows, recipe, _unrelated_proofs(work), names)
         with atomic_file(path) as draft:
             lexicon.save(draft)
     return path
+
+
+def _unrelated_proofs(work: Workspace) -> Iterator[Row]:
+    """A labelled row must find its own phrases as new as a user's rows will."""
+    labelled = rows_in(work / files.CLEAN) if work.recipe.has_reference else ()
+    taken = {group for row in labelled for group in (group_of(row), row.get("lender"))}
+    return (row for row in tracked(work.reference_rows(), "accepted") if group_of(row) not in taken)
+
+
+def _more_inputs(work: Workspace) -> list[str]:
+    is_used = {
+        files.REFERENCE: work.recipe.has_reference,
+        files.NAMES: work.recipe.lexicon.library_names,
+    }
+    return [file_digest(work / name) for name in is_used if is_used[name]]
 
 
 def train(work: Workspace) -> Result:

@@ -59,12 +59,17 @@ def _label_settings(recipe: Recipe) -> Any:
     return recipe.lean.verdict_settings("repl", "kimina_url", "ray")
 
 
+def _label_stage_settings(recipe: Recipe) -> Any:
+    settings = _label_settings(recipe)
+    return (settings, "library names") if recipe.lexicon.library_names else settings
+
+
 def _lean_in_use(recipe: Recipe) -> Any:
     return [*project_pins(recipe.lean.project), verdict.RULES]
 
 
 def _lean_for_parents(recipe: Recipe) -> Any:
-    return (_label_settings(recipe), _lean_in_use(recipe)) if recipe.mutants.per_proof else None
+    return (_label_settings(recipe), _lean_in_use(recipe)) if recipe.mutants.are_wanted else None
 
 
 def _dataset_settings(recipe: Recipe) -> Any:
@@ -74,13 +79,15 @@ def _dataset_settings(recipe: Recipe) -> Any:
 def _train_settings(recipe: Recipe) -> Any:
     members = {name: member.model_dump() for name, member in recipe.members.items()}
     lexicon = ["lexicon"] if recipe.lexicon.share else []
+    lexicon += ["library names"] * recipe.lexicon.library_names
     return training_settings(recipe), members, *lexicon
 
 
 def _blend_settings(recipe: Recipe) -> Any:
     """What changes the scores though no trained file changes. None keeps older stamps good."""
     weights = {name: member.weight for name, member in recipe.members.items() if member.weight != 1}
-    return (weights, recipe.lexicon.share) if weights or recipe.lexicon.share else None
+    blend = weights, recipe.lexicon.share, *filter(None, [recipe.lexicon.length_weight])
+    return blend if weights or recipe.lexicon.share else None
 
 
 def _ship_settings(recipe: Recipe) -> Any:
@@ -101,7 +108,9 @@ STAGES = {
         Stage("download", "data", data.download, (), _download_settings, _local_sources),
         Stage("generate", "data", data.generate, ("download",), _generate_settings),
         Stage("mutate", "data", checking.mutate, _MADE[:2], _mutate_settings, _lean_for_parents),
-        Stage("label", "label", checking.label_attempts, _MADE, _label_settings, _lean_in_use),
+        Stage(
+            "label", "label", checking.label_attempts, _MADE, _label_stage_settings, _lean_in_use
+        ),
         Stage("decontam", "train", data.decontaminate, ("download", "label"), lambda _: None),
         Stage("dataset", "train", data.build_dataset, ("decontam",), _dataset_settings),
         Stage("train", "train", _with_torch("train"), ("dataset",), _train_settings),

@@ -1,12 +1,14 @@
 """Where a run keeps its files. Stamps name no absolute path, so the folder can move."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from leansieve.model.config import file_digest
 from leansieve.recipes import Recipe, load_recipe
+from leansieve.records import Row, rows_in
 from leansieve.system import FileName, digest, note, read_json, read_versioned, write_json
 
 STAMP_FORMAT = 1
@@ -14,11 +16,13 @@ STAMP_FORMAT = 1
 SAVED_RECIPE = "data/recipe.json"
 STATEMENTS = "data/statements.jsonl"
 GIVEN = "data/given.jsonl"
+REFERENCE = "data/reference.jsonl"
 BENCHMARK = "data/benchmark.jsonl"
 GENERATED = "data/generated.jsonl"
 MUTANTS = "data/mutants.jsonl"
 LABELLED = "data/labelled.jsonl"
 SET_ASIDE = "data/set-aside.jsonl"
+NAMES = "data/names.txt"
 CLEAN = "data/clean.jsonl"
 SPLITS = "data/splits"
 BASELINES = "ck/baselines.json"
@@ -40,6 +44,10 @@ class Workspace:
 
     def __truediv__(self, name: str) -> Path:
         return self.root / name
+
+    def reference_rows(self) -> Iterator[Row]:
+        """Accepted proofs that Lean does not check again."""
+        return rows_in(self / REFERENCE) if self.recipe.has_reference else iter(())
 
     def _stamp_path(self, stage: str) -> Path:
         return self.root / "data" / "stamps" / f"{stage}.json"

@@ -13,7 +13,7 @@ from leansieve.system import FileName, LeansieveError, describe
 _PACKAGED = Path(__file__).parent
 _FIRST_DEFAULT = {"base": {"layers": 6}, "training": {"epochs": 5, "max_minutes": 9}}
 """How the first release's default differs, for the work folders that began with it."""
-_PATH_SETTINGS = ("path", "project", "repl", "value", "template_file")
+_PATH_SETTINGS = ("path", "project", "repl", "value", "index", "template_file")
 
 
 def load_recipe(

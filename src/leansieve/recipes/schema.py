@@ -13,7 +13,7 @@ RECIPE_FORMAT = 1
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
-Role = Literal["train", "selection", "calibration", "validation", "test"]
+Role = Literal["train", "selection", "calibration", "validation", "test", "reference"]
 SourceKind = Literal[
     "builtin", "builtin-benchmark", "records", "search", "goedel-results", "lean-workbook",
     "goedel-pset", "lean-workbook-proofs", "deepseek-v2-generation", "numina", "minif2f",
@@ -106,6 +106,11 @@ class Mutants(Section):
     per_proof: int = Field(0, ge=0)
     harmless_share: Share = 0.3
     of_samples: bool = False
+    borrowed: int = _added(0, ge=0)
+
+    @property
+    def are_wanted(self) -> bool:
+        return bool(self.per_proof or self.borrowed)
 
 
 class Decontam(Section):
@@ -145,6 +150,8 @@ class Member(Section):
 
 class LexiconSettings(Section):
     share: Share = 0.0
+    length_weight: float = _added(0.0, ge=0)
+    library_names: bool = _added(False)
 
 
 class Training(Section):
@@ -204,6 +211,16 @@ class Recipe(Section):
     lexicon: LexiconSettings = Field(LexiconSettings(), exclude_if=lambda table: not table.share)
     training: Training = Training()
     ship: Ship = Ship()
+
+    @model_validator(mode="after")
+    def _has_proofs_to_borrow(self) -> Self:
+        if self.mutants.borrowed and not self.has_reference:
+            raise ValueError('mutants.borrowed needs a source with role = "reference"')
+        return self
+
+    @property
+    def has_reference(self) -> bool:
+        return any(source.role == "reference" for source in self.enabled_sources().values())
 
     def enabled_sources(self) -> dict[str, Source]:
         return {name: source for name, source in self.sources.items() if source.enabled}

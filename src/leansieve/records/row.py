@@ -23,6 +23,7 @@ class Row(TypedDict, total=False):
     family: str
     parent: str | int
     mutation: str
+    lender: str
     renamed: dict[str, str]
 
     valid: bool | None
@@ -43,6 +44,8 @@ class Row(TypedDict, total=False):
     backend: str | None
     checks: list[str]
     record_format: int
+
+    repaired: bool
 
     p_valid: float
     length: float

@@ -11,7 +11,7 @@ from pathlib import Path
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.project import project_pins
 from leansieve.lean.verdict import RULES
-from leansieve.model.config import read_config
+from leansieve.model.config import file_digest, read_config
 from leansieve.recipes.searching import SearchOptions
 from leansieve.records import Fields, Journal, Json, Row, write_records
 from leansieve.records.row import without
@@ -29,7 +29,7 @@ from leansieve.system.outputs import claimed
 from leansieve.system.parallel import in_threads
 from leansieve.system.storage import side_file
 
-_ABOUT_OTHER_TEXT = (*LABEL_FIELDS, "p_valid", "predicted", "truncated", "predicted_error_line")
+ABOUT_OTHER_TEXT = (*LABEL_FIELDS, "p_valid", "predicted", "truncated", "predicted_error_line")
 
 
 @dataclass
@@ -107,7 +107,8 @@ def _prove(
 def search_identity(search: SearchOptions) -> str:
     """All that decides a search's result, with models by their content and not their place."""
     models = [path and read_config(path).model_dump() for path in (search.model, search.value)]
-    return digest(search.model_dump(exclude={"model", "value", "statements"}), models)
+    settings = search.model_dump(exclude={"model", "value", "index", "statements", "repairs"})
+    return digest(settings, models, *([file_digest(search.index)] if search.index else []))
 
 
 def _entry(
@@ -115,7 +116,7 @@ def _entry(
 ) -> Json:
     entry: Json = {"key": digest(row), "attempts": [], "goals": []}
     name, statement = str(row["id"]), with_sorry(row["statement"].replace("\r\n", "\n"))
-    result, searches = search_all(statement, name, bench, searcher)
+    result, searches = search_all(statement, name, bench, searcher, searcher.options.seconds)
     for number, (problem, tree) in enumerate(searches):
         part = row | {"id": f"{name}.{number + 1}"} if number else row
         if "attempts" in extras:
@@ -127,7 +128,7 @@ def _entry(
             title = str(part["id"])
             plain = re.sub(r"[^\w-]", "_", title, flags=re.ASCII)[:80]
             write_page(tree, title, trees / f"{plain}-{digest(title)[:6]}.html")
-    passed_on = dict(without(row, _ABOUT_OTHER_TEXT))
+    passed_on = dict(without(row, ABOUT_OTHER_TEXT))
     return entry | {"row": passed_on | {
         "proved": result.lean is not None,
         "lean": result.lean,

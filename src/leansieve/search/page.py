@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from leansieve.search.tree import Edge, Node, Tree
+from leansieve.search.tree import Edge, Node, Tree, script
 from leansieve.system import write_text
 from leansieve.system.pages import render_page
 
@@ -22,4 +22,5 @@ def write_page(tree: Tree, title: str, path: Path) -> None:
 
     template = Path(__file__).with_name("tree.html")
     helpers = {"is_new": is_new, "in_order": in_order, "numbers": numbers}
-    write_text(path, render_page(template, title=title, tree=tree, **helpers))
+    proof = "\n".join(line for line, _ in script(tree.root))
+    write_text(path, render_page(template, title=title, tree=tree, proof=proof, **helpers))

@@ -14,6 +14,12 @@ class Setting:
 
     context: str
     declarations: Sequence[Declared]
+    tactics: frozenset[str] = frozenset()
+    """The words that begin a tactic here."""
+
+    @property
+    def has_mathlib(self) -> bool:
+        return "norm_num" in self.tactics
 
 
 class Policy(Protocol):

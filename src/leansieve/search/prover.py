@@ -50,7 +50,7 @@ class Result:
 
 
 def search_all(
-    statement: str, name: str, bench: Workbench, searcher: Searcher
+    statement: str, name: str, bench: Workbench, searcher: Searcher, budget: float
 ) -> tuple[Result, list[tuple[Problem, Tree]]]:
     """Proves the goals in their order, in one budget of time. Also returns each goal's search."""
     lean, calls, seconds = statement, 0, 0.0
@@ -62,7 +62,7 @@ def search_all(
         goal = declarations(lean)[declarations(statement).index(goal)]
         problem = Problem.at(lean, goal)
         try:
-            found = search_for(problem, name, bench, searcher, searcher.options.seconds - seconds)
+            found = search_for(problem, name, bench, searcher, budget - seconds)
         except BadStatement as bad:
             found = Result(error=f"the statement fails: {bad}")
         calls, seconds = calls + found.lean_calls, seconds + found.seconds

@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
+from leansieve.gen.retrieval import ProofIndex
 from leansieve.lean.tactics import State, TacticSession
 from leansieve.recipes.searching import SearchOptions
+from leansieve.search.borrowed import Borrowing
 from leansieve.search.guidance import Guidance
 from leansieve.search.methods import BestFirst, Mcts
+from leansieve.search.numbers import seems_false
 from leansieve.search.policy import Policy, Setting
+from leansieve.search.rules import BuiltinPolicy
 from leansieve.search.tree import Edge, Failure, Node, Tree, script
 
 _MAX_DEPTH = 40
@@ -30,8 +34,10 @@ class Searcher:
 class Search:
     def __init__(self, searcher: Searcher, root: State, context: str) -> None:
         self._searcher, self.tree, self.lean_calls = searcher, Tree(root), 0
-        self._setting = Setting(context, searcher.session.declarations)
+        self._setting = Setting(context, searcher.session.declarations, searcher.session.tactics)
         self._deadline = 0.0
+        # If the theorem itself seems false, the numbers are wrong or nothing can be gained.
+        self._prunes = self._setting.has_mathlib and not seems_false(root.goals[0])
 
     def run(
         self, confirm: Confirm, seconds: float, enough: Callable[[], bool] = lambda: False
@@ -88,6 +94,9 @@ class Search:
             node.failures.append(Failure(candidate.tactic, step.error or "it made no progress"))
             return None
         fresh = [child for child in edge.children if not child.value]
+        for child in fresh if self._prunes else ():
+            if seems_false(child.state.goals[0]):
+                self.tree.give_up(child, "it is false for some numbers")
         for child, value in zip(fresh, searcher.guidance.values(fresh), strict=True):
             child.value = value
         return edge
@@ -95,12 +104,12 @@ class Search:
 
 @contextmanager
 def open_policy(options: SearchOptions) -> Iterator[Policy]:
-    if options.policy:
-        from leansieve.search.sampled import SampledPolicy
+    with ExitStack() as stack:
+        policy: Policy
+        if options.policy:
+            from leansieve.search.sampled import SampledPolicy
 
-        with closing(SampledPolicy(options)) as policy:
-            yield policy
-    else:
-        from leansieve.search.builtin import BuiltinPolicy
-
-        yield BuiltinPolicy()
+            policy = stack.enter_context(closing(SampledPolicy(options)))
+        else:
+            policy = BuiltinPolicy()
+        yield Borrowing(policy, ProofIndex.load(options.index)) if options.index else policy

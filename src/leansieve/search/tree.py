@@ -43,6 +43,8 @@ class Node:
     parents: list["Edge"] = field(default_factory=list)
     proof: "Edge | None" = None
     dead: bool = False
+    hopeless: str | None = None
+    """Why no tactic was tried on it."""
 
     @property
     def text(self) -> str:
@@ -118,6 +120,10 @@ class Tree:
         if node.proof or node.dead:
             for edge in node.parents:
                 self.settle(edge.parent)
+
+    def give_up(self, node: Node, reason: str) -> None:
+        node.spent, node.hopeless = True, reason
+        self.settle(node)
 
     def refuse(self, edge: Edge, error: str) -> None:
         edge.refused = True

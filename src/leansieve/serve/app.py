@@ -50,6 +50,8 @@ def create_app(
         "precision": scorer.precision,
         "threshold": scorer.config.calibration.threshold,
         "max_tokens": scorer.config.encoding.max_tokens,
+        "strips_header": scorer.config.encoding.strip_header,
+        "strips_comments": scorer.config.encoding.strip_comments or scorer.config.encoding.compact,
         "limits": {
             "body_bytes": limits.MAX_BODY_BYTES,
             "text_characters": limits.MAX_TEXT_CHARACTERS,

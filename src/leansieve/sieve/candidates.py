@@ -1,10 +1,9 @@
 """What the scheduler may know about attempts before paying for them: never a verdict or a time."""
 
-import zlib
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +11,19 @@ from scipy.sparse import csr_matrix
 
 from leansieve.records import Row
 from leansieve.records.schema import theorem_of
+from leansieve.sieve.faults import openings
 from leansieve.syntax.header import bare_code
 from leansieve.syntax.lexer import code_tokens
 from leansieve.system.parallel import mapped
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
-_WORD_SLOTS = 2**15
+
+class _Features(NamedTuple):
+    length: float
+    words: list[str]
+    openings: list[int]
 
 
 @dataclass(frozen=True)
@@ -26,57 +31,94 @@ class Candidates:
     theorems: NDArray[np.int64]
     """Each attempt's theorem, as a number."""
     lengths: Floats
+    vocabulary: dict[str, int]
     words: Any
-    """A sparse matrix: which words each proof uses."""
+    """A sparse matrix: which words of the vocabulary each proof uses."""
+    openings: NDArray[np.uint32]
+    """See `faults.openings`. Each attempt's begin at its place in `opening_starts`."""
+    opening_starts: Indices
+    originals: Indices
+    """Of each attempt, the first on its theorem that has the same code."""
     hopeless: NDArray[np.bool_]
     """Holds a `sorry`, or repeats another attempt. These go last, but are still checked."""
     tie_breaks: Floats
     """From the text, because a file's order and ids can give verdicts away."""
-    scores: Floats | None = None
-    """The verifier's `p_valid`."""
+    scores: Floats
+    """The verifier's `p_valid`, or NaN."""
 
     @classmethod
     def of(cls, rows: Iterable[Row]) -> Self:
-        numbers: dict[str, int] = {}
-        theorems, lengths, hashes, scores = array("q"), array("d"), array("q"), array("d")
+        numbers, vocabulary = dict[str, int](), dict[str, int]()
+        theorems, lengths, codes, scores = array("q"), array("d"), array("q"), array("d")
         slots, starts, sorries = array("i"), array("q", [0]), array("b")
-        for row, (length, words, has_sorry) in mapped(_features, rows):
+        hashes, hash_starts = array("I"), array("q", [0])
+        for row, own in mapped(_features, rows):
             theorems.append(numbers.setdefault(theorem_of(row), len(numbers)))
-            lengths.append(length)
-            hashes.append(zlib.crc32(row["lean"].encode()) if row.get("lean") else -len(lengths))
-            sorries.append(has_sorry)
-            slots.extend(words)
+            lengths.append(own.length)
+            codes.append(own.openings[-1] if own.openings else -len(lengths))
+            sorries.append("sorry" in own.words or "admit" in own.words)
+            slots.extend(vocabulary.setdefault(word, len(vocabulary)) for word in own.words)
             starts.append(len(slots))
+            hashes.extend(own.openings)
+            hash_starts.append(len(hashes))
             scores.append(np.nan if row.get("p_valid") is None else row["p_valid"])
         counts = np.diff(starts)
         values = np.repeat((1 / np.sqrt(np.maximum(counts, 1))).astype(np.float32), counts)
-        keys = np.array(theorems, dtype=np.int64) * 2**33 + np.array(hashes, dtype=np.int64)
-        repeated = np.ones(len(keys), dtype=bool)
-        repeated[np.unique(keys, return_index=True)[1]] = False
-        found = cls(
+        keys = np.array(theorems, dtype=np.int64) * 2**33 + np.array(codes, dtype=np.int64)
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        return cls(
             np.array(theorems, dtype=np.int64),
             np.array(lengths),
-            csr_matrix((values, slots, starts), shape=(len(keys), _WORD_SLOTS)),
-            np.array(sorries, dtype=bool) | repeated,
-            np.array(hashes, dtype=np.int64) * 2654435761 % 2**32 / 2**32,
+            vocabulary,
+            csr_matrix((values, slots, starts), shape=(len(keys), len(vocabulary))),
+            np.asarray(hashes),
+            np.asarray(hash_starts),
+            firsts[places],
+            np.array(sorries, dtype=bool) | (firsts[places] != np.arange(len(keys))),
+            np.array(codes, dtype=np.int64) * 2654435761 % 2**32 / 2**32,
+            np.array(scores),
         )
-        return found.scored(np.array(scores))
 
     @property
     def theorem_count(self) -> int:
         return int(self.theorems.max(initial=-1)) + 1
 
     def scored(self, scores: Floats | None) -> Self:
-        if scores is None or np.isnan(scores).all():
-            return replace(self, scores=None)
-        return replace(self, scores=np.nan_to_num(scores, nan=float(np.nanmedian(scores))))
+        return replace(
+            self, scores=np.full(len(self.lengths), np.nan) if scores is None else scores
+        )
+
+    def begins_with(self, attempt: int, opening: int) -> bool:
+        start, stop = self.opening_starts[attempt : attempt + 2]
+        return opening in self.openings[start:stop]
+
+    def traits(self) -> Floats:
+        """Columns: a constant, then the length and the score, each apart from its theorem's mean,
+        and as that mean."""
+        length = np.log1p(self.lengths)
+        is_scored, score = ~np.isnan(self.scores), np.zeros_like(length)
+        if is_scored.any():
+            # Ranks, so that a verifier that is sure and wrong cannot bury a theorem.
+            ordered = np.sort(self.scores[is_scored])
+            ranks = sum(ordered.searchsorted(self.scores[is_scored], side) for side in _SIDES)
+            score[is_scored] = (ranks / len(ordered) - 1) * 3**0.5
+        columns = [np.ones_like(length)]
+        for values, known in (
+            (length - length.mean(), np.ones_like(is_scored)),
+            (score, is_scored),
+        ):
+            means = np.bincount(self.theorems, values) / np.bincount(self.theorems, known).clip(1)
+            columns += [known * (values - means[self.theorems]), means[self.theorems]]
+        return np.column_stack(columns)
 
 
-def _features(row: Row) -> tuple[float, list[int], bool]:
+_SIDES: tuple[Any, ...] = ("left", "right")
+
+
+def _features(row: Row) -> _Features:
     if row.get("lean") is None:
-        return row["length"], [], False
+        return _Features(row["length"], [], [])
     code = bare_code(row["lean"])
     proof = code_tokens(code[max(code.find(":= by"), 0) :])
     words = sorted({word.text for word in proof if word.kind == "name" and len(word.text) > 2})
-    slots = [zlib.crc32(word.encode()) % _WORD_SLOTS for word in words]
-    return len(code), slots, "sorry" in words or "admit" in words
+    return _Features(len(code), words, list(openings(row["lean"]).values()))

@@ -1,92 +1,81 @@
-"""An online logistic model of whether an attempt is valid, fitted to the verdicts paid for."""
+"""The chance that an attempt is valid, fitted to the verdicts paid for.
+
+Its log-odds are a sum over its traits and words, plus its theorem's ease, which nobody knows.
+Each theorem keeps a distribution over a grid of eases. So a failure counts for as much as it
+surprises, and the same numbers tell how many theorems can still be proved.
+"""
+
+from array import array
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.sparse import csr_matrix
 from scipy.special import expit
-from scipy.stats import rankdata
 
-from leansieve.sieve.candidates import Candidates, Floats
-from leansieve.sieve.trust import is_telling
+from leansieve.sieve.candidates import Candidates, Floats, Indices
+from leansieve.sieve.fitting import MOST_ROWS, Weights
 
-_RECENT = 20_000
-_HOPELESS = -12.0
-_WORD_VARIANCE = 1.0
-# Each weight's prior mean and variance. Before any verdict they give the order that does well
-# without a model: short first, halved for each failure. The verifier has to earn its weight.
+_GRID = np.linspace(-3, 3, 13)
+_LOG_PRIOR = -(_GRID**2) / 2
+# Before any verdict these put short attempts first, and follow a verifier a little.
 _PRIORS = {
-    "bias": (0.0, 4.0),
-    "length": (-0.8, 0.1),
-    "theorem's length": (0.0, 0.1),
-    "score": (0.0, 0.25),
-    "theorem's score": (0.0, 0.1),
-    "failures": (-0.1, 0.003),
-    "log failures": (-1.2, 0.25),
+    "bias": (-1.0, 2.0),
+    "length": (-0.8, 0.4),
+    "theorem's length": (-1.2, 0.5),
+    "score": (0.6, 0.6),
+    "theorem's score": (0.4, 0.6),
+    "spread of ease": (2.5, 0.4),
 }
-_SCORES = slice(3, 5)
+_WORD_SPREAD = 2.0
 
 
 class Chances:
     def __init__(self, candidates: Candidates) -> None:
         self._candidates = candidates
-        length = np.log1p(candidates.lengths)
-        length -= length.mean()
-        score = np.zeros_like(length)
-        if candidates.scores is not None:
-            # Ranks, so that a verifier that is sure and wrong cannot bury a theorem.
-            score = rankdata(candidates.scores)
-            score = (score - score.mean()) / max(score.std(), 1e-6)
-        columns = length, self._by_theorem(length), score, self._by_theorem(score)
-        self._fixed = np.column_stack([np.ones_like(length), *columns])
-        self._means, self._variances = np.array(list(_PRIORS.values())).T
-        self._weights = self._means.copy()
-        self._word_weights = np.zeros(candidates.words.shape[1])
-        self._verdicts: list[tuple[int, int, bool]] = []
+        self._weights = Weights(candidates, list(_PRIORS.values()), _WORD_SPREAD)
+        self._attempts, self._valid = array("q"), array("b")
+        self._odds = np.zeros(len(candidates.theorems))
+        self._evidence = np.zeros((candidates.theorem_count, len(_GRID)))
+        """Each theorem's log-likelihood at each ease."""
 
-    def _by_theorem(self, values: Floats) -> Floats:
-        theorems = self._candidates.theorems
-        return np.asarray((np.bincount(theorems, values) / np.bincount(theorems))[theorems])
+    def observe(self, attempt: int, valid: bool) -> None:
+        self._attempts.append(attempt)
+        self._valid.append(valid)
+        odds = self._odds[attempt] + self._weights.last * _GRID
+        self._evidence[self._candidates.theorems[attempt]] += _log_likelihood(odds, valid)
 
-    def observe(self, attempt: int, earlier_failures: int, valid: bool) -> None:
-        if not self._candidates.hopeless[attempt]:
-            self._verdicts.append((attempt, earlier_failures, valid))
+    def refit(self, traits: Floats, learns: bool) -> None:
+        attempts, valid = np.array(self._attempts), np.array(self._valid)[:, None]
+        theorems = self._candidates.theorems[attempts]
+        # Whole theorems, because a part of one's verdicts would misstate its ease.
+        kept = theorems % (1 + len(attempts) // MOST_ROWS) == 0
+        if learns and kept.any():
+            self._fit(traits, attempts[kept], valid[kept])
+        self._odds = self._weights.sums(traits) + 1e-6 * self._candidates.tie_breaks
+        odds = self._odds[attempts, None] + self._weights.last * _GRID
+        self._evidence[:] = 0
+        np.add.at(self._evidence, theorems, _log_likelihood(odds, valid))
 
-    def refit(self) -> None:
-        del self._verdicts[:-_RECENT]
-        if not self._verdicts:
-            return
-        attempts, failures, valid = np.array(self._verdicts).T
-        dense = np.column_stack([self._fixed[attempts], failures, np.log1p(failures)])
-        words = self._candidates.words[attempts]
-        unscored = self._weights.copy()
-        unscored[_SCORES] = 0
-        chances = expit(dense @ unscored + words @ self._word_weights)
-        if not is_telling(dense[:, _SCORES], chances, valid, failures > 0):
-            dense[:, _SCORES] = self._weights[_SCORES] = 0
-        used = np.unique(words.indices)
-        words = words[:, used]
-        spread = np.sqrt(np.concatenate([self._variances, np.full(len(used), _WORD_VARIANCE)]))
-        means, split = np.concatenate([self._means, np.zeros(len(used))]), len(_PRIORS)
+    def _fit(self, traits: Floats, attempts: Indices, valid: Floats) -> None:
+        owners = np.unique(self._candidates.theorems[attempts], return_inverse=True)[1]
+        by_theorem = csr_matrix((np.ones(len(owners)), (owners, np.arange(len(owners)))))
 
-        def loss(deviations: Floats) -> tuple[float, Floats]:
-            weights = means + deviations * spread
-            odds = dense @ weights[:split] + words @ weights[split:]
-            errors = expit(odds) - valid
-            gradient = np.concatenate([errors @ dense, words.T @ errors]) * spread + deviations
-            return np.logaddexp(
-                0, odds
-            ).sum() - odds @ valid + deviations @ deviations / 2, gradient
+        def loss(sums: Floats, spread: Floats) -> tuple[float, Floats, Floats]:
+            odds = sums[:, None] + spread * _GRID
+            joint = by_theorem @ _log_likelihood(odds, valid) + _LOG_PRIOR
+            totals = np.logaddexp.reduce(joint, axis=1, keepdims=True)
+            errors = np.exp(joint - totals)[owners] * (expit(odds) - valid)
+            return -totals.sum(), errors.sum(1), np.array([errors.sum(0) @ _GRID])
 
-        start = (np.concatenate([self._weights, self._word_weights[used]]) - means) / spread
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 30})
-        weights = means + found.x * spread
-        self._weights, self._word_weights[used] = weights[:split], weights[split:]
+        self._weights.fit(traits, attempts, loss)
 
-    def log_odds(self) -> Floats:
-        """Of every attempt, were it its theorem's first."""
-        candidates = self._candidates
-        odds = self._fixed @ self._weights[:-2] + candidates.words @ self._word_weights
-        return np.asarray(odds + _HOPELESS * candidates.hopeless + 1e-6 * candidates.tie_breaks)
+    def of(self, theorem: int, attempts: Indices, shifts: Floats) -> tuple[Floats, float]:
+        """Each attempt's chance with its log-odds shifted, and the chance that any is valid."""
+        joint = self._evidence[theorem] + _LOG_PRIOR
+        eases = np.exp(joint - joint.max())
+        eases /= eases.sum()
+        chances = expit((self._odds[attempts] + shifts)[:, None] + self._weights.last * _GRID)
+        return chances @ eases, float(1 - (1 - chances).prod(0) @ eases)
 
-    def failure_weights(self) -> tuple[float, float]:
-        """For the count and for its logarithm. A failure is never good news."""
-        return min(self._weights[-2], 0.0), min(self._weights[-1], 0.0)
+
+def _log_likelihood(odds: Floats, valid: Floats | bool) -> Floats:
+    return np.asarray(odds * valid - np.logaddexp(0, odds))

@@ -5,10 +5,10 @@ from bisect import bisect_left
 
 import numpy as np
 
-_SHORTEST = 1.0
+_SHORTEST = 0.3
 _STEP = 1.5
-_RUNGS = 24
-_CUT_COST = 0.5
+_RUNGS = 27
+_CUT_COST = 0.1
 """Seconds that cutting a check short costs beyond its limit."""
 _GOOD_ENOUGH = 0.8
 """Of the best rate. A cut check starts over, so the longest limit that is this good wins."""
@@ -29,6 +29,8 @@ class Limits:
         """For an attempt at each rung, the limit to give it."""
         self.rates: list[float] = []
         """Its proofs per second under that limit, over those of an untried attempt."""
+        self.whole_seconds: list[float] = []
+        """What it is expected to take if nothing cuts it short."""
         self.refit()
 
     def observe(self, rung: int, limit: int, seconds: float, ended: bool, valid: bool) -> None:
@@ -51,13 +53,14 @@ class Limits:
         proves = (np.array(self._valid) + _PRIOR_CHECKS * _PRIOR_END * valid_share / 2) / reached
         stays = widths * (1 - ends / 2)
         stays[0] = (self._time_in_first + stays[0]) / (self._reached[0] + 1)
-        self.best, rates = [], []
+        self.best, self.whole_seconds, rates = [], [], []
         for rung in range(len(tops)):
             survives = np.cumprod(1 - ends[rung:])
             arrives = np.concatenate([[1.0], survives[:-1]])
             cost = tops[rung] - widths[rung] + np.cumsum(arrives * stays[rung:])
             rate = np.cumsum(arrives * proves[rung:]) / (cost + survives * _CUT_COST)
             chosen = int(np.flatnonzero(rate >= _GOOD_ENOUGH * rate.max())[-1])
+            self.whole_seconds.append(float(cost[-1]))
             self.best.append(rung + chosen)
             rates.append(float(rate[chosen]))
         self.rates = [rate / rates[0] for rate in rates]

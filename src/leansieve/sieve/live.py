@@ -1,13 +1,15 @@
 """Runs the sieve's checks on real Lean, resumably."""
 
-import math
 from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from typing import cast
 
 from leansieve.lean.pool import LeanPool
-from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.records import Journal, Json
+from leansieve.lean.store import VerdictStore
+from leansieve.lean.verdict import Attempt
+from leansieve.records import Journal, Json, Row
+from leansieve.sieve.faults import fault_of
 from leansieve.sieve.scheduler import Check, Scheduler
 from leansieve.system.on_disk import DiskList
 
@@ -18,17 +20,29 @@ def live_checks(
     scheduler: Scheduler,
     attempts: DiskList[Attempt],
     pool: LeanPool,
+    store: VerdictStore | None,
     journal: Journal,
-    budget: float = math.inf,
 ) -> Generator[Json, None, None]:
     """Each check with its verdict's fields, those of a killed run first."""
+
+    def checked(attempt: Attempt, limit: float) -> Json:
+        if store and (stored := store.get(attempt)):
+            return {**stored.fields(attempt.lean), "seconds": 0.0, "stored": stored.seconds}
+        verdict = pool.check(attempt, limit)
+        # The store takes a time-out for one at the longest limit.
+        if store and (verdict.outcome != "timeout" or limit >= scheduler.plan.longest):
+            store.put(attempt, verdict)
+        return dict(verdict.fields(attempt.lean))
+
+    budget = scheduler.plan.budget
     for entry in journal:
         # A check that the budget cut, not its own limit, has taught nothing.
         if entry["limit_rung"] is not None:
-            _observe(scheduler, scheduler.begin(entry["attempt"], entry["limit_rung"]), entry)
+            made = scheduler.begin(entry["attempt"], entry["limit_rung"])
+            _observe(scheduler, made, entry, attempts[made.attempt])
         budget -= entry["seconds"]
         yield entry
-    running: dict[Future[Verdict], tuple[Check, float]] = {}
+    running: dict[Future[Json], tuple[Check, float]] = {}
     with ThreadPoolExecutor(pool.size) as threads, closing(pool):
         while True:
             while len(running) < pool.size:
@@ -39,26 +53,27 @@ def live_checks(
                 if (check := scheduler.next()) is None:
                     break
                 limit = min(check.limit, free)
-                running[threads.submit(pool.check, attempts[check.attempt], limit)] = check, limit
+                running[threads.submit(checked, attempts[check.attempt], limit)] = check, limit
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 check, limit = running.pop(future)
-                verdict = future.result()
-                cut_by_budget = verdict.outcome == "timeout" and limit < check.limit
-                entry = {
-                    **verdict.fields(attempts[check.attempt].lean),
-                    "attempt": check.attempt,
-                    "limit": limit,
-                    "limit_rung": None if cut_by_budget else check.limit_rung,
-                }
+                entry = future.result() | {"attempt": check.attempt, "limit": limit}
+                cut_by_budget = _was_cut(entry) and limit < check.limit
+                entry["limit_rung"] = None if cut_by_budget else check.limit_rung
                 journal.append(entry)
                 if not cut_by_budget:
-                    _observe(scheduler, check, entry)
+                    _observe(scheduler, check, entry, attempts[check.attempt])
                 budget -= entry["seconds"]
                 yield entry
 
 
-def _observe(scheduler: Scheduler, check: Check, entry: Json) -> None:
-    outcome = entry["outcome"]
-    scheduler.observe(check, outcome == "valid", entry["seconds"], outcome == "timeout")
+def _was_cut(entry: Json) -> bool:
+    """A stored time-out is final."""
+    return bool(entry["outcome"] == "timeout" and "stored" not in entry)
+
+
+def _observe(scheduler: Scheduler, check: Check, entry: Json, attempt: Attempt) -> None:
+    fault = fault_of(cast(Row, entry | {"lean": attempt.lean}))
+    seconds = entry["stored" if "stored" in entry else "seconds"]
+    scheduler.observe(check, entry["outcome"], seconds, _was_cut(entry), fault)

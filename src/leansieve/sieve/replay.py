@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from leansieve.dataset.labels import outcome_of
 from leansieve.records import Row
-from leansieve.sieve.candidates import Candidates
+from leansieve.sieve.faults import Fault, fault_of
 from leansieve.sieve.scheduler import Scheduler
 
 
@@ -17,35 +17,36 @@ class Paid(NamedTuple):
     limit: float
 
 
-Recorded = tuple[str, float]
-"""An outcome and its seconds."""
+class Recorded(NamedTuple):
+    outcome: str
+    seconds: float
+    fault: Fault
 
 
-def can_replay(row: Row) -> bool:
-    return row.get("seconds") is not None and outcome_of(row) is not None
+def can_replay(row: Row, longest: float = math.inf) -> bool:
+    """A time-out that has no time can be charged only at a limit."""
+    outcome = outcome_of(row)
+    is_timed = row.get("seconds") is not None or (outcome == "timeout" and longest < math.inf)
+    return is_timed and outcome is not None
 
 
 def recorded(row: Row) -> Recorded:
-    return str(outcome_of(row)), float(row["seconds"])
+    seconds = row.get("seconds")
+    return Recorded(str(outcome_of(row)), math.inf if seconds is None else seconds, fault_of(row))
 
 
-def replay(
-    candidates: Candidates,
-    results: Sequence[Recorded],
-    longest: float = math.inf,
-    budget: float = math.inf,
-    learns: bool = True,
-) -> Iterator[Paid]:
+def replay(scheduler: Scheduler, results: Sequence[Recorded]) -> Iterator[Paid]:
     """A check under the limit T costs min(T, seconds), and only then shows its outcome."""
-    scheduler = Scheduler(candidates, longest, learns)
+    budget = scheduler.plan.budget
     while budget > 0 and (check := scheduler.next()):
-        outcome, seconds = results[check.attempt]
-        limit = min(check.limit, budget)
-        if was_cut := seconds > limit:
-            outcome, seconds = "timeout", limit
-        budget -= seconds
-        scheduler.observe(check, outcome == "valid", seconds, was_cut)
-        yield Paid(check.attempt, outcome, seconds, limit)
+        result, limit = results[check.attempt], min(check.limit, budget)
+        if was_cut := result.seconds > limit:
+            result = Recorded("timeout", limit, Fault())
+        budget -= result.seconds
+        # A check that the budget cut, not its own limit, has taught nothing.
+        if not (was_cut and limit < check.limit):
+            scheduler.observe(check, result.outcome, result.seconds, was_cut, result.fault)
+        yield Paid(check.attempt, result.outcome, result.seconds, limit)
 
 
 def confirmation_times(checks: Iterable[Paid], provable: int) -> list[float]:

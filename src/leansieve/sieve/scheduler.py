@@ -2,19 +2,39 @@
 
 import heapq
 import math
-from array import array
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from leansieve.sieve.candidates import Candidates
+from leansieve.sieve.candidates import Candidates, Floats, Indices
 from leansieve.sieve.chances import Chances
+from leansieve.sieve.costs import Costs
+from leansieve.sieve.faults import Fault
 from leansieve.sieve.limits import Limits
 
 _REFIT_GROWTH = 1.2
-_LENGTH_COST = 0.3
-"""A check's time grows about as this power of its length."""
+# Shifts of an attempt's log-odds.
+_HOPELESS = -12.0
+_FAILED_OPENING = -7.0
+_UNKNOWN_NAME = -4.0
+_CUT_SHORT = -1.0
+_WHILE_RUNNING = 0.3
+"""For each of its checks that is running, a theorem's promise shrinks so, and workers spread out."""
+_MOST_WASTE = 0.05
+"""Of a whole run's time. A check that is cut short is paid for twice if the run goes to its end."""
+_DOUBT = 1.0
+"""Standard deviations that are added to the theorems thought to be left, before stopping."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    longest: float = math.inf
+    """The longest time limit."""
+    budget: float = math.inf
+    recall: float | None = None
+    proofs: int = 1
 
 
 class Check(NamedTuple):
@@ -22,120 +42,187 @@ class Check(NamedTuple):
     rung: int
     limit_rung: int
     limit: float
-    earlier_failures: int
 
 
-@dataclass(slots=True)
-class _Theorem:
-    untried: "array[int]" = field(default_factory=lambda: array("i"))
-    """The most promising last."""
-    cut_short: dict[int, int] = field(default_factory=dict)
-    """Attempts that outlasted a limit, with their rungs."""
-    failures: int = 0
-    """A check that is still running counts as one, so that workers spread out."""
-    seconds: float = 0.0
-    checks: int = 0
-    confirmed: bool = False
-    version: int = 0
+class Prospect(NamedTuple):
+    attempts: Indices
+    rates: Floats
+    """Expected proofs per second."""
+    seconds: Floats
+    provable: float
+    """The chance that one of these attempts is valid."""
+
+
+Scoring = Callable[["Scheduler"], Floats | None]
+"""Asked before each refit. Answers with all the scores if it has new ones."""
 
 
 class Scheduler:
     """Learns only from `observe`, which is called with what a check has cost and shown."""
 
-    def __init__(self, candidates: Candidates, longest: float, learns: bool = True) -> None:
-        self._candidates, self._learns = candidates, learns
-        self._chances, self._limits = Chances(candidates), Limits(longest)
-        # A view gives plain numbers as fast as a list does, without an object for each.
-        self._owners = candidates.theorems.data
-        self._theorems = [_Theorem() for _ in range(candidates.theorem_count)]
-        self._is_untried = np.ones(len(self._owners), dtype=bool)
-        self._costs = (candidates.lengths + 1) ** _LENGTH_COST
+    def __init__(
+        self,
+        candidates: Candidates,
+        plan: Plan,
+        scoring: Scoring | None = None,
+        learns: bool = True,
+    ) -> None:
+        self._candidates, self.plan, self._scoring, self._learns = candidates, plan, scoring, learns
+        self._chances, self._costs = Chances(candidates), Costs(candidates)
+        self._limits, self._traits = Limits(plan.longest), candidates.traits()
+        owners, count = candidates.theorems, candidates.theorem_count
+        self._order = np.argsort(owners, kind="stable")
+        self._starts = np.searchsorted(owners[self._order], np.arange(count + 1))
+        self._users = candidates.words.astype(bool).tocsc()
+        self._is_open = np.ones(len(owners), dtype=bool)
+        self._rungs = np.zeros(len(owners), dtype=np.int8)
+        self._shifts = np.where(candidates.hopeless, _HOPELESS, 0.0)
+        self._proofs, self._running, self._versions = np.zeros((3, count), dtype=np.int64)
+        self._provable, self._seconds_left, self._wasted = np.zeros((3, count))
         self._observed = self._next_refit = 0
-        self._seconds = 0.0
+        self.seconds = 0.0
+        """Of Lean, so far."""
         self._heap: list[tuple[float, int, int, int]] = []
 
     def _refit(self) -> None:
-        if self._learns:
-            self._chances.refit()
+        if self._scoring and self._next_refit and (scores := self._scoring(self)) is not None:
+            self._traits = self._candidates.scored(scores).traits()
+        self._chances.refit(self._traits, self._learns)
+        self._costs.refit(self._traits)
         self._limits.refit()
-        odds = self._chances.log_odds()
-        self._odds, self._relative_costs = odds.data, self._costs.data
-        self._failure_weights = self._chances.failure_weights()
-        self._typical = (self._seconds + 1e-3) / (self._observed + 1)
-        untried = np.flatnonzero(self._is_untried)
-        promise = -np.logaddexp(0, -odds[untried]) - np.log(self._costs[untried])
-        for theorem in self._theorems:
-            del theorem.untried[:]
-        for attempt in untried[np.argsort(promise)].data:
-            self._theorems[self._owners[attempt]].untried.append(attempt)
-        self._heap = []
-        for number in range(len(self._theorems)):
-            self._offer(number)
+        self._rates, self._heap = np.array(self._limits.rates), []
+        self._whole_seconds = np.array(self._limits.whole_seconds)
+        for theorem in range(len(self._proofs)):
+            self._offer(theorem)
         # A refit touches every attempt, so with many attempts it waits for more verdicts.
-        at_least = self._observed + 4 + len(self._owners) // 300
+        at_least = self._observed + 4 + len(self._is_open) // 300
         self._next_refit = max(at_least, int(self._observed * _REFIT_GROWTH))
 
-    def _offer(self, number: int) -> None:
+    def _open_attempts(self, theorem: int) -> Indices:
+        attempts = self._order[self._starts[theorem] : self._starts[theorem + 1]]
+        return np.asarray(attempts[self._is_open[attempts]])
+
+    def _prospect(self, theorem: int) -> Prospect | None:
+        if self._proofs[theorem] >= self.plan.proofs or not len(
+            own := self._open_attempts(theorem)
+        ):
+            return None
+        chances, provable = self._chances.of(theorem, own, self._shifts[own])
+        seconds = self._costs.of(theorem, own)
+        return Prospect(own, chances * self._rates[self._rungs[own]] / seconds, seconds, provable)
+
+    def prospects(self) -> Iterator[Prospect]:
+        """Of the theorems that are still in the queue, the most promising first."""
+        offers = (offer for offer in sorted(self._heap) if offer[3] == self._versions[offer[2]])
+        return filter(None, (self._prospect(offer[2]) for offer in offers))
+
+    def _offer(self, theorem: int) -> None:
         """Puts the theorem's best attempt in the queue, in place of any earlier offer."""
-        theorem = self._theorems[number]
-        theorem.version += 1
-        if theorem.confirmed or not (theorem.untried or theorem.cut_short):
-            return
-        linear, logarithmic = self._failure_weights
-        shift = linear * theorem.failures + logarithmic * math.log1p(theorem.failures)
-        options = list(theorem.cut_short.items())
-        options += [(theorem.untried[-1], 0)] if theorem.untried else []
-
-        def rate_of(attempt: int, rung: int) -> float:
-            against = 1 + math.exp(min(-self._odds[attempt] - shift, 700))
-            return self._limits.rates[rung] / against / self._relative_costs[attempt]
-
-        rate, attempt = max((rate_of(attempt, rung), attempt) for attempt, rung in options)
-        slowness = (theorem.seconds / self._typical + 2) / (theorem.checks + 2)
-        heapq.heappush(self._heap, (-rate / slowness, attempt, number, theorem.version))
+        self._versions[theorem] += 1
+        self._provable[theorem] = self._seconds_left[theorem] = 0
+        if prospect := self._prospect(theorem):
+            self._provable[theorem] = 0 if self._proofs[theorem] else prospect.provable
+            whole = self._whole_seconds[self._rungs[prospect.attempts]].sum()
+            self._seconds_left[theorem] = (1 - prospect.provable) * whole
+            best = prospect.rates.argmax()
+            rate = float(prospect.rates[best]) * _WHILE_RUNNING ** int(self._running[theorem])
+            offer = -rate, int(prospect.attempts[best]), theorem, int(self._versions[theorem])
+            heapq.heappush(self._heap, offer)
 
     @property
     def usual_limit(self) -> float:
         return self._limits.seconds[self._limits.best[0]]
 
+    def final_estimate(self) -> float:
+        """Of the theorems that have a valid attempt, and no confirmed one."""
+        if not self._next_refit:
+            self._refit()
+        return float(self._provable.sum())
+
+    def unproved(self) -> list[list[int]]:
+        """Each unconfirmed theorem's distinct attempts. Short ones, which are quickest to mend, first."""
+        lengths, originals = self._candidates.lengths, self._candidates.originals
+        found = (
+            np.unique(originals[self._order[self._starts[theorem] : self._starts[theorem + 1]]])
+            for theorem in np.flatnonzero(self._proofs == 0)
+        )
+        ordered = [own[np.argsort(lengths[own], kind="stable")].tolist() for own in found]
+        return sorted(ordered, key=lambda own: lengths[own[0]])
+
+    def _has_recall(self) -> bool:
+        if self.plan.recall is None or self.plan.recall >= 1:
+            return False
+        left = self._provable.sum() + _DOUBT * math.sqrt(self._provable.sum())
+        confirmed = np.count_nonzero(self._proofs)
+        if confirmed < self.plan.recall * (confirmed + left):
+            return False
+        # The theorems that it has confirmed still get all the proofs that were asked for.
+        lacking = np.flatnonzero((self._proofs > 0) & (self._proofs < self.plan.proofs))
+        return not any(len(self._open_attempts(theorem)) for theorem in lacking.tolist())
+
+    def _may_cut(self) -> bool:
+        whole = self.seconds + self._seconds_left.sum()
+        stops_early = (self.plan.recall or 1) < 1 or self.plan.budget < whole
+        return bool(stops_early or self._wasted.sum() <= _MOST_WASTE * whole)
+
     def next(self) -> Check | None:
-        """None when nothing is left, unless a running check is cut short."""
+        """None when nothing is left to do, unless a running check changes that."""
         if self._observed >= self._next_refit:
             self._refit()
-        while self._heap:
-            _, attempt, number, version = heapq.heappop(self._heap)
-            if version == self._theorems[number].version:
-                check = self.begin(attempt)
-                self._offer(number)
-                return check
+        while self._heap and not self._has_recall():
+            _, attempt, theorem, version = heapq.heappop(self._heap)
+            if version == self._versions[theorem]:
+                best = self._limits.best[self._rungs[attempt]]
+                return self.begin(attempt, best if self._may_cut() else len(self._rates) - 1)
         return None
 
-    def begin(self, attempt: int, limit_rung: int | None = None) -> Check:
+    def begin(self, attempt: int, limit_rung: int) -> Check:
         """Marks a check as running. Resuming calls this with the checks already made."""
-        theorem = self._theorems[self._owners[attempt]]
-        rung = theorem.cut_short.pop(attempt, 0)
-        earlier_failures = theorem.failures
-        if self._is_untried[attempt]:
-            self._is_untried[attempt] = False
-            theorem.failures += 1
-            if theorem.untried and theorem.untried[-1] == attempt:
-                theorem.untried.pop()
-        if limit_rung is None:
-            limit_rung = self._limits.best[rung]
-        return Check(attempt, rung, limit_rung, self._limits.seconds[limit_rung], earlier_failures)
+        theorem = int(self._candidates.theorems[attempt])
+        self._is_open[attempt] = False
+        self._running[theorem] += 1
+        if self._next_refit:
+            provable = self._provable[theorem]
+            self._offer(theorem)
+            self._provable[theorem] = provable  # Its running check is not yet known to fail.
+        return Check(
+            attempt, int(self._rungs[attempt]), limit_rung, self._limits.seconds[limit_rung]
+        )
 
-    def observe(self, check: Check, valid: bool, seconds: float, was_cut: bool) -> None:
-        number = self._owners[check.attempt]
-        theorem = self._theorems[number]
+    def observe(
+        self, check: Check, outcome: str, seconds: float, was_cut: bool, fault: Fault
+    ) -> None:
+        attempt, valid = check.attempt, outcome == "valid"
+        theorem = int(self._candidates.theorems[attempt])
         self._limits.observe(check.rung, check.limit_rung, seconds, not was_cut, valid)
         self._observed += 1
-        if check.rung == 0:
-            self._chances.observe(check.attempt, check.earlier_failures, valid)
-            self._seconds += seconds
-            theorem.seconds += seconds
-            theorem.checks += 1
+        self._running[theorem] -= 1
+        self.seconds += seconds
+        if check.rung == 0 and not self._shifts[attempt]:
+            self._chances.observe(attempt, valid)
+            self._costs.observe(attempt, seconds)
         if was_cut and check.limit_rung + 1 < len(self._limits.seconds):
-            theorem.cut_short[check.attempt] = check.limit_rung + 1
-        theorem.confirmed |= valid
-        if self._next_refit:
+            self._is_open[attempt], self._rungs[attempt] = True, check.limit_rung + 1
+            self._shifts[attempt] = min(self._shifts[attempt], _CUT_SHORT)
+            self._wasted[theorem] += seconds
+        if valid:
+            self._proofs[theorem] += 1
+            self._wasted[theorem] = 0
+            others, originals = self._open_attempts(theorem), self._candidates.originals
+            self._is_open[others[originals[others] == originals[attempt]]] = False
+        affected = {theorem, *self._learn(theorem, fault)}
+        for number in affected if self._next_refit else ():
             self._offer(number)
+
+    def _learn(self, theorem: int, fault: Fault) -> list[int]:
+        """Returns the other theorems that it bears on."""
+        if fault.opening is not None:
+            for other in self._open_attempts(theorem).tolist():
+                if self._candidates.begins_with(other, fault.opening):
+                    self._shifts[other] = min(self._shifts[other], _FAILED_OPENING)
+        if (word := self._candidates.vocabulary.get(fault.unknown_name or "")) is None:
+            return []
+        users = self._users.indices[self._users.indptr[word] : self._users.indptr[word + 1]]
+        users = users[self._shifts[users] > _UNKNOWN_NAME]
+        self._shifts[users] = _UNKNOWN_NAME
+        return list(self._candidates.theorems[users].tolist())

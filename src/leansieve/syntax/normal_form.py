@@ -11,7 +11,7 @@ Words = Sequence[Token]
 
 _REACH_RIGHT = LOCAL_DEFINITIONS | {"∀", "∃", "fun", "if", "match"}
 """What follows one of these belongs to it, up to the closing bracket."""
-_LOOSER_THAN = {"→": {"↔"}, "∧": {"↔", "→", "∨"}}
+_LOOSER_THAN = {"↔": (), "→": ("↔",), "∨": ("↔", "→"), "∧": ("↔", "→", "∨")}
 _AS_FUNCTIONS = {"⌊": "floor", "⌈": "ceil", "norm": "abs", "rexp": "exp", "cexp": "exp"}
 _UNSPOKEN = frozenset("⌋⌉₊")
 _MOST_PARTS = 200
@@ -22,13 +22,13 @@ def hypotheses_and_conclusion(signature: Words, variables: set[str]) -> list[Wor
     """Each variable's type and each hypothesis, with conjunctions split, and then the conclusion."""
     if texts_of(signature[:2]) == [".", "{"]:  # Universe parameters.
         signature = signature[closing_index(signature, 1) + 1 :]
-    binders, claim = binders_and_claim(_in_plain_notation(signature, variables))
+    binders, claim = binders_and_claim(in_plain_notation(signature, variables))
     given = [binder.type for binder in binders for _ in range(len(binder.names) or 1)]
-    while len(given) < _MOST_PARTS and (claim := _unbracketed(claim)):
+    while len(given) < _MOST_PARTS and (claim := unbracketed(claim)):
         if claim[0].text == "∀":
             comma = length_before(texts_of(claim), ",")
             given, claim = [*given, *_quantified(claim[1:comma])], claim[comma + 1 :]
-        elif len(parts := _split(claim, "→")) > 1:
+        elif len(parts := split_at(claim, "→")) > 1:
             given, claim = [*given, *parts[:-1]], parts[-1]
         else:
             break
@@ -52,7 +52,7 @@ def _conjuncts(hypotheses: list[Words]) -> list[Words]:
     done: list[Words] = []
     pending = hypotheses[::-1]
     while pending and len(done) + len(pending) < _MOST_PARTS:
-        parts = _split(_unbracketed(pending.pop()), "∧")
+        parts = split_at(unbracketed(pending.pop()), "∧")
         if len(parts) > 1:
             pending += parts[::-1]
         else:
@@ -60,13 +60,13 @@ def _conjuncts(hypotheses: list[Words]) -> list[Words]:
     return done + pending[::-1]
 
 
-def _unbracketed(words: Words) -> Words:
+def unbracketed(words: Words) -> Words:
     opened = next((index for index, word in enumerate(words) if word.text != "("), 0)
     around = min(list(depths(texts_of(words)))[opened : len(words) - opened], default=0)
     return words[around : len(words) - around] if 0 < around <= opened else words
 
 
-def _split(words: Words, connective: str) -> list[Words]:
+def split_at(words: Words, connective: str) -> list[Words]:
     """At the connective, if it is the outermost one."""
     cuts = [-1]
     for index, (word, depth) in enumerate(zip(words, depths(texts_of(words)), strict=True)):
@@ -79,7 +79,7 @@ def _split(words: Words, connective: str) -> list[Words]:
     return [words[cut + 1 : end] for cut, end in zip(cuts, [*cuts[1:], len(words)], strict=True)]
 
 
-def _in_plain_notation(words: Words, variables: set[str]) -> list[Token]:
+def in_plain_notation(words: Words, variables: set[str]) -> list[Token]:
     """Functions by name and before their argument: `7!` is `factorial 7`, and `|x|` is `abs (x)`."""
     plain: list[Token] = []
     opened: list[int] = []

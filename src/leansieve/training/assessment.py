@@ -41,6 +41,7 @@ def inference_config(recipe: Recipe, base: BaseModel) -> InferenceConfig:
         encoding=recipe.encoding,
         members=members,
         lexicon_share=recipe.lexicon.share,
+        length_weight=recipe.lexicon.length_weight,
     )
 
 

@@ -4,7 +4,7 @@ import heapq
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,12 +12,15 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from leansieve.model.clues import Library, cited, clues_of
 from leansieve.model.lexicon import Floats, Lexicon, LineNetwork
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of
+from leansieve.syntax.line_roles import line_roles
 from leansieve.system import LeansieveError, bar, digest, note, tracked
+from leansieve.system.parallel import mapped
 from leansieve.training.loss import pair_loss
-from leansieve.training.phrase_counts import Lesson, counted_phrases, lessons_of
+from leansieve.training.phrase_counts import Lesson, accepted_phrases, counted_phrases, lessons_of
 
 _MAX_ROWS = 100_000
 _NETWORKS = 4
@@ -40,21 +43,37 @@ class _Case:
     weight: float
 
 
-def fit_lexicon(rows: Iterable[Row], recipe: Recipe) -> Lexicon:
+def fit_lexicon(
+    rows: Iterable[Row], recipe: Recipe, accepted: Iterable[Row] = (), names: Collection[str] = ()
+) -> Lexicon:
+    """`accepted` must share no group with `rows`. `names` are the library's."""
     kept = heapq.nsmallest(_MAX_ROWS, rows, key=lambda row: digest(recipe.seed, group_of(row)))
     if len(kept) == _MAX_ROWS:
         note(f"The lexicon learns from a sample of the groups: {_MAX_ROWS} rows")
     if not (lessons := lessons_of(tracked(kept, "read lines"))):
         raise LeansieveError("lexicon: no training row has a line of code")
-    phrase_counts, features = counted_phrases(lessons)
+    phrase_counts, features = counted_phrases(lessons, accepted_phrases(accepted))
+    library = Library.of([*names, *_keywords(lessons)] if names else [])
+    sources = ((lesson.described.source, len(lesson.described.lines)) for lesson in lessons)
+    clues = tracked(mapped(lambda pair: clues_of(*pair, library), sources), "clues", len(lessons))
     cases = [
-        _Case(lesson, by_line, recipe.source_of(lesson.id).weight)
-        for lesson, by_line in zip(lessons, features, strict=True)
+        _Case(lesson, np.hstack([by_line, more]), recipe.source_of(lesson.id).weight)
+        for lesson, by_line, (_, more) in zip(lessons, features, clues, strict=True)
     ]
     torch.manual_seed(recipe.seed)
     rng = random.Random(recipe.seed)
     rounds = bar("train lexicon", unit="network", iterable=range(_NETWORKS))
-    return Lexicon(phrase_counts, nn.ModuleList(_fit_network(cases, rng) for _ in rounds))
+    return Lexicon(phrase_counts, nn.ModuleList(_fit_network(cases, rng) for _ in rounds), library)
+
+
+def _keywords(lessons: Sequence[Lesson]) -> Iterator[str]:
+    """Words such as `only`, which no library declares, from the lines that Lean surely ran."""
+    groups: dict[str, set[str]] = defaultdict(set)
+    for lesson in (lesson for lesson in lessons if lesson.valid):
+        for role in line_roles(lesson.described.source):
+            for word in cited(role) if role.zone in ("plain", "statement") else ():
+                groups[word].add(lesson.group)
+    return (word for word in groups if len(groups[word]) > 1 and "_" not in word)
 
 
 def _fit_network(cases: Sequence[_Case], rng: random.Random) -> LineNetwork:

@@ -11,6 +11,8 @@ from leansieve.dataset.labels import failing_line, label_of
 from leansieve.model.lexicon import Floats, PhraseCounts, features_of
 from leansieve.model.line_features import FAMILIES, LineFeatures, line_features
 from leansieve.records import Row, group_of, problem_of
+from leansieve.system.on_disk import KeySet
+from leansieve.system.parallel import mapped
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,26 @@ def lessons_of(rows: Iterable[Row]) -> list[Lesson]:
     return lessons
 
 
-def counted_phrases(lessons: Sequence[Lesson]) -> tuple[PhraseCounts, list[Floats]]:
+def accepted_phrases(rows: Iterable[Row]) -> PhraseCounts:
+    """From proofs that another Lean accepted, one of each group. They only count as passes."""
+    groups = KeySet()
+    texts = (row["lean"] for row in rows if groups.add(group_of(row)))
+    found = [own for _, own in mapped(_distinct_phrases, texts)]
+    phrases, passed = np.unique(
+        np.concatenate([np.zeros(0, np.uint32), *found]), return_counts=True
+    )
+    # Most phrases occur once, and would make the table several times as large.
+    counts = passed[passed > 1, None] * np.array([1, 0, 0, 0])
+    return PhraseCounts(phrases[passed > 1], counts.astype(np.float32))
+
+
+def _distinct_phrases(source: str) -> NDArray[np.uint32]:
+    return np.unique(line_features(source).phrases)
+
+
+def counted_phrases(
+    lessons: Sequence[Lesson], *more: PhraseCounts
+) -> tuple[PhraseCounts, list[Floats]]:
     """All the phrase counts, and each lesson's features. Those leave its own group out, or every
     phrase of a valid row would look well tried, as it will not on a new problem."""
     reached, failed = Counter[str](), Counter[str]()
@@ -52,7 +73,7 @@ def counted_phrases(lessons: Sequence[Lesson]) -> tuple[PhraseCounts, list[Float
     rates = {source: failed[source] / max(count, 1) for source, count in reached.items()}
     overall = failed.total() / max(reached.total(), 1)
     parts = {name: _group_counts(members, rates, overall) for name, members in groups.items()}
-    whole = _summed([(part.phrases, part.counts) for part in parts.values()])
+    whole = _summed([(part.phrases, part.counts) for part in (*parts.values(), *more)])
     features = []
     for lesson in lessons:
         phrases = lesson.described.phrases

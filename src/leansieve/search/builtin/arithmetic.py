@@ -19,10 +19,6 @@ def offers(view: View) -> Iterator[Offer]:
         yield from _products(view)
 
 
-def _is_nonlinear(view: View) -> bool:
-    return bool(re.search(r"[^\d\s] \* [^\d\s]| \^ |% [^\d\s]", view.claims))
-
-
 def _residues(view: View) -> Iterator[Offer]:
     quotient, again = view.fresh("q"), view.damping("∃")
     for fact in view.facts:
@@ -44,7 +40,7 @@ def _residues(view: View) -> Iterator[Offer]:
 
 
 def _ranges(view: View) -> Iterator[Offer]:
-    if not _is_nonlinear(view) and not view.calls and view.goal.target.unfolded != "Exists":
+    if not view.is_nonlinear and not view.calls and view.goal.target.unfolded != "Exists":
         return
     for var in view.numbers:
         if var.type.sort == "Int":
@@ -77,7 +73,7 @@ def _enumeration(view: View, names: list[str], bound: int) -> str:
 
 
 def _products(view: View) -> Iterator[Offer]:
-    if view.goal.target.sort not in (*ORDERS, "False") or not _is_nonlinear(view):
+    if view.goal.target.sort not in (*ORDERS, "False") or not view.is_nonlinear:
         return
     names = [var.name for var in view.numbers if var.name in words_of(view.claims)]
     roots = [f"{a} {sign} {b}" for sign in "-+" for a, b in combinations(names, 2)]

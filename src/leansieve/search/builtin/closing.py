@@ -4,9 +4,6 @@ from collections.abc import Iterator
 
 from leansieve.search.builtin.view import Offer, View, listed
 
-PATIENCE = {"exact?": 4.0}
-"""Its first call in a worker indexes the library."""
-
 
 def quick(view: View) -> Iterator[Offer]:
     if view.numbers and not view.calls and view.goal.target.unfolded != "Exists":

@@ -13,6 +13,7 @@ Offer = tuple[float, str]
 """A weight and a tactic. A weight of 1 is for a tactic that is worth trying on any goal."""
 
 NUMBERS = ("Nat", "Int")
+FIELDS = ("Real", "Rat", "Complex", "NNReal")
 ORDERS = ("LE.le", "LT.lt", "GE.ge", "GT.gt")
 
 
@@ -59,6 +60,24 @@ class View:
     def claims(self) -> str:
         """The target and the hypotheses, a line each."""
         return "\n".join([self.goal.target.text, *(fact.type.text for fact in self.facts)])
+
+    @cached_property
+    def is_nonlinear(self) -> bool:
+        return bool(re.search(r"[^\d\s] \* [^\d\s]| \^ |% [^\d\s]", self.claims))
+
+    @cached_property
+    def sorts(self) -> set[str]:
+        """Of the values that it speaks of."""
+        return {
+            *(own.type.sort for own in self.variables),
+            *(term.sort for term in self.goal.terms),
+        }
+
+    @cached_property
+    def numerals(self) -> list[int]:
+        """Those above 1, the target's first. Exponents are left out."""
+        found = map(int, re.findall(r"(?<!\^ )\b\d{1,9}\b", self.claims))
+        return [number for number in dict.fromkeys(found) if number > 1]
 
     def declared(self, kind: str) -> list[Declared]:
         return [declared for declared in self.declarations if declared.kind == kind]

@@ -82,7 +82,7 @@ def familiesKept := 4
 def Job.runAmong (job : Job) (families : IO.Ref (List Family)) (command : Syntax) (before : Command.State) :
     CheckM Command.State := do
   let some (position, shared) := withSharedSteps command | job.run (watched command) before false
-  let opening := String.Pos.Raw.extract job.input.inputString 0 position
+  let opening := (String.Pos.Raw.extract job.input.inputString 0 position, job.allMessages)
   let (found, others) := (← families.swap []).partition (·.opening == opening)
   let known := found.head?.getD { opening }
   let promise ← IO.Promise.new

@@ -101,7 +101,8 @@ def Session.commands (session : Session) (job : Job) : CheckM Progress := do
   let (header, start) ← parseHeader input
   unless header.raw.structEq session.header do reject "isolate" "other imports"
   let mut reusable ← session.previous.swap #[]
-  unless job.reuses do reusable := #[]
+  -- The messages of whole commands are not kept.
+  unless job.reuses && !job.allMessages do reusable := #[]
   let mut position := start
   let mut progress : Progress := { state := Command.mkState session.base }
   repeat

@@ -1,4 +1,5 @@
 import LeanSieve.Audit
+import LeanSieve.Products
 import LeanSieve.Tactics
 
 /-! The request loop: one JSON object a line in, one marked line out. -/
@@ -35,7 +36,7 @@ unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Optio
   | "check" =>
     let allMessages ← flag "allMessages"
     let job ← Job.of (← field String request "text") cancel
-    check session request { job with findings, allMessages, reuses := !allMessages && !(← flag "afresh") }
+    check session request { job with findings, allMessages, reuses := !(← flag "afresh") }
   | "prepare" =>
     session.prepare (← field (Array Name) request "scopes") (← field (Array String) request "examples")
       (← field String request "file") cancel
@@ -45,7 +46,8 @@ unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Optio
       (← field Evidence request "evidence")
     return .null
   | "statement" => toJson <$> session.readStatement (← field String request "text") cancel
-  | "theorem" => openTheorem theoremRef session (← field String request "text") cancel
+  | "theorem" =>
+    openTheorem theoremRef session (← field String request "text") (← field (Option String) request "context") cancel
   | "tactic" =>
     step theoremRef (← field Nat request "state") (← field String request "text")
       (← field Bool request "apart") (← field Bool request "allowNative") cancel

@@ -8,16 +8,26 @@ state. That state is restored, heartbeats included. Comments and layout do not m
 namespace LeanSieve
 open Lean Elab Tactic
 
+/-- What a step told its reader, with places in the file. -/
+structure Report where
+  /-- Empty in a check that ends at its first error. -/
+  messages : Array Message
+  /-- The proof's first error, if it is in this step. -/
+  failure : Option Failure
+  thrown : Option Exception
+
 structure KnownStep where
   /-- The place of the step before it, counted from 1. -/
   previous : Nat
   step : Syntax
   milliseconds : Nat
-  result : Except Failure (List MVarId × Term.SavedState)
+  report : Report
+  /-- None if the proof ended here. -/
+  result : Option (List MVarId × Term.SavedState)
 
 structure Family where
-  /-- The file through the theorem's `by`. -/
-  opening : String := ""
+  /-- The file through the theorem's `by`, and whether its checks gather every message. -/
+  opening : String × Bool := ("", false)
   /-- Holds the elaborated claim, in the form in which Lean's editor reuses it. -/
   snapshot : Option (Language.SnapshotTask Language.DynamicSnapshot) := none
   steps : Array KnownStep := #[]
@@ -42,17 +52,59 @@ def moved (old new : Syntax) (position : String.Pos.Raw) (isEnd := false) : Opti
     return found
   (starts new)[← (starts old).idxOf? position]?
 
-def Failure.movedTo (failure : Failure) (old new : Syntax) (oldMap newMap : FileMap) : Option Failure := do
-  let position ← moved old new (oldMap.ofPosition failure.error.pos)
-  let endPos ← failure.error.endPos.mapM fun stop => newMap.toPosition <$> moved old new (oldMap.ofPosition stop) true
-  return { failure with error := { failure.error with pos := newMap.toPosition position, endPos }
-                        step := ← moved old new (← failure.step) }
-
 /-- The text that a step was parsed from. -/
 def fileMapOf (step : Syntax) : FileMap :=
   match step.getHeadInfo with
   | .original leading .. => leading.str.toFileMap
   | _ => default
+
+def Report.movedTo (report : Report) (old new : Syntax) (newMap : FileMap) : Option Report := do
+  if report.messages.isEmpty && report.failure.isNone && report.thrown.isNone then return report
+  let oldMap := fileMapOf old
+  let move (message : Message) : Option Message := do
+    let position ← moved old new (oldMap.ofPosition message.pos)
+    let endPos ← message.endPos.mapM fun stop => newMap.toPosition <$> moved old new (oldMap.ofPosition stop) true
+    return { message with pos := newMap.toPosition position, endPos }
+  let failure ← report.failure.mapM fun failure => do
+    return { failure with error := ← move failure.error, step := ← moved old new (← failure.step) }
+  let thrown ← report.thrown.mapM fun
+    | .error ref text => do
+      return .error (.ofRange ⟨← moved old new (← ref.getPos?), ← moved old new (← ref.getTailPos?) true⟩) text
+    | _ => none
+  return { messages := ← report.messages.mapM move, failure, thrown }
+
+def KnownStep.replay (known : KnownStep) (report : Report) : TacticM Unit := do
+  family.modify fun state => { state with savedMilliseconds := state.savedMilliseconds + known.milliseconds }
+  watch.modify fun state => { state with failure := state.failure <|> report.failure }
+  let log ← Core.getMessageLog
+  if let some result := known.result then setGoals (← Term.withRestoreOrSaveFull result none (pure [])).1
+  Core.setMessageLog (report.messages.foldl (·.add) log)
+  report.thrown.forM throw
+  if known.result.isNone then throwInterruptException
+
+def runAndRemember (step : Syntax) (previous : Nat) : TacticM Unit := do
+  let (started, before) := (← IO.monoMsNow, ← watch.get)
+  let logged := (← Core.getMessageLog).reportedPlusUnreported.size
+  let remember (result : Option (List MVarId × Term.SavedState)) (thrown : Option Exception) : TacticM Unit := do
+    let all := (← Core.getMessageLog).reportedPlusUnreported.toArray
+    let failure := (← watch.get).failure.filter fun _ => before.failure.isNone
+    let report := { messages := if before.stopsEarly then #[] else all.extract logged, failure, thrown }
+    let entry := { previous, step, milliseconds := (← IO.monoMsNow) - started, report, result }
+    -- What `trace_state` prints becomes a message only later, at its old place in the file.
+    let isMovable := before.stopsEarly || (← getTraces).isEmpty
+    if (← family.get).steps.size < mostKnownSteps && previous != nowhere && isMovable then
+      family.modify fun state => { state with steps := state.steps.push entry }
+  let (context, state) := (← read, ← get)
+  let run := do return (← (runWatched step |>.run context).run state).2.goals
+  try
+    let result ← Tactic.tryCatch (Term.withRestoreOrSaveFull none none run) fun thrown => do
+      remember none thrown
+      throw thrown
+    setGoals result.1
+    -- A local definition would keep its old place in the file.
+    if result.2.elab.letRecsToLift.isEmpty then remember result none
+  finally
+    if before.stopsEarly && (← watch.get).failure.isSome then remember none none
 
 def sharedSteps : Tactic := fun stx => do
   stopIfFailed .missing { env := ← getEnv, mctx := ← getMCtx, lctx := ← getLCtx, opts := ← getOptions } []
@@ -60,34 +112,11 @@ def sharedSteps : Tactic := fun stx => do
   for step in stx.getArgs do
     let known := (← family.get).steps
     if let some place := known.findFinIdx? fun other => other.previous == previous && other.step.structEq step then
-      let fileMap ← getFileMap
-      let count := family.modify fun state =>
-        { state with savedMilliseconds := state.savedMilliseconds + known[place].milliseconds }
-      match known[place].result with
-      | .ok reusable =>
-        count
-        setGoals (← Term.withRestoreOrSaveFull reusable none (pure [])).1
+      if let some report := known[place].report.movedTo known[place].step step (← getFileMap) then
+        known[place].replay report
         previous := place + 1
         continue
-      | .error failure =>
-        if let some failure := failure.movedTo known[place].step step (fileMapOf known[place].step) fileMap then
-          count
-          watch.modify ({ · with failure })
-          throwInterruptException
-    let started ← IO.monoMsNow
-    let remember (result : Except Failure (List MVarId × Term.SavedState)) : TacticM Unit := do
-      let entry := { previous, step, milliseconds := (← IO.monoMsNow) - started, result }
-      if known.size < mostKnownSteps && previous != nowhere then
-        family.modify fun state => { state with steps := state.steps.push entry }
-    let (context, state) := (← read, ← get)
-    let run := do return (← (runWatched step |>.run context).run state).2.goals
-    try
-      let result ← Term.withRestoreOrSaveFull none none run
-      setGoals result.1
-      -- A local definition would keep its old place in the file.
-      if result.2.elab.letRecsToLift.isEmpty then remember (.ok result)
-    finally
-      (← watch.get).failure.forM (remember <| .error ·)
+    runAndRemember step previous
     previous := if (← family.get).steps.size > known.size then known.size + 1 else nowhere
 
 initialize tacticElabAttribute.addBuiltin ``sharedSteps ``sharedSteps sharedSteps

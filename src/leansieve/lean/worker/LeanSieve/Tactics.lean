@@ -14,6 +14,7 @@ structure OpenTheorem where
   context : Core.Context
   name : Option Name
   levels : List Name
+  known : KnownInstances
   states : Array TacticState
 
 /-- A failed `grind` attaches diagnostics that take longer to print than it took to fail. -/
@@ -32,7 +33,8 @@ def OpenTheorem.run (opened : OpenTheorem) (state : TacticState) (cancel : IO.Ca
   let context := { opened.context with cancelTk? := cancel, initHeartbeats := ← IO.getNumHeartbeats }
   let term := (action { elaborator := .anonymous, recover := false }).run { goals := state.goals }
   let inMeta := term.run' { declName? := opened.name, errToSorry := false } { levelNames := opened.levels }
-  let core := (inMeta.run {} { mctx := state.mctx }).run context { state.core with messages := {} }
+  let core := (inMeta.run {} { mctx := state.mctx, cache.synthInstance := opened.known })
+    |>.run context { state.core with messages := {} }
   let (_, result) ← IO.FS.withIsolatedStreams (m := BaseIO) core.toBaseIO
   if ← cancel.isSet then reject "timeout" "stopped at the time limit"
   match result with
@@ -114,16 +116,34 @@ def step (theoremRef : IO.Ref (Option OpenTheorem)) (number : Nat) (tactic : Str
   let messages ← after.core.messages.toList.mapM (·.data.toString)
   return json% { states: $states, messages: $messages }
 
-/-- Opens the last `by sorry` of `text`. -/
-def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (text : String)
-    (cancel : IO.CancelToken) : CheckM Json := do
-  theoremRef.set none
-  let job ← Job.of text cancel
+/-- The words that begin a tactic. -/
+def tacticWords (env : Environment) : List String :=
+  let category := (Parser.parserExtension.getState env).categories.find? `tactic
+  category.elim [] (·.tables.leadingTable.keys.map (·.toString false))
+
+/-- The last command that holds a `sorry`, and the file's state before it. -/
+def lastOpenCommand (session : Session) (job : Job) : CheckM (Syntax × Progress) := do
   discard <| { session with instances := none }.elaborate job
   let commands := (← session.previous.get).popWhile fun (command, _) => (command.find? isSorry).isNone
   let some (command, _) := commands.back? | reject "no_theorem" "it holds no theorem"
-  let before := (commands.pop.back?.map (·.2.state)).getD (Command.mkState session.base)
-  let input := job.input
+  return (command, (commands.pop.back?.map (·.2)).getD { state := Command.mkState session.base })
+
+/-- The command that follows `context`, which is the start of the job's text. -/
+def commandAfter (session : Session) (job : Job) (context : String) : CheckM (Syntax × Progress) := do
+  let before ← session.elaborate { ← Job.of context job.cancel with reuses := true }
+  let (command, _, log) := parseNext job.input before.state { pos := context.rawEndPos }
+  if let some message := firstError log then throw (← rejectionOf message)
+  return (command, before)
+
+/-- Opens the last `sorry` of `text`. With a `context`, the proof after it may break off there. -/
+def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (text : String)
+    (context : Option String) (cancel : IO.CancelToken) : CheckM Json := do
+  theoremRef.set none
+  let job := { ← Job.of text cancel with allMessages := context.isSome }
+  let (command, progress) ← context.elim (lastOpenCommand session job) (commandAfter session job)
+  unless session.isolated || isPlainCommand command do reject "isolate" "runs its own code"
+  let (input, before) := (job.input, progress.state)
+  let known := (← session.knownInstances progress command).getD {}
   let after ← job.run command before (keepTrees := true)
   let found : Option (ContextInfo × TacticInfo) := after.infoState.substituteLazy.get.trees.foldl (init := none) fun found tree =>
     tree.foldInfo (init := found) fun context info found =>
@@ -134,7 +154,7 @@ def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (
       | _ => found
   let some (context, tactic) := found | reject "no_theorem" "it does not end in a theorem"
   let opened : OpenTheorem := {
-    name := context.parentDecl?, levels := before.scopes.head!.levelNames, states := #[]
+    name := context.parentDecl?, levels := before.scopes.head!.levelNames, states := #[], known
     context := {
       fileName := input.fileName, fileMap := input.fileMap, options := context.options
       currNamespace := context.currNamespace, openDecls := context.openDecls
@@ -153,6 +173,6 @@ def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (
     return (← declarations (restsOn env (fun _ => true) claim),
       (stubsUnder env (fun _ => true) claim).map privateToUserName)
   let state ← keep theoremRef opened root cancel (named := false)
-  return json% { state: $state, declarations: $declared, stubs: $stubs }
+  return json% { state: $state, declarations: $declared, stubs: $stubs, tactics: $(tacticWords env) }
 
 end LeanSieve

@@ -1,0 +1,81 @@
+"""Says in plain sentences whether a model is worth using on the rows of a report."""
+
+from typing import Any
+
+Figures = dict[str, Any]
+
+BASELINE_NAMES = {"shorter": "shorter is better", "tfidf": "TF-IDF"}
+_RANKINGS = {"auroc": "Over all attempts", "auroc_within": "Among one theorem's attempts"}
+_WORTHWHILE = 0.1
+"""Of the sieve's time. One lucky proof can move a replay by less."""
+
+
+def answer(figures: Figures, lean_time: Figures | None) -> Figures:
+    """`worth_using` is None where these rows cannot tell."""
+    judged = [_ranking(figures, key) for key in _RANKINGS]
+    signs = {sign for sign, _ in judged}
+    ranks_better = (
+        True
+        if 1 in signs and -1 not in signs
+        else False
+        if 1 not in signs and -1 in signs
+        else None
+    )
+    saves, saving = _saving(lean_time)
+    if saves is False:
+        worth, verdict = False, "No: on these rows the model saves too little Lean time to matter."
+    elif ranks_better is False:
+        worth, verdict = (
+            False,
+            "No: on these rows a simpler rule ranks attempts better than the model.",
+        )
+    elif ranks_better:
+        worth, verdict = (
+            True,
+            "Yes: on these rows the model ranks attempts better than simpler rules",
+        )
+        verdict += ", and saves Lean time." if saves else "."
+    else:
+        worth, verdict = None, "These rows cannot tell whether the model is worth using."
+    return {
+        "worth_using": worth,
+        "verdict": verdict,
+        "reasons": [saving, *(text for _, text in judged)],
+    }
+
+
+def _ranking(figures: Figures, key: str) -> tuple[int, str]:
+    """Against the better baseline: 1 for a clear lead, -1 for a clear loss, and else 0."""
+    own = figures["scorers"]["model"][key]["value"]
+    if own is None:
+        return 0, f"{_RANKINGS[key]} nothing can be ranked, for lack of both verdicts."
+    rival = min(BASELINE_NAMES, key=lambda name: figures["model_minus"][name][key]["value"])
+    lead, theirs = figures["model_minus"][rival][key], figures["scorers"][rival][key]["value"]
+    sign = (lead.get("low", 0) > 0) - (lead.get("high", 0) < 0)
+    remark = ("The difference is inside the noise.", "That is a clear lead.", "It clearly loses.")[
+        sign
+    ]
+    return sign, (
+        f"{_RANKINGS[key]} its AUROC is {own:.2f}, against {theirs:.2f} for {BASELINE_NAMES[rival]}. "
+        + (remark if "low" in lead else "There are too few problems to trust the difference.")
+    )
+
+
+def _saving(lean_time: Figures | None) -> tuple[bool | None, str]:
+    if lean_time is None:
+        return None, "How much Lean time it saves is unknown: no valid row has its `seconds`."
+    alone, helped = (
+        lean_time["orders"][name]["time_to_confirm"]["95"] * lean_time["everything_seconds"]
+        for name in ("sieve alone", "sieve with model")
+    )
+    text = (
+        f"To confirm 95% of the {lean_time['provable']} provable theorems, the sieve needs "
+        f"{helped:.1f} s of Lean with the model and {alone:.1f} s without it"
+    )
+    if helped >= alone:
+        return False, f"{text}, so it saves nothing."
+    each = 1000 * (alone - helped) / lean_time["rows"]
+    return alone - helped > _WORTHWHILE * alone, (
+        f"{text}. That saves {alone - helped:.1f} s ({1 - helped / alone:.0%}), which pays for "
+        f"scoring every attempt if one takes under {each:.3g} ms."
+    )

@@ -1,0 +1,76 @@
+"""A policy that adds the steps which closed similar goals, renamed to fit."""
+
+import re
+from collections.abc import Iterator
+
+from leansieve.gen.retrieval import ProofIndex, Sequent, fitted, spelled
+from leansieve.lean.goals import Goal
+from leansieve.search.builtin.view import Offer, listed, words_of
+from leansieve.search.policy import Policy, Setting
+from leansieve.search.rules import patience_for
+from leansieve.search.tree import Candidate, Node
+from leansieve.syntax.brackets import closing_index, split_outside_brackets
+from leansieve.syntax.lexer import code_tokens
+
+_NEIGHBOURS = 6
+_LEAST_SIMILARITY = 0.3
+_SHARE = 0.5
+"""Of the priors, at most, when the goals are all but the same."""
+
+
+class Borrowing:
+    def __init__(self, policy: Policy, index: ProofIndex) -> None:
+        self._policy, self._index, self.rounds = policy, index, policy.rounds
+
+    def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
+        own = self._policy.propose(node, setting, seconds)
+        weights: dict[str, float] = {}
+        for weight, tactic in self._offers(node) if not node.rounds else ():
+            weights.setdefault(tactic, weight)
+        for candidate in own:
+            weights.pop(candidate.tactic, None)
+        share = _SHARE * max(weights.values(), default=0)
+        for candidate in own:
+            candidate.prior *= 1 - share
+        total = sum(weights.values())
+        return own + [
+            Candidate(tactic, share * weight / total, patience_for(tactic))
+            for tactic, weight in weights.items()
+        ]
+
+    def _offers(self, node: Node) -> Iterator[Offer]:
+        goal = node.state.goals[0]
+        wanted = _sequent(goal)
+        for rank, (similarity, solved) in enumerate(self._index.nearest(wanted, _NEIGHBOURS)):
+            if similarity < _LEAST_SIMILARITY:
+                return
+            steps, weight = fitted(solved, wanted), similarity / (1 + rank / 3)
+            # Later on, the goal no longer has the shape that a whole proof's first steps expect.
+            if not node.history:
+                yield weight, steps
+            if closer := _last_hints(steps, goal):
+                yield weight, closer
+
+
+def _sequent(goal: Goal) -> Sequent:
+    known = tuple((own.name, spelled(code_tokens(own.type.text))) for own in goal.locals)
+    return Sequent(known, spelled(code_tokens(goal.target.text)))
+
+
+def _last_hints(steps: str, goal: Goal) -> str | None:
+    """The last `nlinarith` with hints, without those that cite a local which this goal lacks."""
+    starts = [found.end() - 1 for found in re.finditer(r"nlinarith \[", steps)]
+    if not starts:
+        return None
+    words, names = list(code_tokens(steps[starts[-1] :])), {own.name for own in goal.locals}
+    parts = filter(None, split_outside_brackets(words[1 : closing_index(words, 0)], ","))
+    hints = (" ".join(steps[starts[-1] :][own[0].start : own[-1].end].split()) for own in parts)
+    usable = [
+        hint
+        for hint in hints
+        if all(
+            word in names or not re.fullmatch(r"[a-z]\W?|h\w{0,4}|this", word)
+            for word in words_of(hint)
+        )
+    ]
+    return listed("nlinarith", usable) if usable else None

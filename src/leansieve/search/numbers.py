@@ -1,0 +1,38 @@
+"""What trying a goal on numbers shows, before any Lean time is spent on it."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+
+from leansieve.lean.goals import Goal
+from leansieve.model.counterexamples import Examples
+from leansieve.syntax.formulas import claim_of
+from leansieve.syntax.lexer import code_tokens
+
+_LEAST_SHARE = 0.02
+"""Of the points. Fewer may be an accident of rounding."""
+_LARGEST_DENOMINATOR = 64
+
+
+@lru_cache(maxsize=16)
+def _examples(signature: str) -> Examples:
+    return Examples(claim_of(list(code_tokens(signature))))
+
+
+def seems_false(goal: Goal) -> bool:
+    examples = _examples(goal.signature)
+    trial = examples.tried(examples.conclusion)
+    return trial.refuted and trial.doubted >= _LEAST_SHARE
+
+
+def fixed_values(goal: Goal) -> Iterator[tuple[str, str]]:
+    """The variables that have one simple value wherever the hypotheses hold."""
+    examples = _examples(goal.signature)
+    for name, variable in examples.points.items():
+        values = variable.values[examples.fit == 1]
+        if len(values) > 1 and np.isfinite(values).all() and np.ptp(values) < 1e-3:
+            value = Fraction(float(np.median(values))).limit_denominator(_LARGEST_DENOMINATOR)
+            if abs(value - np.median(values)) < 1e-4:
+                yield name, str(value).replace("/", " / ")

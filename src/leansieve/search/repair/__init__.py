@@ -1,0 +1,1 @@
+"""Mends attempts that nearly work."""

@@ -1,0 +1,61 @@
+"""From Lean's verdict on an attempt to the places where it could be mended."""
+
+from collections.abc import Iterator
+
+from leansieve.lean.verdict import Verdict
+from leansieve.syntax.brackets import split_outside_brackets
+from leansieve.syntax.holes import Hole, inline_proof, steps_around, words_in
+from leansieve.syntax.layout import line_start
+from leansieve.syntax.proof import Proof, Step
+
+
+def failing_place(proof: Proof, verdict: Verdict) -> int | None:
+    """An offset in the proof. Lean blames a proof that breaks off on the end of the file."""
+    if verdict.outcome == "sorry":
+        return next((word.start for word in proof.words if word.text in ("sorry", "admit")), None)
+    if verdict.outcome != "error" or not verdict.error_line:
+        return None
+    place = line_start(proof.source, verdict.error_line) + (verdict.error_column or 0)
+    return min(place, proof.theorem.end) if place >= proof.theorem.proof[1].start else None
+
+
+def without_failing_tail(proof: Proof, place: int) -> tuple[str, str] | None:
+    """For `first <;> second` that fails in `second`: the file without that, and what went."""
+    for step in steps_around(proof, place)[:1]:
+        parts = [own for own in split_outside_brackets(words_in(proof, step), "<;>", ";") if own]
+        kept = [part for part in parts if part[-1].end <= place]
+        if kept and len(kept) < len(parts):
+            return proof.replaced(kept[-1][-1].end, step.end, ""), proof.source[
+                kept[-1][-1].end : step.end
+            ]
+    return None
+
+
+def holes_for(proof: Proof, verdict: Verdict, place: int) -> Iterator[Hole]:
+    """The smallest first: the failing step, then the start of its block, and so on outwards."""
+    around = steps_around(proof, place)
+    if around and (inline := inline_proof(proof, around[0], place)):
+        yield inline
+    elif (verdict.error or "").startswith("unsolved goals") and (inner := _opened_at(proof, place)):
+        yield Hole.after(proof, inner)
+        around = [inner, *around]
+    elif not around and proof.steps:
+        around = [step for step in proof.steps if step.start <= place][-1:]
+    for step in around:
+        yield Hole.at(proof, step)
+        first = next(
+            own
+            for own in proof.steps
+            if (own.column, own.block_end) == (step.column, step.block_end)
+        )
+        if first != step and first != proof.steps[0]:
+            yield Hole(proof, first.start, first.block_end, first.block_end)
+
+
+def _opened_at(proof: Proof, place: int) -> Step | None:
+    """The first step of the block that the `by`, `·` or `=>` at `place` opens."""
+    return next((step for step in proof.steps if step.start > place), None)
+
+
+def enclosing_have(proof: Proof, place: int) -> Step | None:
+    return next((s for s in steps_around(proof, place) if proof.text(s).startswith("have ")), None)

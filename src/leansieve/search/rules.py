@@ -1,0 +1,57 @@
+"""The policy that needs no model: tactics made from the goal's own parts."""
+
+import re
+from collections.abc import Iterator
+
+from leansieve.search import mathlib
+from leansieve.search.builtin import arithmetic, closing, induction, logic, witnesses
+from leansieve.search.builtin.view import Offer, View
+from leansieve.search.policy import Setting
+from leansieve.search.tree import Candidate, Node
+
+_RULES = (closing.offers, logic.offers, induction.offers, witnesses.offers, arithmetic.offers)
+_PATIENCE = {"interval_cases": 2.5, "nlinarith [": 2.0, "exact?": 4.0}
+"""The first call of `exact?` in a worker indexes the library."""
+_FROM_MATHLIB = re.compile(
+    r"\b(aesop|bound|by_contra!|field_simp|gcongr|interval_cases|n?linarith|norm_num|positivity"
+    r"|[qrz]ify|ring1|ring_nf)(?![\w.])"
+)
+
+
+class BuiltinPolicy:
+    rounds = 2
+    """The second is for a goal whose harmless step failed."""
+
+    def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
+        view = View(node.state.goals[0], setting.declarations, node.history)
+        harmless = logic.harmless_step(view)
+        offers: list[Offer] = []
+        # A step that loses nothing comes before any choice, so that choices are not made twice.
+        if harmless and not node.rounds:
+            offers = [*closing.quick(view), (6.0, harmless)]
+        elif not node.rounds or any(failure.tactic == harmless for failure in node.failures):
+            offers = [offer for rule in _RULES for offer in rule(view)]
+            offers = list(_with_mathlib(offers, view, setting)) if setting.has_mathlib else offers
+        weights: dict[str, float] = {}
+        for weight, tactic in offers:
+            weights[tactic] = max(weight, weights.get(tactic, 0))
+        total = sum(weights.values())
+        return [
+            Candidate(tactic, weight / total, patience_for(tactic))
+            for tactic, weight in weights.items()
+            if weight
+        ]
+
+
+def patience_for(tactic: str) -> float:
+    return max((times for sign, times in _PATIENCE.items() if sign in tactic), default=1.0)
+
+
+def _with_mathlib(offers: list[Offer], view: View, setting: Setting) -> Iterator[Offer]:
+    # Indexing Mathlib takes most of a theorem's time, and `nlinarith` does what these squares do.
+    yield from (
+        offer for offer in offers if not re.match(r"exact\?|have := (Int.sq|Nat.mul)", offer[1])
+    )
+    for weight, tactic in mathlib.offers(view):
+        if setting.tactics.issuperset(_FROM_MATHLIB.findall(tactic)):
+            yield weight, tactic

@@ -1,0 +1,43 @@
+"""What one failure says about other attempts."""
+
+import re
+import zlib
+from typing import NamedTuple
+
+from leansieve.dataset.labels import leaves_goals, outcome_of
+from leansieve.records import Row
+from leansieve.syntax.brackets import depths
+from leansieve.syntax.layout import lines_of
+from leansieve.syntax.lexer import code_tokens, texts_of
+
+# A hypothesis that one theorem lacks may well exist in another.
+_UNKNOWN_LEMMA = re.compile(r"unknown (?:identifier|constant) [`'](?!h)(\S+[._]\S+)[`']", re.I)
+
+
+class Fault(NamedTuple):
+    opening: int | None = None
+    """The hash of the file through its failing line. Whatever begins so fails too."""
+    unknown_name: str | None = None
+
+
+def openings(source: str) -> dict[int, int]:
+    """By the last line of each, hashes of the code up to there. Comments and spacing are left out,
+    and a line goes on while a bracket is open."""
+    tokens = list(code_tokens(source))
+    texts, found, running = texts_of(tokens), {}, 0
+    open_after = list(depths(texts))
+    for number, column, span in lines_of(source, tokens):
+        line = " ".join([str(column), *texts[span.start : span.stop]])
+        running = zlib.crc32(line.encode(errors="replace"), running)
+        if open_after[span[-1]] <= 0 or span.stop == len(texts):
+            found[number] = running
+    return found
+
+
+def fault_of(row: Row) -> Fault:
+    line = row.get("error_line")
+    if outcome_of(row) != "error" or not row.get("lean") or leaves_goals(row):
+        return Fault()
+    unknown = _UNKNOWN_LEMMA.match(row.get("error") or "")
+    later = (own for number, own in openings(row["lean"]).items() if line and number >= line)
+    return Fault(next(later, None), unknown[1] if unknown else None)

@@ -1,0 +1,86 @@
+"""Cuts a gap into a proof where it fails, and keeps all that comes before."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from .brackets import split_outside_brackets
+from .layout import column_of
+from .lexer import Change, Token, applied
+from .proof import Proof, Step
+
+
+@dataclass(frozen=True)
+class Hole:
+    """The steps from `start` to `end` give way to others. Their block goes on until `block_end`."""
+
+    proof: Proof
+    start: int
+    end: int
+    block_end: int
+    lead: str = ""
+    """What comes before the new steps, when they are added after a block's last."""
+
+    @classmethod
+    def at(cls, proof: Proof, step: Step) -> Self:
+        return cls(proof, step.start, step.end, step.block_end)
+
+    @classmethod
+    def after(cls, proof: Proof, step: Step) -> Self:
+        end = step.block_end
+        return cls(proof, end, end, end, "\n" + " " * step.column)
+
+    @property
+    def line(self) -> int:
+        return self.proof.source.count("\n", 0, self.start) + 1
+
+    @property
+    def old(self) -> str:
+        return self.proof.source[self.start : self.end]
+
+    def opened(self) -> str:
+        """The file up to a `sorry` here. The `have`s before it need no proofs, to give its goals."""
+        skipped: list[Change] = []
+        for step in self.proof.steps:
+            is_outermost = not skipped or step.start >= skipped[-1].end
+            is_done = step.end <= self.start and (step.following or 0) <= self.start
+            if is_outermost and is_done and (start := _own_proof(self.proof, step)):
+                skipped.append(Change(start, step.end, "by sorry"))
+        return applied(self.proof.source[: self.start], skipped) + f"{self.lead}sorry\n"
+
+    def filled(self, lines: list[str], keeps_rest: bool) -> str:
+        column = len(self.lead) - 1 if self.lead else column_of(self.proof.source, self.start)
+        steps = self.lead + f"\n{' ' * column}".join(lines)
+        return self.proof.replaced(self.start, self.end if keeps_rest else self.block_end, steps)
+
+
+def words_in(proof: Proof, step: Step) -> list[Token]:
+    return [word for word in proof.words if step.start <= word.start < step.end]
+
+
+def _own_proof(proof: Proof, step: Step) -> int | None:
+    """Where the proof of `have h : claim := by …` begins."""
+    words = words_in(proof, step)
+    signature = split_outside_brackets(words, ":=")[0]
+    rest = words[len(signature) + 1 :]
+    is_stated = words[0].text == "have" and len(split_outside_brackets(signature, ":")) > 1
+    return rest[0].start if is_stated and rest and rest[0].text == "by" else None
+
+
+def steps_around(proof: Proof, place: int) -> list[Step]:
+    """The innermost first. A case's `| zero =>` is no step that another could replace."""
+    found = (step for step in proof.steps if step.start <= place <= step.end)
+    return [step for step in found if proof.source[step.start] != "|"][::-1]
+
+
+def inline_proof(proof: Proof, step: Step, place: int) -> Hole | None:
+    """The tactics of `have h : claim := by tactics` on the claim's own line, if they hold `place`."""
+    start = _own_proof(proof, step)
+    later = [word for word in words_in(proof, step) if start and word.start > start]
+    if (
+        start
+        and later
+        and start <= place
+        and all(own.start != later[0].start for own in proof.steps)
+    ):
+        return Hole(proof, start + len("by"), step.end, step.end, "\n" + " " * (step.column + 2))
+    return None

@@ -1,0 +1,104 @@
+import pytest
+from support import cli, read_rows, write_rows
+
+import leansieve
+from leansieve import Checker, LeanOptions, LeansieveError, SearchOptions
+from leansieve.gen.retrieval import ProofIndex, fitted, solved_theorem
+
+CLAIM = "theorem t{} (a b : Nat) (h : a < b) : a + 1 ≤ b ∧ a < b + 7 := by\n"
+BROKEN = {
+    "a step after the end": "  omega\n  rfl",
+    "a weak step in a have": "  have k : a < b + 7 := by\n    rfl\n  exact ⟨h, k⟩",
+    "the same on one line": "  have k : a < b + 7 := by rfl\n  exact ⟨h, k⟩",
+    "a false have": "  have k : b < a := by omega\n  exact ⟨h, Nat.lt_add_right 7 h⟩",
+    "two failures": "  constructor\n  · exact made_up\n  · trivial",
+    "goals left": "  constructor\n  exact h",
+    "a failing tail": "  constructor <;> exact h",
+    "cut short": "  refine ⟨h, ?_⟩\n  simp only [Nat.add_comm,",
+    "a sorry": "  refine ⟨h, ?_⟩\n  sorry",
+}
+KEPT = {
+    **dict.fromkeys(("a weak step in a have", "the same on one line"), "exact ⟨h, k⟩"),
+    **dict.fromkeys(("cut short", "a sorry"), "refine ⟨h, ?_⟩"),
+    **dict.fromkeys(("two failures", "goals left", "a failing tail"), "constructor"),
+    "a step after the end": "omega",
+    "a false have": "Nat.lt_add_right",
+}
+OPEN = "theorem hard (f : Nat → Nat) (n : Nat) : n = n ∧ f n < f (n + 1) := by\n  refine ⟨rfl, ?_⟩\n  simp"
+
+
+@pytest.fixture(scope="module")
+def repaired(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("repair")
+    rows = [
+        {"id": name, "problem": name, "lean": CLAIM.format(number) + proof}
+        for number, (name, proof) in enumerate(BROKEN.items())
+    ]
+    rows += [
+        {"id": t, "problem": "own", "lean": f"{CLAIM.format('')}  {t}"} for t in ("rfl", "omega")
+    ]
+    rows += [
+        {"id": "open", "lean": OPEN},
+        {"id": "false", "lean": "theorem f (n : Nat) : n - 1 + 1 = n := by\n  simp"},
+        {
+            "id": "swapped",
+            "lean": "theorem s : 1 = 1 := by\n  rfl",
+            "statement": "theorem s : 1 = 2 := by sorry",
+        },
+    ]
+    files = [folder / name for name in ("out.jsonl", "subgoals.jsonl")]
+    source = write_rows(folder / "in.jsonl", rows)
+    done = cli(
+        "repair", source, "--out", files[0], "--subgoals", files[1], "--seconds", 8, "--workers", 1
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout, {row["id"]: row for row in read_rows(files[0])}, read_rows(files[1])
+
+
+@pytest.mark.heavy
+def test_it_keeps_what_lean_accepted_and_says_what_changed(repaired):
+    rows = [repaired[1][name] for name in BROKEN]
+    for row in rows:
+        assert row["repaired"] and KEPT[row["id"]] in row["lean"], row
+        assert all(change.startswith("line ") for change in row["changes"]), row
+    with Checker(LeanOptions(backend="process", workers=1)) as plain:
+        assert all(row["valid"] for row in plain.check(row["lean"] for row in rows))
+
+
+@pytest.mark.heavy
+def test_own_proofs_are_counted_apart_and_nothing_false_is_repaired(repaired):
+    said, rows, subgoals = repaired
+    assert f"proved 1 itself, and {len(BROKEN)} more were repaired" in said
+    assert rows["omega"]["lean"] and not rows["omega"]["repaired"]
+    assert not any(rows[name]["lean"] for name in ("rfl", "open", "false", "swapped"))
+    assert subgoals[0]["statement"].endswith("(n : Nat) : f n < f (n + 1) := by sorry\n")
+    assert not any(row["id"].startswith("false") for row in subgoals)
+
+
+def test_borrowed_steps_are_renamed_to_fit():
+    solved = solved_theorem(
+        "theorem a (x y : ℝ) (p : 0 < x) (q : x < y) : 0 < y := by\n  have h := q\n  exact p.trans h",
+        "",
+    )
+    goal = solved_theorem(
+        "theorem b (y u : ℝ) (h : y < u) (k : 0 < y) : 0 < u := by\n  simp", ""
+    ).goal
+    assert fitted(solved, goal) == "have h' := h\nexact k.trans h'"
+
+
+@pytest.mark.heavy
+def test_a_search_borrows_from_an_index(tmp_path):
+    claim = "theorem t ({0} : Nat) : ∃ k, {0} * 37 < k ∧ k % 1009 = 5 := by"
+    rows = [
+        {"lean": claim.format("n") + "\n  exact ⟨1009 * 37 * n + 5, by omega⟩", "valid": True},
+        {"lean": claim.format("m") + "\n  simp", "valid": False},
+    ]
+    index, out = tmp_path / "proofs.index", tmp_path / "out.jsonl"
+    assert leansieve.build_index(write_rows(tmp_path / "rows.jsonl", rows), index) == 1
+    source = write_rows(tmp_path / "in.jsonl", [{"statement": claim.format("j") + " sorry"}])
+    leansieve.prove(source, out, search=SearchOptions(index=index, seconds=10))
+    assert "1009 * 37 * j + 5" in read_rows(out)[0]["lean"]
+    with pytest.raises(LeansieveError, match="not an index"):
+        ProofIndex.load(source)
+    with pytest.raises(LeansieveError, match="no row is `valid`"):
+        leansieve.build_index(write_rows(tmp_path / "rows.jsonl", rows[1:]), index)
