@@ -7,7 +7,6 @@ Shipped lexicons rest on all of it, `counterexamples.py` included: a change need
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -73,7 +72,7 @@ def cited(role: LineRole) -> Iterator[str]:
 def clues_of(source: str, lines: int, library: Library) -> NDArray[np.float32]:
     """A row for each of the first `lines` lines of code."""
     namespaces, found = open_namespaces(source)[:20], theorems(source)
-    examples = _examples(claim_of(found[-1].signature) if found else UNKNOWN)
+    examples = Examples(claim_of(found[-1].signature) if found else UNKNOWN)
     claims = {
         words: examples.tried(claim)
         for words, claim in islice(_claims(found[-1].proof if found else ()), _MOST_CLAIMS)
@@ -94,9 +93,6 @@ def clues_of(source: str, lines: int, library: Library) -> NDArray[np.float32]:
             not examples.fit.any(), examples.fit.max() == 1,
         ])  # fmt: skip
     return np.array(rows, np.float32).reshape(-1, CLUES)
-
-
-_examples = lru_cache(maxsize=4)(Examples)
 
 
 def _numbers(trial: Trial) -> list[float]:

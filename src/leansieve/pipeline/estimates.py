@@ -89,7 +89,7 @@ class _Trial:
                 basis = f"at most, for {count:,} searches; what they find is not counted below"
                 yield Estimate(f"search {name}", longest, basis)
                 continue
-            for row in _few_rows(name, source, recipe.seed):
+            for row in _few_rows(name, source, recipe.seed) if source.role != "reference" else ():
                 (given if "lean" in row else self._statements).append(row)
         for row in given:
             self._add(row, is_mutated(row, recipe))
@@ -98,7 +98,10 @@ class _Trial:
             self.attempts += [attempt | {"stands_for": row["stands_for"]} for attempt in scripted]
 
     def _add(self, row: Row, is_parent: bool) -> None:
-        mutants = mutants_of(row, self._recipe.mutants, self._recipe.seed) if is_parent else ()
+        # An edit stands in for each borrowed proof, as a trial has too few rows to borrow from.
+        own = self._recipe.mutants
+        settings = own.model_copy(update={"per_proof": own.per_proof + own.borrowed})
+        mutants = mutants_of(row, settings, self._recipe.seed) if is_parent else ()
         self.attempts += [row, *(mutant | {"stands_for": row["stands_for"]} for mutant in mutants)]
 
     def provers(self) -> Iterator[Estimate]:

@@ -19,6 +19,7 @@ SourceKind = Literal[
     "goedel-pset", "lean-workbook-proofs", "deepseek-v2-generation", "numina", "minif2f",
     "minif2f-corrected",
 ]  # fmt: skip
+_REFERENCE = "+reference"
 _PUBLISHED_AS_CORRECT = ("lean-workbook", "lean-workbook-proofs", "numina")
 
 
@@ -51,6 +52,7 @@ class Source(Section):
     instances: int = Field(4, ge=1)
     gives: Literal["attempts", "goals"] | None = _added(None)
     sample: int | None = _added(None, ge=1)
+    reference: int | None = _added(None, ge=1)
     migrate: bool | None = _added(None)
     fields: dict[str, str] = _added({})
 
@@ -215,7 +217,7 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _has_proofs_to_borrow(self) -> Self:
         if self.mutants.borrowed and not self.has_reference:
-            raise ValueError('mutants.borrowed needs a source with role = "reference"')
+            raise ValueError("mutants.borrowed needs a source with `reference`, or with that role")
         return self
 
     @property
@@ -223,11 +225,18 @@ class Recipe(Section):
         return any(source.role == "reference" for source in self.enabled_sources().values())
 
     def enabled_sources(self) -> dict[str, Source]:
-        return {name: source for name, source in self.sources.items() if source.enabled}
+        """A source's `reference` proofs are a second, larger sample of it."""
+        found = {name: source for name, source in self.sources.items() if source.enabled}
+        return found | {
+            name + _REFERENCE: own.model_copy(update={"sample": own.reference, "role": "reference"})
+            for name, own in found.items()
+            if own.reference
+        }
 
     def source_of(self, row_id: str | int) -> Source:
         """An id begins with its source's name; a row's `source` field may be its own."""
-        return self.sources[str(row_id).partition("/")[0]]
+        name = str(row_id).partition("/")[0]
+        return self.sources.get(name) or self.enabled_sources()[name]
 
     def enabled_provers(self) -> dict[str, Prover]:
         return {name: prover for name, prover in self.provers.items() if prover.enabled}

@@ -17,6 +17,8 @@ from leansieve.search.rules import BuiltinPolicy
 from leansieve.search.tree import Edge, Failure, Node, Tree, script
 
 _MAX_DEPTH = 40
+_IF_DOUBTED = 0.15
+"""The share of its time that a goal gets if it seems false for some numbers."""
 
 Refusal = tuple[int | None, str]
 Confirm = Callable[[list[str]], Refusal | None]
@@ -36,15 +38,16 @@ class Search:
         self._searcher, self.tree, self.lean_calls = searcher, Tree(root), 0
         self._setting = Setting(context, searcher.session.declarations, searcher.session.tactics)
         self._deadline = 0.0
-        # If the theorem itself seems false, the numbers are wrong or nothing can be gained.
-        self._prunes = self._setting.has_mathlib and not seems_false(root.goals[0])
+        self._is_doubted = self._setting.has_mathlib and seems_false(root.goals[0])
+        # If such a theorem is true after all, the numbers are wrong about its subgoals too.
+        self._prunes = self._setting.has_mathlib and not self._is_doubted
 
     def run(
         self, confirm: Confirm, seconds: float, enough: Callable[[], bool] = lambda: False
     ) -> list[str] | None:
         """The lines of a proof that `confirm` accepted. `enough` can end the search early."""
         options, root = self._searcher.options, self.tree.root
-        self._deadline = time.monotonic() + seconds
+        self._deadline = time.monotonic() + seconds * (_IF_DOUBTED if self._is_doubted else 1)
         (root.value,) = self._searcher.guidance.values([root])
         method = (Mcts if options.method == "mcts" else BestFirst)(root, self._expand)
         while not root.dead and self.lean_calls != options.lean_calls:

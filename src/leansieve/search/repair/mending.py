@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from leansieve.gen.migration import Migrator
 from leansieve.lean.tactics import BadStatement
 from leansieve.lean.verdict import Verdict
+from leansieve.search.numbers import seems_false
 from leansieve.search.prover import Workbench, search_all
 from leansieve.search.repair.faults import (
     enclosing_have,
@@ -17,6 +18,7 @@ from leansieve.search.repair.faults import (
 )
 from leansieve.search.repair.goals import GoalCloser
 from leansieve.search.searcher import Searcher
+from leansieve.syntax.holes import steps_around
 from leansieve.syntax.lexer import applied
 from leansieve.syntax.problem import Problem
 from leansieve.syntax.proof import Proof
@@ -60,7 +62,7 @@ class Mender:
         try:
             self._bench.session.load_imports(statement)
             self._migrator.renames_for(statement)
-            self._bench.open(problem, "the theorem")
+            self._is_doubted = seems_false(self._bench.open(problem, "the theorem").goals[0])
         except BadStatement:
             return Mended()
         self._deadline = time.monotonic() + self._seconds
@@ -92,7 +94,7 @@ class Mender:
                     return draft
                 if edited := self._edited(draft, verdict):
                     drafts.append(edited)
-                else:
+                elif not self._is_doubted:
                     stuck.append(Draft(draft.attempt, draft.lean, draft.changes, verdict))
         return None
 
@@ -126,13 +128,13 @@ class Mender:
             if found := closer.steps_for(hole, seconds):
                 change = _described(hole.line, hole.old, "\n".join(found[0]))
                 return draft.changed(hole.filled(*found), change)
-        if have is None:
+        # The steps after it may not need it.
+        failing = next((step for step in steps_around(proof, place)[:1] if step.following), None)
+        dropped = have if have and (closer.is_false or not failing) else failing
+        if dropped is None:
             return None
-        start, end, new = proof.removal(have)
-        line = draft.lean.count("\n", 0, have.start) + 1
-        return draft.changed(
-            proof.replaced(start, end, new), _described(line, proof.text(have), "")
-        )
+        change = _described(draft.lean.count("\n", 0, dropped.start) + 1, proof.text(dropped), "")
+        return draft.changed(proof.replaced(*proof.removal(dropped)), change)
 
     def _from_the_statement(self) -> Draft | None:
         if self._left() <= 0:
