@@ -37,6 +37,11 @@ def test_a_recipe_lists_search_as_a_source(tmp_path, gives):
 def test_the_loop_ships_only_a_better_model_and_resumes(tiny_run, tmp_path):
     work = shutil.copytree(tiny_run, tmp_path / "a loop")
     settings = "learning_rate = 1e-9\n[search]\nstatements = 6\nlean_calls = 10\n"
+    failed = {"lean": "theorem mine (n : Nat) : n < n + 12345 := by\n  rfl\n"}
+    write_rows(work / "mine.jsonl", [failed])
+    settings += (
+        'repairs = 1\n[sources.mine]\nkind = "records"\npath = "mine.jsonl"\nrole = "train"\n'
+    )
     worse = write_text(work / "worse.toml", TINY_RECIPE + settings)
     config = work / "ship/inference_config.json"
     before = config.read_bytes()
@@ -50,4 +55,4 @@ def test_the_loop_ships_only_a_better_model_and_resumes(tiny_run, tmp_path):
     ]
     assert not searched[0] & searched[1] and config.is_file()
     trained_on = {row["id"].split("/")[0] for row in read_rows(work / "data/splits/train.jsonl")}
-    assert trained_on == {"builtin", "round-1", "round-2"}
+    assert trained_on >= {"builtin", "round-1", "round-2", "mine", "round-1.repaired"}

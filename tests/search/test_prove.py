@@ -1,6 +1,8 @@
+import html
 import os
 import subprocess
 import sys
+import textwrap
 
 import pytest
 from support import COMMAND, DATA, cli, kill_when, read_rows, write_rows, write_text
@@ -73,6 +75,9 @@ def test_a_benchmark_theorems_subgoals_leave_with_it(searched):
 def test_a_page_shows_the_tree_as_text(searched):
     page = next((searched / "trees").glob("*even_length*")).read_text(encoding="utf-8")
     assert 'class="goal proved"' in page and "⊢ ∃ k" in page and "<script" not in page
+    shown = html.unescape(page.partition('<pre id="proof">')[2].partition("</pre>")[0])
+    assert read_rows(searched / "out.jsonl")[0]["lean"].count(textwrap.indent(shown, "  ")) == 1
+    assert page.count("<code>rename_i ") >= shown.count("rename_i") and "Legend" in page
 
 
 def test_what_cannot_be_proved_is_not(tmp_path, capsys):

@@ -25,7 +25,7 @@ def state(number):
 class Graph:
     """Both the policy and Lean. `moves[goal]` lists each tactic's subgoals, or None for an error."""
 
-    rounds, declarations = 1, ()
+    rounds, declarations, tactics = 1, (), frozenset()
 
     def __init__(self, moves):
         self.moves, self.calls = moves, []

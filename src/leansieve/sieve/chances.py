@@ -21,17 +21,18 @@ _PRIORS = {
     "bias": (-1.0, 2.0),
     "length": (-0.8, 0.4),
     "theorem's length": (-1.2, 0.5),
-    "score": (0.6, 0.6),
+    "score": (0.8, 0.7),
     "theorem's score": (0.4, 0.6),
-    "spread of ease": (2.5, 0.4),
+    "spread of ease": (4.0, 0.2),
 }
-_WORD_SPREAD = 2.0
+_WORD_SPREAD = 0.7
+"""More would learn the easy theorems' words too well, and bury the hard ones."""
 
 
 class Chances:
     def __init__(self, candidates: Candidates) -> None:
         self._candidates = candidates
-        self._weights = Weights(candidates, list(_PRIORS.values()), _WORD_SPREAD)
+        self._weights = Weights(candidates.words, list(_PRIORS.values()), _WORD_SPREAD)
         self._attempts, self._valid = array("q"), array("b")
         self._odds = np.zeros(len(candidates.theorems))
         self._evidence = np.zeros((candidates.theorem_count, len(_GRID)))

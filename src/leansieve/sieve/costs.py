@@ -14,7 +14,6 @@ _PRIORS = {
     "score": (0.0, 0.15),
     "theorem's score": (0.0, 0.15),
 }
-_WORD_SPREAD = 1.0
 _PRIOR_CHECKS = 2.0
 """A theorem counts as having had this many checks that cost just what was expected."""
 _LEAST_SECONDS = 1e-3
@@ -23,7 +22,7 @@ _LEAST_SECONDS = 1e-3
 class Costs:
     def __init__(self, candidates: Candidates) -> None:
         self._theorems = candidates.theorems
-        self._weights = Weights(candidates, list(_PRIORS.values()), _WORD_SPREAD)
+        self._weights = Weights(candidates.words[:, :0], list(_PRIORS.values()))
         self._attempts, self._seconds = array("q"), array("d")
         self._expected = np.ones(len(self._theorems))
         self._surprises, self._checks = np.zeros((2, candidates.theorem_count))

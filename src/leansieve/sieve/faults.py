@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import NamedTuple
 
-from leansieve.dataset.labels import leaves_goals, outcome_of
+from leansieve.dataset.labels import kind_of, leaves_goals, outcome_of
 from leansieve.records import Row
 from leansieve.syntax.brackets import depths
 from leansieve.syntax.layout import lines_of
@@ -37,6 +37,9 @@ def openings(source: str) -> dict[int, int]:
 def fault_of(row: Row) -> Fault:
     line = row.get("error_line")
     if outcome_of(row) != "error" or not row.get("lean") or leaves_goals(row):
+        return Fault()
+    # What comes later can mend a line that does not parse, as in a file that was cut short.
+    if row.get("parses") is False or kind_of(row) == "syntax":
         return Fault()
     unknown = _UNKNOWN_LEMMA.match(row.get("error") or "")
     later = (own for number, own in openings(row["lean"]).items() if line and number >= line)

@@ -1,11 +1,12 @@
 """Fits weights for the attempts' traits and words, which Gaussian priors hold in place."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
-from leansieve.sieve.candidates import Candidates, Floats, Indices
+from leansieve.sieve.candidates import Floats, Indices
 
 Loss = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
 """Of the attempts' weighted sums and any further weights: a loss, and its slope in each."""
@@ -15,10 +16,10 @@ MOST_ROWS = 20_000
 
 class Weights:
     def __init__(
-        self, candidates: Candidates, priors: Sequence[tuple[float, float]], word_spread: float
+        self, words: Any, priors: Sequence[tuple[float, float]], word_spread: float = 1
     ) -> None:
         """A mean and a standard deviation for each trait, and then for each further weight."""
-        self._words = candidates.words
+        self._words = words
         self._means, self._spreads = np.array(priors).T
         self._dense, self._word_spread = self._means.copy(), word_spread
         self._by_word = np.zeros(self._words.shape[1])

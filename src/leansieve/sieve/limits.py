@@ -5,10 +5,10 @@ from bisect import bisect_left
 
 import numpy as np
 
-_SHORTEST = 0.3
+_SHORTEST = 1.0
 _STEP = 1.5
-_RUNGS = 27
-_CUT_COST = 0.1
+_RUNGS = 24
+_CUT_COST = 0.5
 """Seconds that cutting a check short costs beyond its limit."""
 _GOOD_ENOUGH = 0.8
 """Of the best rate. A cut check starts over, so the longest limit that is this good wins."""
