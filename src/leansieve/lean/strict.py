@@ -43,7 +43,7 @@ class StrictChecker:
     def _judge(self, attempt: Attempt, limit: TimeLimit) -> Reply:
         """Most attempts fail by themselves, so a statement is read only once one passes."""
         statement = self._statements.get(attempt.statement or "")
-        if attempt.statement and attempt.all_messages:  # Such a check leaves nothing to go on from.
+        if attempt.statement and attempt.all_messages:  # Such a check keeps no whole commands.
             statement = self._read(attempt.statement)
         reply = self._check_shared(attempt, statement, limit)
         if attempt.statement and not statement and reply["outcome"] in _NEEDS_STATEMENT:

@@ -25,6 +25,8 @@ _PRIORS = {
     "theorem's score": (0.4, 0.6),
     "spread of ease": (4.0, 0.2),
 }
+_CAUTION = 0.6
+"""What a verdict counts for in telling whether a theorem is provable. At 1, too few seem left."""
 _WORD_SPREAD = 0.7
 """More would learn the easy theorems' words too well, and bury the hard ones."""
 
@@ -71,11 +73,13 @@ class Chances:
 
     def of(self, theorem: int, attempts: Indices, shifts: Floats) -> tuple[Floats, float]:
         """Each attempt's chance with its log-odds shifted, and the chance that any is valid."""
-        joint = self._evidence[theorem] + _LOG_PRIOR
-        eases = np.exp(joint - joint.max())
-        eases /= eases.sum()
+        eases = np.exp(
+            _LOG_PRIOR
+            + np.outer([1, _CAUTION], self._evidence[theorem] - self._evidence[theorem].max())
+        )
+        eases /= eases.sum(1, keepdims=True)
         chances = expit((self._odds[attempts] + shifts)[:, None] + self._weights.last * _GRID)
-        return chances @ eases, float(1 - (1 - chances).prod(0) @ eases)
+        return chances @ eases[0], float(1 - (1 - chances).prod(0) @ eases[1])
 
 
 def _log_likelihood(odds: Floats, valid: Floats | bool) -> Floats:

@@ -29,8 +29,8 @@ def repairs(
     shared = _MARGIN * budget / max(len(theorems), 1)
     seconds = min(SearchOptions().seconds, max(_LEAST_SECONDS, shared))
     reached = theorems[: int(min(len(theorems), _MARGIN * budget / seconds + 1e-9))]
-    yield from (done := list(journal))
-    finished = {entry["attempt"] for entry in done}
+    finished = {entry["attempt"] for entry in journal}
+    yield from journal
     pending = [own for own in reached if finished.isdisjoint(own)]
 
     def repaired(mender: Mender, numbered: list[tuple[int, Attempt]]) -> Json:

@@ -27,6 +27,8 @@ class PacedScoring:
         for entry in journal:
             self._take(**entry)
         self._reported = 0
+        self.workers = 1
+        """All of them wait while attempts are scored."""
 
     def _take(self, attempts: list[int], scores: list[float], seconds: float) -> None:
         self._scores[attempts] = scores
@@ -34,14 +36,16 @@ class PacedScoring:
         self.scored += len(attempts)
 
     def __call__(self, scheduler: Scheduler) -> Floats | None:
-        allowance, waiting = _SHARE * scheduler.seconds, list[int]()
+        allowance, waiting = _SHARE * scheduler.seconds / self.workers, list[int]()
         # A theorem's attempts go together: they share their opening, which is then read once.
         for prospect in scheduler.prospects():
             each = self.seconds / max(self.scored, 1)
             room = (allowance - self.seconds) / each if each else _FIRST_BATCH
             if room < 1:
                 break
-            wanted = np.isnan(self._scores[prospect.attempts]) & (prospect.seconds > each)
+            wanted = np.isnan(self._scores[prospect.attempts]) & (
+                prospect.seconds > each * self.workers
+            )
             wanted &= prospect.rates > _NEGLIGIBLE * prospect.rates.max()
             waiting += prospect.attempts[wanted][np.argsort(-prospect.rates[wanted])].tolist()
             if len(waiting) >= min(room, _LARGEST_BATCH):

@@ -34,6 +34,10 @@ class Hole:
         return self.proof.source.count("\n", 0, self.start) + 1
 
     @property
+    def column(self) -> int:
+        return len(self.lead) - 1 if self.lead else column_of(self.proof.source, self.start)
+
+    @property
     def old(self) -> str:
         return self.proof.source[self.start : self.end]
 
@@ -42,14 +46,15 @@ class Hole:
         skipped: list[Change] = []
         for step in self.proof.steps:
             is_outermost = not skipped or step.start >= skipped[-1].end
-            is_done = step.end <= self.start and (step.following or 0) <= self.start
+            is_done = step.end < self.start or (
+                step.end == self.start and step.column >= self.column
+            )
             if is_outermost and is_done and (start := _own_proof(self.proof, step)):
                 skipped.append(Change(start, step.end, "by sorry"))
         return applied(self.proof.source[: self.start], skipped) + f"{self.lead}sorry\n"
 
     def filled(self, lines: list[str], keeps_rest: bool) -> str:
-        column = len(self.lead) - 1 if self.lead else column_of(self.proof.source, self.start)
-        steps = self.lead + f"\n{' ' * column}".join(lines)
+        steps = self.lead + f"\n{' ' * self.column}".join(lines)
         return self.proof.replaced(self.start, self.end if keeps_rest else self.block_end, steps)
 
 
