@@ -18,6 +18,7 @@ from leansieve.sieve.replay import confirmation_times, recorded
 from leansieve.sieve.replay import replay as replay_with
 from leansieve.sieve.scheduler import Plan, Scheduler
 from leansieve.sieve.scoring import PacedScoring
+from leansieve.sieve.trust import is_telling
 
 
 def replay(candidates, results, **plan):
@@ -103,6 +104,23 @@ def test_a_verifier_that_only_spots_easy_theorems_buries_no_hard_one():
             for own in (candidates, candidates.scored(scores))
         ]
     assert times[1] < 1.05 * times[0]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(
+    ("on_first_tries", "on_retries", "between_rivals", "trusted"),
+    [(0, 0, 0, False), (0.6, 0, 0, False), (3, 0, 0, True), (0.4, 1, 0, True), (0.6, 0, 1, True)],
+)
+def test_what_earns_a_verifier_trust(
+    direction, on_first_tries, on_retries, between_rivals, trusted
+):
+    rng = np.random.default_rng(0)
+    theorems, rivals = rng.normal(size=(2, 2000)) * [[1], [0.3]]
+    retried = rng.random(2000) < 0.15
+    odds = np.where(retried, on_retries, on_first_tries) * theorems + between_rivals * rivals
+    valid = rng.random(2000) < expit(odds - 1)
+    scores = direction * np.column_stack([theorems + rivals, theorems])
+    assert is_telling(scores, np.full(2000, valid.mean()), valid, retried) == trusted
 
 
 def test_a_verifiers_confidence_buys_no_more_than_its_order():

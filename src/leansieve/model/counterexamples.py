@@ -44,7 +44,7 @@ def _drawn(kind: int, seed: int) -> Values:
     if kind <= INTEGER:
         tops = np.repeat([2, 4, 4, 7, 12, 12, 30, 120], size)
         signed = np.repeat([0, 0, 1, 0, 0, 1, 0, 0], size) * (kind != NATURAL)
-        return rng.integers(-tops * signed, tops + 1).astype(float)
+        return np.asarray(rng.integers(-tops * signed, tops + 1), dtype=float)
     reals: Values = np.concatenate([
         rng.choice([0.0, 1.0, 1.0, 1.0, 2.0], size), rng.integers(-3, 4, size),
         rng.choice([0.25, 0.5, 1.0, 1.5, 2.0, 3.0], size), rng.random(size),

@@ -93,8 +93,7 @@ class Candidates:
         return opening in self.openings[start:stop]
 
     def traits(self) -> Floats:
-        """Columns: a constant, then the length and the score, each apart from its theorem's mean,
-        and as that mean."""
+        """Columns: a constant, then the length and the score, each with its theorem's mean."""
         length = np.log1p(self.lengths)
         is_scored, score = ~np.isnan(self.scores), np.zeros_like(length)
         if is_scored.any():
@@ -108,7 +107,7 @@ class Candidates:
             (score, is_scored),
         ):
             means = np.bincount(self.theorems, values) / np.bincount(self.theorems, known).clip(1)
-            columns += [known * (values - means[self.theorems]), means[self.theorems]]
+            columns += [values, means[self.theorems]]
         return np.column_stack(columns)
 
 

@@ -1,86 +1,84 @@
-"""The chance that an attempt is valid, fitted to the verdicts paid for.
-
-Its log-odds are a sum over its traits and words, plus its theorem's ease, which nobody knows.
-Each theorem keeps a distribution over a grid of eases. So a failure counts for as much as it
-surprises, and the same numbers tell how many theorems can still be proved.
-"""
-
-from array import array
+"""An online logistic model of whether an attempt is valid, fitted to the verdicts paid for."""
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from leansieve.sieve.candidates import Candidates, Floats, Indices
-from leansieve.sieve.fitting import MOST_ROWS, Weights
+from leansieve.sieve.trust import is_telling
 
-_GRID = np.linspace(-3, 3, 13)
-_LOG_PRIOR = -(_GRID**2) / 2
-# Before any verdict these put short attempts first, and follow a verifier a little.
+_RECENT = 20_000
+_WORD_VARIANCE = 1.0
+# Each weight's prior mean and variance. Before any verdict they give the order that does well
+# without a model: short first, halved for each failure. The verifier has to earn its weight.
 _PRIORS = {
-    "bias": (-1.0, 2.0),
-    "length": (-0.8, 0.4),
-    "theorem's length": (-1.2, 0.5),
-    "score": (0.8, 0.7),
-    "theorem's score": (0.4, 0.6),
-    "spread of ease": (4.0, 0.2),
+    "bias": (0.0, 4.0),
+    "length": (-0.8, 0.1),
+    "theorem's length": (0.0, 0.1),
+    "score": (0.0, 0.25),
+    "theorem's score": (0.0, 0.1),
+    "failures": (-0.1, 0.003),
+    "log failures": (-1.2, 0.25),
 }
-_CAUTION = 0.6
-"""What a verdict counts for in telling whether a theorem is provable. At 1, too few seem left."""
-_WORD_SPREAD = 0.7
-"""More would learn the easy theorems' words too well, and bury the hard ones."""
+_SCORES = slice(3, 5)
+_CAUTION = 0.7
+"""What failures count for in telling whether a theorem is provable. At 1, too few seem left."""
 
 
 class Chances:
     def __init__(self, candidates: Candidates) -> None:
         self._candidates = candidates
-        self._weights = Weights(candidates.words, list(_PRIORS.values()), _WORD_SPREAD)
-        self._attempts, self._valid = array("q"), array("b")
+        self._means, self._variances = np.array(list(_PRIORS.values())).T
+        self._weights = self._means.copy()
+        self._word_weights = np.zeros(candidates.words.shape[1])
+        self._verdicts: list[tuple[int, int, bool]] = []
         self._odds = np.zeros(len(candidates.theorems))
-        self._evidence = np.zeros((candidates.theorem_count, len(_GRID)))
-        """Each theorem's log-likelihood at each ease."""
+        """Of every attempt, were it its theorem's first."""
 
-    def observe(self, attempt: int, valid: bool) -> None:
-        self._attempts.append(attempt)
-        self._valid.append(valid)
-        odds = self._odds[attempt] + self._weights.last * _GRID
-        self._evidence[self._candidates.theorems[attempt]] += _log_likelihood(odds, valid)
+    def observe(self, attempt: int, earlier_failures: int, valid: bool) -> None:
+        self._verdicts.append((attempt, earlier_failures, valid))
 
     def refit(self, traits: Floats, learns: bool) -> None:
-        attempts, valid = np.array(self._attempts), np.array(self._valid)[:, None]
-        theorems = self._candidates.theorems[attempts]
-        # Whole theorems, because a part of one's verdicts would misstate its ease.
-        kept = theorems % (1 + len(attempts) // MOST_ROWS) == 0
-        if learns and kept.any():
-            self._fit(traits, attempts[kept], valid[kept])
-        self._odds = self._weights.sums(traits) + 1e-6 * self._candidates.tie_breaks
-        odds = self._odds[attempts, None] + self._weights.last * _GRID
-        self._evidence[:] = 0
-        np.add.at(self._evidence, theorems, _log_likelihood(odds, valid))
+        del self._verdicts[:-_RECENT]
+        if learns and self._verdicts:
+            self._fit(traits)
+        by_words = self._candidates.words @ self._word_weights
+        self._odds = traits @ self._weights[:-2] + by_words + 1e-6 * self._candidates.tie_breaks
 
-    def _fit(self, traits: Floats, attempts: Indices, valid: Floats) -> None:
-        owners = np.unique(self._candidates.theorems[attempts], return_inverse=True)[1]
-        by_theorem = csr_matrix((np.ones(len(owners)), (owners, np.arange(len(owners)))))
+    def _fit(self, traits: Floats) -> None:
+        attempts, failures, valid = np.array(self._verdicts).T
+        dense = np.column_stack([traits[attempts], failures, np.log1p(failures)])
+        words = self._candidates.words[attempts]
+        unscored = self._weights.copy()
+        unscored[_SCORES] = 0
+        chances = expit(dense @ unscored + words @ self._word_weights)
+        if not is_telling(dense[:, _SCORES], chances, valid, failures > 0):
+            dense[:, _SCORES] = self._weights[_SCORES] = 0
+        used = np.unique(words.indices)
+        words = words[:, used]
+        spread = np.sqrt(np.concatenate([self._variances, np.full(len(used), _WORD_VARIANCE)]))
+        means, split = np.concatenate([self._means, np.zeros(len(used))]), len(_PRIORS)
 
-        def loss(sums: Floats, spread: Floats) -> tuple[float, Floats, Floats]:
-            odds = sums[:, None] + spread * _GRID
-            joint = by_theorem @ _log_likelihood(odds, valid) + _LOG_PRIOR
-            totals = np.logaddexp.reduce(joint, axis=1, keepdims=True)
-            errors = np.exp(joint - totals)[owners] * (expit(odds) - valid)
-            return -totals.sum(), errors.sum(1), np.array([errors.sum(0) @ _GRID])
+        def loss(deviations: Floats) -> tuple[float, Floats]:
+            weights = means + deviations * spread
+            odds = dense @ weights[:split] + words @ weights[split:]
+            errors = expit(odds) - valid
+            gradient = np.concatenate([errors @ dense, words.T @ errors]) * spread + deviations
+            return np.logaddexp(
+                0, odds
+            ).sum() - odds @ valid + deviations @ deviations / 2, gradient
 
-        self._weights.fit(traits, attempts, loss)
+        start = (np.concatenate([self._weights, self._word_weights[used]]) - means) / spread
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 30})
+        weights = means + found.x * spread
+        self._weights, self._word_weights[used] = weights[:split], weights[split:]
 
-    def of(self, theorem: int, attempts: Indices, shifts: Floats) -> tuple[Floats, float]:
-        """Each attempt's chance with its log-odds shifted, and the chance that any is valid."""
-        eases = np.exp(
-            _LOG_PRIOR
-            + np.outer([1, _CAUTION], self._evidence[theorem] - self._evidence[theorem].max())
-        )
-        eases /= eases.sum(1, keepdims=True)
-        chances = expit((self._odds[attempts] + shifts)[:, None] + self._weights.last * _GRID)
-        return chances @ eases[0], float(1 - (1 - chances).prod(0) @ eases[1])
-
-
-def _log_likelihood(odds: Floats, valid: Floats | bool) -> Floats:
-    return np.asarray(odds * valid - np.logaddexp(0, odds))
+    def of(self, attempts: Indices, shifts: Floats, failures: int) -> tuple[Floats, float]:
+        """For a theorem with that many failures: the chance of each of its other attempts, with
+        the log-odds shifted, and the chance that any of them is valid."""
+        odds, counts = self._odds[attempts] + shifts, failures + np.arange(len(attempts))
+        # A failure is never good news.
+        linear, logarithmic = self._weights[-2:].clip(max=0)
+        penalties = linear * counts + logarithmic * np.log1p(counts)
+        all_fail = expit(-np.sort(odds)[::-1] - _CAUTION * penalties).prod()
+        return expit(odds + penalties[0]), float(1 - all_fail)

@@ -10,18 +10,18 @@ import numpy as np
 
 from leansieve.sieve.candidates import Candidates, Floats, Indices
 from leansieve.sieve.chances import Chances
-from leansieve.sieve.costs import Costs
 from leansieve.sieve.faults import Fault
 from leansieve.sieve.limits import Limits
 
 _REFIT_GROWTH = 1.2
+_LENGTH_COST = 0.3
+"""A check's time grows about as this power of its length."""
+_PRIOR_CHECKS = 2
+"""A theorem counts as having had this many checks of the usual length."""
 # Shifts of an attempt's log-odds.
 _HOPELESS = -12.0
 _FAILED_OPENING = -7.0
 _UNKNOWN_NAME = -4.0
-_CUT_SHORT = -1.0
-_WHILE_RUNNING = 0.3
-"""For each of its checks that is running, a theorem's promise shrinks so, and workers spread out."""
 _MOST_WASTE = 0.05
 """Of a whole run's time. A check that is cut short is paid for twice if the run goes to its end."""
 _DOUBT = 1.0
@@ -42,6 +42,7 @@ class Check(NamedTuple):
     rung: int
     limit_rung: int
     limit: float
+    earlier_failures: int
 
 
 class Prospect(NamedTuple):
@@ -68,7 +69,8 @@ class Scheduler:
         learns: bool = True,
     ) -> None:
         self._candidates, self.plan, self._scoring, self._learns = candidates, plan, scoring, learns
-        self._chances, self._costs = Chances(candidates), Costs(candidates)
+        costs = (candidates.lengths + 1) ** _LENGTH_COST
+        self._chances, self._costs = Chances(candidates), costs / costs.mean()
         self._limits, self._traits = Limits(plan.longest), candidates.traits()
         owners, count = candidates.theorems, candidates.theorem_count
         self._order = np.argsort(owners, kind="stable")
@@ -77,8 +79,10 @@ class Scheduler:
         self._is_open = np.ones(len(owners), dtype=bool)
         self._rungs = np.zeros(len(owners), dtype=np.int8)
         self._shifts = np.where(candidates.hopeless, _HOPELESS, 0.0)
-        self._proofs, self._running, self._versions = np.zeros((3, count), dtype=np.int64)
-        self._provable, self._seconds_left, self._wasted = np.zeros((3, count))
+        self._proofs, self._checks, self._versions = np.zeros((3, count), dtype=np.int64)
+        self._failures = np.zeros(count, dtype=np.int64)
+        """A check that is still running counts as one, so that workers spread out."""
+        self._provable, self._seconds_left, self._wasted, self._spent = np.zeros((4, count))
         self._observed = self._next_refit = 0
         self.seconds = 0.0
         """Of Lean, so far."""
@@ -88,7 +92,7 @@ class Scheduler:
         if self._scoring and self._next_refit and (scores := self._scoring(self)) is not None:
             self._traits = self._candidates.scored(scores).traits()
         self._chances.refit(self._traits, self._learns)
-        self._costs.refit(self._traits)
+        self._usual_seconds = (self._spent.sum() + 1e-3) / (self._observed + 1)
         self._limits.refit()
         self._rates, self._heap = np.array(self._limits.rates), []
         self._whole_seconds = np.array(self._limits.whole_seconds)
@@ -107,8 +111,9 @@ class Scheduler:
             own := self._open_attempts(theorem)
         ):
             return None
-        chances, provable = self._chances.of(theorem, own, self._shifts[own])
-        seconds = self._costs.of(theorem, own)
+        chances, provable = self._chances.of(own, self._shifts[own], self._failures[theorem])
+        spent = self._spent[theorem] + _PRIOR_CHECKS * self._usual_seconds
+        seconds = self._costs[own] * spent / (self._checks[theorem] + _PRIOR_CHECKS)
         return Prospect(own, chances * self._rates[self._rungs[own]] / seconds, seconds, provable)
 
     def prospects(self) -> Iterator[Prospect]:
@@ -125,7 +130,7 @@ class Scheduler:
             whole = self._whole_seconds[self._rungs[prospect.attempts]].sum()
             self._seconds_left[theorem] = (1 - prospect.provable) * whole
             best = prospect.rates.argmax()
-            rate = float(prospect.rates[best]) * _WHILE_RUNNING ** int(self._running[theorem])
+            rate = float(prospect.rates[best])
             offer = -rate, int(prospect.attempts[best]), theorem, int(self._versions[theorem])
             heapq.heappush(self._heap, offer)
 
@@ -180,14 +185,13 @@ class Scheduler:
         """Marks a check as running. Resuming calls this with the checks already made."""
         theorem = int(self._candidates.theorems[attempt])
         self._is_open[attempt] = False
-        self._running[theorem] += 1
+        rung, failures = int(self._rungs[attempt]), int(self._failures[theorem])
+        self._failures[theorem] += rung == 0 and not self._shifts[attempt]
         if self._next_refit:
             provable = self._provable[theorem]
             self._offer(theorem)
             self._provable[theorem] = provable  # Its running check is not yet known to fail.
-        return Check(
-            attempt, int(self._rungs[attempt]), limit_rung, self._limits.seconds[limit_rung]
-        )
+        return Check(attempt, rung, limit_rung, self._limits.seconds[limit_rung], failures)
 
     def observe(
         self, check: Check, outcome: str, seconds: float, was_cut: bool, fault: Fault
@@ -196,18 +200,18 @@ class Scheduler:
         theorem = int(self._candidates.theorems[attempt])
         self._limits.observe(check.rung, check.limit_rung, seconds, not was_cut, valid)
         self._observed += 1
-        self._running[theorem] -= 1
         self.seconds += seconds
-        if check.rung == 0 and not self._shifts[attempt]:
-            self._chances.observe(attempt, valid)
-            self._costs.observe(attempt, seconds)
+        if check.rung == 0:
+            self._spent[theorem] += seconds
+            self._checks[theorem] += 1
+            if not self._shifts[attempt] and not self._proofs[theorem]:
+                self._chances.observe(attempt, check.earlier_failures, valid)
         if was_cut and check.limit_rung + 1 < len(self._limits.seconds):
             self._is_open[attempt], self._rungs[attempt] = True, check.limit_rung + 1
-            self._shifts[attempt] = min(self._shifts[attempt], _CUT_SHORT)
             self._wasted[theorem] += seconds
         if valid:
             self._proofs[theorem] += 1
-            self._wasted[theorem] = 0
+            self._wasted[theorem] = self._failures[theorem] = 0
             others, originals = self._open_attempts(theorem), self._candidates.originals
             self._is_open[others[originals[others] == originals[attempt]]] = False
         affected = {theorem, *self._learn(theorem, fault)}
