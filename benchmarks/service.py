@@ -12,6 +12,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
+from unittest import mock
 
 import httpx
 import psutil
@@ -31,7 +32,9 @@ def by_label(texts, options):
         path = Path(folder) / "rows.jsonl"
         write_records(path, ({"lean": text} for text in texts))
         started = time.perf_counter()
-        leansieve.label(path, path, options, cache=False)
+        # An empty store, so that `label` too checks identical texts once.
+        with mock.patch("leansieve.lean.labelling.cache_folder", lambda: Path(folder)):
+            leansieve.label(path, path, options)
         seconds = time.perf_counter() - started
         rows = leansieve.read_records(path)
         return [_STATUSES.get(row["outcome"], "lean_error") for row in rows], seconds
@@ -57,9 +60,10 @@ def overload(texts, expected, url, server, arguments):
     def client(_):
         with httpx.Client(timeout=600) as http:
             while time.monotonic() < deadline:
-                place = next(numbers) % len(texts)
+                # A text that it has seen would be answered from memory.
+                place = (number := next(numbers)) % len(texts)
                 body = {
-                    "snippets": [{"id": "a", "code": texts[place]}],
+                    "snippets": [{"id": "a", "code": f"{texts[place]}\n-- {number}"}],
                     "timeout": arguments.timeout,
                 }
                 reply = http.post(f"{url}/api/check", json=body)

@@ -1,6 +1,7 @@
 """Verdicts in memory, and over HTTP."""
 
 import asyncio
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -130,8 +131,21 @@ def test_a_client_that_leaves_frees_the_worker(service):
     assert "leansieve_queued_snippets 0.0" in httpx.get(f"{service[0]}/metrics").text
 
 
+def test_a_repeated_snippet_is_checked_once_under_each_limit(service):
+    def lean_seconds():
+        metrics = httpx.get(f"{service[0]}/metrics").text
+        return float(re.search(r"(?m)^leansieve_lean_seconds_total (.*)", metrics)[1])
+
+    slow = {"code": ENDLESS.replace("100000", "1200")}
+    assert post(service, slow, timeout=1).json()["results"][0]["outcome"] == "timeout"
+    before = lean_seconds()
+    results = post(service, slow, slow, slow | {"statement": FALSE}, timeout=60).json()["results"]
+    assert [result["outcome"] for result in results] == ["valid", "valid", "wrong_statement"]
+    assert lean_seconds() - before == pytest.approx(results[0]["time"] + results[2]["time"])
+
+
 def test_a_killed_worker_costs_no_verdict(service):
-    post(service, {"code": GOOD})
+    post(service, {"code": GOOD + "-- starts a worker"})
     running = wait_until(lambda: workers(service[1].pid))
     threading.Timer(0.5, lambda: [worker.kill() for worker in running]).start()
     assert post(service, {"code": ENDLESS.replace("100000", "1500")}).json()["results"][0]["valid"]

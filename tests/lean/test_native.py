@@ -54,7 +54,7 @@ def test_tactics_are_compiled_once_outside_the_project_and_a_bad_library_is_left
 
 
 def test_a_failed_build_is_reported_once(project, monkeypatch, capsys):
-    monkeypatch.setattr(native, "_level", lambda _: "--no-such-option")
+    monkeypatch.setattr(native, "_flags", lambda _: ["--no-such-option"])
     assert [native.native_tactics(find_toolchain(project)) for _ in range(2)] == [None, None]
     assert capsys.readouterr().err.count("cannot be compiled") == 1
 

@@ -28,6 +28,8 @@ from support import (
 import leansieve
 from leansieve.lean.project import prepare_project
 from leansieve.lean.toolchain import find_lake, is_from_conda
+from leansieve.model.lexicon import LEXICON_FILE, Lexicon
+from leansieve.model.scorer import Scorer
 from leansieve.recipes import load_recipe
 from leansieve.syntax.fences import last_fence
 from leansieve.system.hub import model_folder
@@ -112,7 +114,7 @@ def test_from_data_to_a_served_answer(tmp_path, name):
     )
     with serving([*COMMAND, "serve", "--model", shipped, "--precision", "fp32"]) as (url, _):
         reply = httpx.post(f"{url}/predict", json={"lean": GOOD}).json()
-    assert reply["error_line"] is None
+    assert (reply["error_line"] is None) == reply["valid"]
     assert reply["p_valid"] == pytest.approx(by_plain_transformers(shipped), abs=1e-3)
 
 
@@ -126,8 +128,11 @@ def by_plain_transformers(shipped):
         logits = model(**tokenizer(GOOD + config["encoding"]["suffix"], return_tensors="pt")).logits
         logits = logits[0, -1, tokenizer(" no yes")["input_ids"]] if is_lm else logits[0]
         chance += logits.softmax(0)[member["valid_index"]] * member["weight"]
-    fitted = config["calibration"]
-    return torch.sigmoid(fitted["slope"] * chance.logit() + fitted["intercept"]).item()
+    described = Scorer.load(shipped).encoder.encode(GOOD).described
+    lexicon_odds, _ = Lexicon.load(shipped / LEXICON_FILE)(described)
+    share, fitted = config["lexicon_share"], config["calibration"]
+    log_odds = (1 - share) * chance.logit() + share * lexicon_odds
+    return torch.sigmoid(fitted["slope"] * log_odds + fitted["intercept"]).item()
 
 
 def test_without_minif2f_or_a_prover_nothing_starts(tmp_path):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool import open_pool
-from leansieve.lean.store import VerdictStore
+from leansieve.lean.store import RecentVerdicts, VerdictStore
 from leansieve.lean.verdict import Attempt, Verdict, family_of
 from leansieve.records import Row
 from leansieve.system import LeansieveError
@@ -32,7 +32,7 @@ class Task:
     row: Row
     labeller: Labeller = as_it_is
     timeout: float | None = None
-    """In place of the options' limit. Such verdicts are not stored."""
+    """In place of the options' limit. Such verdicts are kept for a while, and only in memory."""
     owner: object = True
     """See `VerdictStore`."""
     result: Future[Row] = field(default_factory=Future)
@@ -49,6 +49,7 @@ class Task:
 class Dispatcher:
     def __init__(self, options: LeanOptions, store: Path | None = None) -> None:
         self._options, self._store = options, None
+        self._recent = RecentVerdicts()
         self._waiting: dict[int, deque[Task]] = {}
         self._in_hand: Counter[int] = Counter()
         self._changed, self._closed = threading.Condition(), False
@@ -108,13 +109,14 @@ class Dispatcher:
 
     def _check(self, task: Task, attempt: Attempt) -> Verdict:
         attempt = replace(attempt, all_messages=self._options.all_messages)
-        store = None if task.timeout else self._store
-        if store and (stored := store.get(attempt, task.owner)):
+        store = self._recent if task.timeout else self._store
+        owner = task.timeout or task.owner
+        if store and (stored := store.get(attempt, owner)):
             return stored
         task.was_stored = False
         verdict = self._pool.check(attempt, task.timeout or self._options.timeout, task.abandoned)
         if store and not task.abandoned.is_set():
-            store.put(attempt, verdict, task.owner)
+            store.put(attempt, verdict, owner)
         return verdict
 
     def close(self) -> None:

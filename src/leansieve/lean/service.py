@@ -113,7 +113,7 @@ class _Service:
         except (ValueError, LeansieveError) as error:
             return {"time": 0, "error": str(error)}
         self._checks.labels(row["outcome"]).inc()
-        self._seconds.inc(row["seconds"])
+        self._seconds.inc(0 if task.was_stored else row["seconds"])
         return result_of(row, timeout)
 
 

@@ -1,13 +1,15 @@
-"""Verdicts already paid for, in SQLite."""
+"""Verdicts already paid for."""
 
 import json
 import re
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
+
+from cachetools import LRUCache
 
 from leansieve.lean.identity import Identity
 from leansieve.lean.verdict import Attempt, Verdict
@@ -27,6 +29,7 @@ _DETAILS = (
     "answers",
     "auto_bound",
 )
+_RECENT_CHARACTERS = 8_000_000
 
 
 class VerdictStore:
@@ -86,9 +89,8 @@ class VerdictStore:
         return None if raised.get(verdict.outcome) else verdict
 
     def put(self, attempt: Attempt, verdict: Verdict, owner: object = True) -> None:
-        is_starved = verdict.outcome == "timeout" and verdict.was_starved
-        if is_starved or verdict.outcome in ("crash", "environment"):
-            return  # These say more about the machine than about the file.
+        if _is_about_the_machine(verdict):
+            return
         key = _key(self._identity.key, attempt, owner)
         fields = asdict(verdict)
         del fields["was_starved"]
@@ -105,6 +107,28 @@ class VerdictStore:
     def close(self) -> None:
         with self._lock:
             self._database.close()
+
+
+class RecentVerdicts:
+    """The latest ones, in memory. A prover's samples of one theorem are often identical."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._verdicts = LRUCache[str, Verdict](_RECENT_CHARACTERS, lambda v: len(repr(v)))
+
+    def get(self, attempt: Attempt, owner: object) -> Verdict | None:
+        with self._lock:
+            return self._verdicts.get(_key("", attempt, owner))
+
+    def put(self, attempt: Attempt, verdict: Verdict, owner: object) -> None:
+        if not _is_about_the_machine(verdict):
+            with self._lock, suppress(ValueError):  # It is larger than all the room.
+                self._verdicts[_key("", attempt, owner)] = verdict
+
+
+def _is_about_the_machine(verdict: Verdict) -> bool:
+    is_starved = verdict.outcome == "timeout" and verdict.was_starved
+    return is_starved or verdict.outcome in ("crash", "environment")
 
 
 def _key(identity: str, attempt: Attempt, owner: object) -> str:

@@ -1,10 +1,11 @@
 """The `worker` back end: verdicts from Lean's environment and kernel."""
 
 import json
-from collections import OrderedDict
 from contextlib import closing
 from threading import Event
 from typing import Any
+
+from cachetools import LRUCache
 
 from leansieve.lean.client import Reply, WorkerLauncher, ask
 from leansieve.lean.indexes import first_uses
@@ -28,7 +29,7 @@ class StrictChecker:
         self._options, self._toolchain = options, toolchain
         self._launcher = WorkerLauncher(options, toolchain)
         self._warm = WarmProcesses(self._launcher.start, options.memory_mb)
-        self._statements: OrderedDict[str, Reply] = OrderedDict()
+        self._statements = LRUCache[str, Reply](_STATEMENTS_KEPT)
 
     def check(self, attempt: Attempt, timeout: float, abandoned: Event | None = None) -> Verdict:
         limit = TimeLimit(timeout, abandoned=abandoned)
@@ -121,8 +122,6 @@ class StrictChecker:
             reply = {"outcome": stopped.verdict.outcome, "error": str(stopped)}
         if reply["outcome"] not in UNDECIDED:  # A crash or a limit may not come again.
             self._statements[statement] = reply
-            if len(self._statements) > _STATEMENTS_KEPT:
-                self._statements.popitem(last=False)
         return reply
 
     def _isolated(self, source: str) -> closing[LeanProcess]:
