@@ -171,6 +171,9 @@ def test_what_shares_a_failing_step_or_an_unknown_lemma_goes_last(tmp_path):
     long = "\n  ".join(["skip"] * 9)
     rows = attempts(("ring", 2), ("ring\n  rfl", 2), ("-- Or:\n  ring\n  simp", 3), (long, None))
     assert [check["id"] for check in played(tmp_path, rows)[1]] == ["a0", "a3"]
+    deep = "maximum recursion depth has been reached"
+    rows = attempts(("ring\n  <;> simp", 2), ("ring\n  <;> omega", 2), (long, None), error=deep)
+    assert [check["id"] for check in played(tmp_path, rows)[1]] == ["a0", "a1", "a2"]
     error = "Unknown identifier `made_up`"
     rows = attempts(("exact made_up", 2), error=error)
     rows += attempts(("rw [made_up]; rfl", 2), (long, None), claim="bb")

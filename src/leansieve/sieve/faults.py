@@ -41,6 +41,9 @@ def fault_of(row: Row) -> Fault:
     # What comes later can mend a line that does not parse, as in a file that was cut short.
     if row.get("parses") is False or kind_of(row) == "syntax":
         return Fault()
+    # How deep a step runs depends on the `<;>` links that follow it.
+    if "maximum recursion depth" in (row.get("error") or ""):
+        return Fault()
     unknown = _UNKNOWN_LEMMA.match(row.get("error") or "")
     later = (own for number, own in openings(row["lean"]).items() if line and number >= line)
     return Fault(next(later, None), unknown[1] if unknown else None)

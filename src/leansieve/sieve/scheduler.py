@@ -221,12 +221,19 @@ class Scheduler:
     def _learn(self, theorem: int, fault: Fault) -> list[int]:
         """Returns the other theorems that it bears on."""
         if fault.opening is not None:
-            for other in self._open_attempts(theorem).tolist():
-                if self._candidates.begins_with(other, fault.opening):
-                    self._shifts[other] = min(self._shifts[other], _FAILED_OPENING)
+            own = self._open_attempts(theorem)
+            shares = [self._candidates.begins_with(other, fault.opening) for other in own.tolist()]
+            self._put_last(own[np.array(shares, dtype=bool)], _FAILED_OPENING)
         if (word := self._candidates.vocabulary.get(fault.unknown_name or "")) is None:
             return []
         users = self._users.indices[self._users.indptr[word] : self._users.indptr[word + 1]]
-        users = users[self._shifts[users] > _UNKNOWN_NAME]
-        self._shifts[users] = _UNKNOWN_NAME
-        return list(self._candidates.theorems[users].tolist())
+        return self._put_last(users, _UNKNOWN_NAME)
+
+    def _put_last(self, attempts: Indices, shift: float) -> list[int]:
+        """Each counts as a failure of its theorem, at no cost. Returns those theorems."""
+        attempts = attempts[self._is_open[attempts] & (self._shifts[attempts] > shift)]
+        theorems = self._candidates.theorems[attempts]
+        is_new = (self._shifts[attempts] == 0) & (self._rungs[attempts] == 0)
+        np.add.at(self._failures, theorems[is_new], 1)
+        self._shifts[attempts] = shift
+        return list(theorems.tolist())
