@@ -42,6 +42,8 @@ def test_the_loop_ships_only_a_better_model_and_resumes(tiny_run, tmp_path):
     settings += (
         'repairs = 1\n[sources.mine]\nkind = "records"\npath = "mine.jsonl"\nrole = "train"\n'
     )
+    # Among these rows the short attempts fail, so preferring them is worse than chance.
+    settings += "[lexicon]\nshare = 0.01\nlength_weight = 100\n"
     worse = write_text(work / "worse.toml", TINY_RECIPE + settings)
     config = work / "ship/inference_config.json"
     before = config.read_bytes()

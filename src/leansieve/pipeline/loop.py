@@ -2,7 +2,7 @@
 
 import gc
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -151,7 +151,8 @@ def _repair(work: Workspace, number: int) -> None:
 
     def real_attempts() -> Iterator[Row]:
         for row in rows_in(work / files.LABELLED):
-            if recipe.source_of(row["id"]).role in (None, "train") and not is_generated(row):
+            is_ours = is_generated(row) or row.get("prover") in ("template", "search")
+            if recipe.source_of(row["id"]).role in (None, "train") and not is_ours:
                 yield row
 
     unproved = {theorem_of(row) for row in real_attempts()}
@@ -160,9 +161,10 @@ def _repair(work: Workspace, number: int) -> None:
         heapq.nsmallest(recipe.search.repairs, unproved, key=lambda name: digest(number, name))
     )
     failed, mended = folder / "failed.jsonl", folder / "repairs.jsonl"
-    write_records(failed, (row for row in real_attempts() if theorem_of(row) in chosen))
-    repair(failed, mended, prepared_options(recipe.lean), search=recipe.search)
-    found = (row for row in read_records(mended, ()) if row.get("repaired"))
+    found: Iterable[Row] = ()
+    if write_records(failed, (row for row in real_attempts() if theorem_of(row) in chosen)):
+        repair(failed, mended, prepared_options(recipe.lean), search=recipe.search)
+        found = (row for row in read_records(mended, ()) if row.get("repaired"))
     write_records(
         folder / _REPAIRED, (attempt_row(row, "+", row["lean"], "repair") for row in found)
     )
