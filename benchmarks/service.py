@@ -88,14 +88,18 @@ def main(arguments):
     options = leansieve.LeanOptions(project=arguments.project, timeout=arguments.timeout)
     expected, label_seconds = by_label(texts, options)
     flags = ["--first-error"] if arguments.first_error else []
+    if not arguments.first_error:
+        _, alike_seconds = by_label(texts, options.model_copy(update={"all_messages": True}))
+        print(f"label --all-messages: {alike_seconds:.0f} s")
     with serving([*COMMAND, "serve-lean", "--project", arguments.project, *flags]) as (url, server):
         started = time.perf_counter()
         found = by_client(texts, url, arguments.timeout)
-        share = label_seconds / (time.perf_counter() - started)
+        seconds = time.perf_counter() - started
         differing = sum(a != b for a, b in zip(expected, found, strict=True))
         print(f"label: {label_seconds:.0f} s, {dict(Counter(expected))}")
         print(
-            f"HTTP: {share:.0%} of its throughput, {dict(Counter(found))}; {differing} differ",
+            f"HTTP: {seconds:.0f} s, or {label_seconds / seconds:.0%} of its throughput, "
+            f"{dict(Counter(found))}; {differing} differ",
             flush=True,
         )
         if arguments.overload_seconds:

@@ -85,7 +85,8 @@ def of_checkers(rows, folder):
     )
     yield "Our checker, stopping there too", to_95(in_order(scored, ours, numbers), provable)
     yield "Our sieve", to_95(sieve(scored.scored(None), ours), provable)
-    yield "Our sieve, with the model", to_95(sieve(scored, ours), provable)
+    if not np.isnan(scored.scores).all():
+        yield "Our sieve, with the model", to_95(sieve(scored, ours), provable)
 
 
 def over_shuffles(path, measure):

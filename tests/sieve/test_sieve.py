@@ -171,6 +171,8 @@ def test_what_shares_a_failing_step_or_an_unknown_lemma_goes_last(tmp_path):
     long = "\n  ".join(["skip"] * 9)
     rows = attempts(("ring", 2), ("ring\n  rfl", 2), ("-- Or:\n  ring\n  simp", 3), (long, None))
     assert [check["id"] for check in played(tmp_path, rows)[1]] == ["a0", "a3"]
+    rows = attempts(("rw [t]", 1), ("rw [u, t]", 1), (long, None), error="fail to show termination")
+    assert [check["id"] for check in played(tmp_path, rows)[1]] == ["a0", "a1", "a2"]
     deep = "maximum recursion depth has been reached"
     rows = attempts(("ring\n  <;> simp", 2), ("ring\n  <;> omega", 2), (long, None), error=deep)
     assert [check["id"] for check in played(tmp_path, rows)[1]] == ["a0", "a1", "a2"]

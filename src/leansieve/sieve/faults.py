@@ -9,6 +9,7 @@ from leansieve.records import Row
 from leansieve.syntax.brackets import depths
 from leansieve.syntax.layout import lines_of
 from leansieve.syntax.lexer import code_tokens, texts_of
+from leansieve.syntax.proof import Proof
 
 # A hypothesis that one theorem lacks may well exist in another.
 _UNKNOWN_LEMMA = re.compile(r"unknown (?:identifier|constant) [`'](?!h)(\S+[._]\S+)[`']", re.I)
@@ -34,6 +35,11 @@ def openings(source: str) -> dict[int, int]:
     return found
 
 
+def _line_of_by(source: str) -> int:
+    proof = Proof.of(source)
+    return source.count("\n", 0, proof.theorem.proof[0].start if proof else len(source)) + 1
+
+
 def fault_of(row: Row) -> Fault:
     line = row.get("error_line")
     if outcome_of(row) != "error" or not row.get("lean") or leaves_goals(row):
@@ -44,6 +50,9 @@ def fault_of(row: Row) -> Fault:
     # How deep a step runs depends on the `<;>` links that follow it.
     if "maximum recursion depth" in (row.get("error") or ""):
         return Fault()
+    # Lean reports on a theorem's name what is wrong with its whole proof, such as a circular one.
+    if line and line <= _line_of_by(row["lean"]) and kind_of(row) != "statement":
+        line = None
     unknown = _UNKNOWN_LEMMA.match(row.get("error") or "")
     later = (own for number, own in openings(row["lean"]).items() if line and number >= line)
     return Fault(next(later, None), unknown[1] if unknown else None)
