@@ -29,7 +29,8 @@ _DETAILS = (
     "answers",
     "auto_bound",
 )
-_RECENT_CHARACTERS = 8_000_000
+_RECENT_CHARACTERS = 500_000
+"""A few hundred verdicts are enough, because a theorem's attempts are checked together."""
 
 
 class VerdictStore:
