@@ -2,8 +2,9 @@
 
 python benchmarks/speed.py FILE --project DIR --results DIR --repl PATH --lean-interact DIR
 
-Identical texts count once, and only if their claims compile. Imports are not timed. Each checker's
-times are kept in the results folder, so a run can be stopped.
+Identical texts count once, and only if their claims compile. Every checker gets one theorem's
+attempts in a row, as from `label`. Imports are not timed. Each checker's times are kept in the
+results folder, so a run can be stopped.
 """
 
 import argparse
@@ -24,7 +25,7 @@ import leansieve
 from leansieve.lean.allocator import allocator_variables
 from leansieve.lean.pool import open_pool
 from leansieve.lean.toolchain import find_lake, find_toolchain
-from leansieve.lean.verdict import Attempt
+from leansieve.lean.verdict import Attempt, family_of
 from leansieve.records import Journal, rows_in, write_records
 from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.header import header_end
@@ -42,7 +43,7 @@ def workload(arguments, options):
         claims.unlink()
     usable = [row["text"] for row in rows_in(path) if row["outcome"] == "sorry"]
     drawn = set(sorted(usable, key=digest)[: arguments.rows])
-    return [text for text in usable if text in drawn]
+    return sorted((text for text in usable if text in drawn), key=family_of)
 
 
 class Worker:

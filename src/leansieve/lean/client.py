@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import shutil
+import sys
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ from leansieve.system.storage import write_text
 Reply = dict[str, Any]
 
 _SOURCES = Path(__file__).parent / "worker"
+_FINDERS = ("Instances.lean", "Equations.lean", "Products.lean")
+"""The known instances depend on these."""
 _GRACE_SECONDS = 0.5
 
 
@@ -61,9 +64,10 @@ def _compile(toolchain: Toolchain, binary: Path) -> None:
     shutil.rmtree(build, ignore_errors=True)
     shutil.copytree(_SOURCES, build, ignore=shutil.ignore_patterns(".lake"))
     environment = os.environ | {"PATH": toolchain.search_path(), "LEAN_PATH": ""}
+    target = "linux" if sys.platform == "linux" else "worker"
     try:
-        run_tool([toolchain.lean.with_stem("lake"), "build"], build, environment)
-        (build / ".lake" / "build" / "bin" / binary.name).with_stem("worker").replace(binary)
+        run_tool([toolchain.lean.with_stem("lake"), "build", target], build, environment)
+        (build / ".lake" / "build" / "bin" / binary.name).with_stem(target).replace(binary)
     except LeansieveError as error:
         write_text(beside(binary, ".failed"), str(error))
     finally:
@@ -99,7 +103,7 @@ class WorkerLauncher:
     def prepare(self, process: LeanProcess, source: str, scopes: list[str]) -> None:
         """Gives a worker the known instances for a file's imports and open namespaces."""
         examples, (libraries, _) = warm_up_examples(), library_revisions(self._toolchain)
-        finder = (_SOURCES / "LeanSieve" / "Instances.lean").read_text(encoding="utf-8")
+        finder = [(_SOURCES / "LeanSieve" / name).read_text(encoding="utf-8") for name in _FINDERS]
         key = digest(
             self._toolchain.commit, finder, libraries, imports_of(source), scopes, examples
         )

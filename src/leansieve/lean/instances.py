@@ -26,6 +26,14 @@ _REWRITES = (
     *("div_le_div_iff₀", "le_div_iff₀", "div_le_iff₀", "div_lt_div_iff₀", "lt_div_iff₀"),
     *("div_le_one", "div_add_div", "← sub_nonneg", "← sub_pos", "div_eq_iff"),
 )
+_POSITIVE = "(ha : 0 < a) (hb : 0 < b) (hc : 0 < c) (h : c < b)"
+_BOUNDS = [
+    *(f"field_simp\n  {step} <;> nlinarith" for step in ("skip", "rw [le_div_iff₀]")),
+    *(f"apply {rule} <;> positivity" for rule in ("div_le_div₀", "mul_lt_mul_of_pos_left")),
+    "rw [← sub_nonneg]\n  field_simp\n  apply div_nonneg <;> ring_nf <;> positivity",
+    "nlinarith [div_pos ha hb, div_nonneg ha.le hb.le, add_nonneg ha.le hb.le, sq_pos_of_pos ha]",
+    "calc _ ≤ a := by gcongr\n    _ = b := by ring\n    _ ≤ _ := by linarith",
+]
 _NUMERALS = (*range(2, 65), 72, 80, 81, 90, 96, 100, 108, 120, 128, 144, 180, 216, 256, 360, 1000)
 
 
@@ -61,5 +69,6 @@ def warm_up_examples() -> list[str]:
             _NUMBERS, _EQUATIONS, equations, [*_TIDYING, "linarith", "ring", "linear_combination h"]
         ),
         *_tried(("ℤ", "ℕ"), _ORDER, remainders, [*_TIDYING, "decide", "zify", "interval_cases b"]),
+        *_tried(("ℝ",), _POSITIVE, ["a / b ≤ (a + b) ^ 2 / (b * c)", "a * c < a * b"], _BOUNDS),
         *_tried(_ORDERED, _ORDER, numerals, ["linarith", "norm_num"]),
     ]

@@ -32,7 +32,11 @@ _OPTIMISED = re.compile(
     r"Mathlib\.(Tactic\.(Linarith|Ring|CancelDenoms|NormNum\.(Core|Result|Basic))|Util\.AtomM)\b.*"
 )
 """Optimising takes several times as long as compiling, and pays only where Lean's time goes."""
-_BUILDS_PRODUCTS = "Mathlib.Tactic.Linarith.Preprocessing"
+_REDIRECTED = (
+    "-fcommon",
+    "-Dl_Lean_Meta_mkAppM=(*leansieve_app_m)",
+    "-Dl_Lean_Meta_mkAppM___boxed=(*leansieve_boxed_app_m)",
+)
 _APP_BUILDER = Path(__file__).with_name("app_builder.c")
 
 Result = TypeVar("Result")
@@ -113,9 +117,8 @@ def _with_imports(files: Mapping[str, Path]) -> dict[str, Path]:
 
 
 def _flags(module: str) -> list[str]:
-    redirected = ["-fcommon", "-Dl_Lean_Meta_mkAppM=(*leansieve_app_m)"]
     level = "-O1" if _OPTIMISED.fullmatch(module) else "-O0"
-    return [level, *(redirected if module == _BUILDS_PRODUCTS else ())]
+    return [level, *(_REDIRECTED if module.startswith("Mathlib.Tactic.Linarith.") else ())]
 
 
 def _build(toolchain: Toolchain, sources: Mapping[str, Path], library: Path) -> None:

@@ -1,5 +1,3 @@
 import LeanSieve.Serve
 
-unsafe def main (arguments : List String) : IO Unit := do
-  Lean.initSearchPath arguments.head!
-  LeanSieve.serve
+unsafe def main (arguments : List String) : IO Unit := LeanSieve.serve arguments.head!

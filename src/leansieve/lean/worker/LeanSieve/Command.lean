@@ -76,7 +76,24 @@ def Job.run (job : Job) (command : Syntax) (before : Command.State) (keepTrees :
     job.fail { outcome := "error", error := ← exception.toMessageData.toString, line := job.lineOf command }
   return state
 
-def familiesKept := 4
+/-- A snapshot also holds the state after the proof, which can be many megabytes. -/
+def claimOnly (snapshot : Language.DynamicSnapshot) : Language.DynamicSnapshot :=
+  let withoutProof (header : HeaderProcessedSnapshot) :=
+    { header with tacStx? := none, tacSnap? := none, bodySnap := .finished none none }
+  let trim (own : DefParsed) :=
+    { own with headerProcessedSnap := own.headerProcessedSnap.map (sync := true) (Option.map withoutProof) }
+  match snapshot.toTyped? DefsParsedSnapshot with
+  | some parsed => .ofTyped { parsed with defs := parsed.defs.map trim }
+  | none => snapshot
+
+/-- The latest families, with as many of their steps as memory allows. A queue that takes theorems
+in turns comes back to each after many others. -/
+def trimmed (families : List Family) : List Family := Id.run do
+  let mut (kept, steps) := (#[], 0)
+  for own in families.take 64 do
+    steps := steps + own.steps.size
+    kept := kept.push (if steps ≤ 2 * mostKnownSteps then own else { own with steps := #[] })
+  return kept.toList
 
 /-- Runs a theorem on what its siblings left, and leaves its own work to them. -/
 def Job.runAmong (job : Job) (families : IO.Ref (List Family)) (command : Syntax) (before : Command.State) :
@@ -90,11 +107,11 @@ def Job.runAmong (job : Job) (families : IO.Ref (List Family)) (command : Syntax
   try job.run shared before false (some { old? := known.snapshot.map (⟨.missing, ·⟩), new := promise })
   finally
     let left ← family.swap {}
-    let snapshot := known.snapshot.getD { stx? := none, cancelTk? := none, task := promise.resultD default }
+    let snapshot := known.snapshot.getD { stx? := none, cancelTk? := none, task := promise.resultD default |>.map (sync := true) claimOnly }
     job.findings.modify fun findings =>
       { findings with savedMilliseconds := findings.savedMilliseconds + left.savedMilliseconds }
     -- A step that was interrupted may have failed for that reason alone.
     let kept := if ← job.cancel.isSet then known else { left with snapshot }
-    families.set (kept :: others.take (familiesKept - 1))
+    families.set (trimmed (kept :: others))
 
 end LeanSieve

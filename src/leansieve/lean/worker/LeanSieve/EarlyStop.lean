@@ -42,7 +42,8 @@ def runWatched (step : Syntax) : TacticM Unit := do
   let (settings, goals) := (← watch.get, ← getUnsolvedGoals)
   let context := { env := ← getEnv, mctx := ← getMCtx, lctx := ← getLCtx, opts := ← getOptions }
   stopIfFailed .missing context []
-  settings.known.forM (recall ·)
+  -- An example finds only the instances again, as `learn` goes through whole caches.
+  settings.known.forM fun known => recall (if settings.learnsInstances then { synthInstance := known.synthInstance } else known)
   -- The wrapper must not count towards Lean's recursion limit.
   withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) do
     try

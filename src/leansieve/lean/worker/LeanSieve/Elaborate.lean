@@ -18,6 +18,8 @@ structure Session where
   /-- The imports and nothing else; every file starts from this value. -/
   base : Environment
   header : Syntax
+  /-- A file that had this header, through the word after it, and where its commands began. -/
+  opening : IO.Ref (Option (String × Parser.ModuleParserState))
   /-- Whether the process ends after one file, so that the file may run its own code. -/
   isolated : Bool
   /-- The last file's commands: attempts on one theorem repeat its definitions and lemmas. -/
@@ -52,7 +54,9 @@ def advance (session : Session) (job : Job) (progress : Progress) (command : Syn
   -- Info trees cost time, and only an example or a macro needs them to be audited.
   let keepTrees := session.isolated || wantsSorries || declares ``Parser.Command.example command ||
     !command.isOfKind ``Parser.Command.declaration
-  watch.set { stopsEarly := !job.allMessages, known := ← session.knownInstances progress command }
+  let known ← session.knownInstances progress command
+  watch.set { stopsEarly := !job.allMessages, known }
+  equations.set { known := (known.getD {}).defEqPerm }
   -- A file with its own macros may have given any tactic another meaning.
   let state ← if session.isolated then job.run command progress.state keepTrees
     else if job.reuses && !keepTrees then job.runAmong session.families command progress.state
@@ -96,10 +100,20 @@ def parseHeader (input : Parser.InputContext) :
   if let some message := firstError log then throw { ← rejectionOf message with parses := false }
   return (header, position)
 
-def Session.commands (session : Session) (job : Job) : CheckM Progress := do
-  let input := job.input
+/-- Lean builds an empty environment to parse a header, which takes as long as a short proof. -/
+def Session.afterHeader (session : Session) (input : Parser.InputContext) : CheckM Parser.ModuleParserState := do
+  let text := input.inputString
+  if let some (_, start) := (← session.opening.get).filter (text.startsWith ·.1) then return start
   let (header, start) ← parseHeader input
   unless header.raw.structEq session.header do reject "isolate" "other imports"
+  for word in ["set_option ", "open ", "theorem ", "lemma ", "example ", "def "] do
+    let opening := String.Pos.Raw.extract text 0 start.pos ++ word
+    if text.startsWith opening then session.opening.set (opening, start)
+  return start
+
+def Session.commands (session : Session) (job : Job) : CheckM Progress := do
+  let input := job.input
+  let start ← session.afterHeader input
   let mut reusable ← session.previous.swap #[]
   -- The messages of whole commands are not kept.
   unless job.reuses && !job.allMessages do reusable := #[]
@@ -149,14 +163,16 @@ unsafe def Session.prepare (session : Session) (scopes : Array Name) (examples :
     let activated : CoreM Environment := do scopes.forM activateScoped; getEnv
     let env ← (runCore session.base activated : IO Environment)
     let state := Command.mkState env
-    watch.set { known := some (({} : KnownInstances).insert marker none), learnsInstances := true }
+    watch.set { known := some { synthInstance := PersistentHashMap.empty.insert marker none }, learnsInstances := true }
+    equations.set { learns := true }
     for text in examples do
       let job ← Job.of text cancel
       let (command, _, log) := parseNext job.input state {}
       -- A tactic that fails or is missing teaches less, and that is all.
       unless log.hasErrors do try discard <| job.run (watched command) state false catch _ => pure ()
     if ← cancel.isSet then reject "timeout" "stopped at the time limit"
-    saveInstances file ((← watch.swap {}).known.getD {})
+    let known := (← watch.swap {}).known.getD {}
+    saveInstances file { known with defEqPerm := (← equations.swap {}).known }
   let known ← readInstances file
   session.instances.forM fun (instances : IO.Ref _) => instances.modify ((scopes, known) :: ·)
 
@@ -171,6 +187,7 @@ unsafe def Session.open (text : String) (isolated knowsInstances : Bool) : Check
   unless isolated do Command.lintersRef.set #[]
   let base ← if isolated then pure base else (runCore base withAllModulesUsed : IO Environment)
   let instances ← if knowsInstances && !isolated then some <$> IO.mkRef [] else pure none
-  return { base, header, isolated, previous := ← IO.mkRef #[], families := ← IO.mkRef [], instances }
+  return { base, header, isolated, instances
+           opening := ← IO.mkRef none, previous := ← IO.mkRef #[], families := ← IO.mkRef [] }
 
 end LeanSieve

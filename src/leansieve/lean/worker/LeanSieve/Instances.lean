@@ -1,14 +1,15 @@
-import Lean
+import LeanSieve.Equations
 
-/-! Instances that every proof would search for again, such as `AddLeftMono ℝ`.
+/-! What every proof would work out again about the library: instances such as `AddLeftMono ℝ`,
+equations between them, and the types of the library's terms.
 
-Lean forgets them after each theorem. We find them once, by running fixed examples, and put them
-into each proof's cache. What other attempts found is never added, so their order cannot matter. -/
+Lean forgets all that after each theorem. We find it once, by running fixed examples, and put it
+into each proof's caches. What other attempts found is never added, so their order cannot matter. -/
 
 namespace LeanSieve
 open Lean Meta
 
-abbrev KnownInstances := SynthInstanceCache
+abbrev KnownInstances := Meta.Cache
 
 /-- Lean notes the first use of each module's notations and tactics, for a tool that prunes imports.
 That empties its caches, a dozen times in a short proof. Once all are noted, it never does. -/
@@ -37,23 +38,26 @@ def keepsInstances (command : Syntax) : Bool :=
 /-- Shows that a cache already holds the known instances. -/
 def marker : SynthInstanceCacheKey := { localInsts := #[], type := mkConst `known, synthPendingDepth := 0 }
 
-/-- Called before each step, because Lean empties its caches whenever the environment changes. -/
-def recall (known : KnownInstances) : MetaM Unit := do
-  let cache := (← get).cache.synthInstance
-  unless cache.contains marker do
-    modify fun state => { state with cache.synthInstance := cache.foldl (·.insert · ·) known }
+def withEntries [BEq α] [Hashable α] (known own : PersistentHashMap α β) (fits : α → β → Bool := fun _ _ => true) :=
+  own.foldl (init := known) fun known key value => if fits key value then known.insert key value else known
 
-/-- Adds what the cache holds about the library alone. -/
+/-- Called before each step, because Lean empties its caches whenever the environment changes. -/
+def recall (known : KnownInstances) : MetaM Unit := modifyCache fun cache =>
+  if cache.synthInstance.contains marker then cache else { cache with
+    synthInstance := withEntries known.synthInstance cache.synthInstance
+    inferType := withEntries known.inferType cache.inferType
+    funInfo := withEntries known.funInfo cache.funInfo }
+
+/-- Adds what the caches hold about the library alone. -/
 def learn (known : KnownInstances) : MetaM KnownInstances := do
-  let env ← getEnv
-  let isAboutLibrary (expr : Expr) := !expr.hasMVar && Option.isNone (expr.find? fun
-    | .fvar id => id.name != `__wild__
-    | .const name _ => (env.getModuleIdxFor? name).isNone
-    | _ => false)
-  return (← get).cache.synthInstance.foldl (init := known) fun known key result =>
-    if !known.contains key && key.localInsts.isEmpty && isAboutLibrary key.type &&
-      result.all (fun found => found.mvars.isEmpty && isAboutLibrary found.expr) then known.insert key result
-    else known
+  let (isFixed, cache) := (isAboutLibrary (← getEnv), (← get).cache)
+  return {
+    synthInstance := withEntries known.synthInstance cache.synthInstance fun key result =>
+      !known.synthInstance.contains key && key.localInsts.isEmpty && isFixed key.type &&
+        result.all fun found => found.mvars.isEmpty && isFixed found.expr
+    inferType := withEntries known.inferType cache.inferType fun key type =>
+      !key.expr.hasFVar && !known.inferType.contains key && isFixed key.expr && isFixed type
+    funInfo := withEntries known.funInfo cache.funInfo fun key _ => !known.funInfo.contains key && isFixed key.expr }
 
 unsafe def saveInstances (file : System.FilePath) (known : KnownInstances) : IO Unit := do
   let draft := file.addExtension s!"{← IO.Process.getPID}"

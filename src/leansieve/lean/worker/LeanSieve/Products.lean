@@ -20,8 +20,9 @@ def isNumeral (side : Expr) : Bool := side.isAppOfArity ``OfNat.ofNat 3 && !side
 
 /-- The lemma's application to any facts of `shape`, a chain of `∀`, or `shape` if there is none. -/
 def template (lemma : Name) (shape : Expr) (places : Array Nat) : MetaM Expr := do
-  -- Lean's own cache is emptied, saved and restored at just the right times.
-  let key ← mkExprConfigCacheKey (mkApp (mkConst (`template ++ lemma)) shape)
+  -- Lean's own cache is emptied, saved and restored at just the right times. `id` with no
+  -- universe is no term, so this is no key of Lean's.
+  let key ← mkExprConfigCacheKey (mkApp2 (mkConst ``id) (mkConst lemma) shape)
   if let some known := (← get).cache.inferType.find? key then return known
   let found ← forallTelescope shape fun locals _ => do
     try return (← mkAppM lemma (places.map (locals[·]!))).abstract locals
@@ -58,13 +59,17 @@ elab "borrowed%" : term => do
 def borrowed : Array Bool := borrowed%
 
 set_option compiler.ignoreBorrowAnnotation true in
+@[export leansieve_quick_boxed_app_m]
+def quickAppM (lemma : Name) (facts : Array Expr) : MetaM Expr := do
+  (← (fromTemplate lemma facts).run).getDM (mkAppM lemma facts)
+
+set_option compiler.ignoreBorrowAnnotation true in
 @[export leansieve_quick_app_m]
-unsafe def quickAppM (lemma : Name) (facts : Array Expr) : MetaM Expr := fun context state core coreState => do
+unsafe def borrowingAppM (lemma : Name) (facts : Array Expr) : MetaM Expr := fun context state core coreState => do
   -- An exported function releases all its arguments.
   let keep {α : Type} (place : Nat) (argument : α) : BaseIO Unit :=
     if borrowed[place]! then Runtime.forget argument else pure ()
   keep 0 lemma; keep 1 facts; keep 2 context; keep 3 state; keep 4 core; keep 5 coreState
-  let application : MetaM Expr := do (← (fromTemplate lemma facts).run).getDM (mkAppM lemma facts)
-  application context state core coreState
+  quickAppM lemma facts context state core coreState
 
 end LeanSieve

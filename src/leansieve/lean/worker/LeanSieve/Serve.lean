@@ -54,7 +54,8 @@ unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Optio
   | _ => reject "crash" s!"unknown operation {operation}"
 
 /-- The main thread only reads, so a cancellation or a dead parent is noticed during a check. -/
-unsafe def serve : IO Unit := do
+unsafe def serve (sysroot : System.FilePath) : IO Unit := do
+  initSearchPath sysroot
   let (stdin, stdout) := (← IO.getStdin, ← IO.getStdout)
   let opened ← IO.mkRef none
   let theoremRef ← IO.mkRef none

@@ -31,9 +31,10 @@ partial def withoutTraces : MessageData → MessageData
 def OpenTheorem.run (opened : OpenTheorem) (state : TacticState) (cancel : IO.CancelToken)
     (action : Tactic.TacticM α) : CheckM (α × TacticState) := do
   let context := { opened.context with cancelTk? := cancel, initHeartbeats := ← IO.getNumHeartbeats }
+  equations.set { known := opened.known.defEqPerm }
   let term := (action { elaborator := .anonymous, recover := false }).run { goals := state.goals }
   let inMeta := term.run' { declName? := opened.name, errToSorry := false } { levelNames := opened.levels }
-  let core := (inMeta.run {} { mctx := state.mctx, cache.synthInstance := opened.known })
+  let core := (inMeta.run {} { mctx := state.mctx, cache := opened.known })
     |>.run context { state.core with messages := {} }
   let (_, result) ← IO.FS.withIsolatedStreams (m := BaseIO) core.toBaseIO
   if ← cancel.isSet then reject "timeout" "stopped at the time limit"
@@ -144,6 +145,7 @@ def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (
   unless session.isolated || isPlainCommand command do reject "isolate" "runs its own code"
   let (input, before) := (job.input, progress.state)
   let known := (← session.knownInstances progress command).getD {}
+  equations.set { known := known.defEqPerm }
   let after ← job.run command before (keepTrees := true)
   let found : Option (ContextInfo × TacticInfo) := after.infoState.substituteLazy.get.trees.foldl (init := none) fun found tree =>
     tree.foldInfo (init := found) fun context info found =>
