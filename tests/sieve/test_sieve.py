@@ -182,6 +182,18 @@ def test_what_shares_a_failing_step_or_an_unknown_lemma_goes_last(tmp_path):
     assert "bb0" not in [check["id"] for check in played(tmp_path, rows)[1]]
 
 
+def test_a_theorem_that_is_false_for_some_numbers_goes_last_and_is_still_checked(tmp_path):
+    proofs = [(f"nlinarith [sq_nonneg (x - {n})]", 2) for n in range(6)]
+    false, true = "x ≤ x ^ 2", "2 * x ≤ x ^ 2 + 1 + 0 + 0 + 0"
+    rows = [
+        row | {"lean": row["lean"].replace(f": {name} :=", f"(x : ℝ) : {claim} :=")}
+        for name, claim, own in (("a", false, proofs), ("b", true, proofs))
+        for row in attempts(*own, claim=name)
+    ]
+    order = "".join(check["id"][0] for check in played(tmp_path, rows)[1])
+    assert order.startswith("b") and order.endswith("a" * 5) and len(order) == 12
+
+
 def test_time_outs_without_a_time_are_charged_at_the_given_limit(tmp_path):
     rows = attempts(("simp", 2)) + attempts(("decide", 2), claim="b", error="TIMEOUT", seconds=None)
     assert played(tmp_path, rows)[0].skipped == 1

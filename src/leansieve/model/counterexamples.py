@@ -14,6 +14,8 @@ from .arithmetic import INTEGER, NATURAL, REAL, UNSURE, Values, Variable, margin
 _POINTS = 384
 _NEWTON_STEPS = 12
 _MOST_UNKNOWNS = 8
+_LEAST_SHARE = 0.02
+"""Of the points. Fewer may be an accident of rounding."""
 
 
 class Trial(NamedTuple):
@@ -124,3 +126,8 @@ class Examples:
         return Trial(
             float((values != UNSURE).mean()), refuted, float((values < UNSURE).mean()), slack
         )
+
+    def seem_to_refute(self) -> bool:
+        """Whether the whole claim seems false."""
+        trial = self.tried(self.conclusion)
+        return trial.refuted and trial.doubted >= _LEAST_SHARE

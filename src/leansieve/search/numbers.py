@@ -11,8 +11,6 @@ from leansieve.model.counterexamples import Examples
 from leansieve.syntax.formulas import claim_of
 from leansieve.syntax.lexer import code_tokens
 
-_LEAST_SHARE = 0.02
-"""Of the points. Fewer may be an accident of rounding."""
 _LARGEST_DENOMINATOR = 64
 
 
@@ -22,9 +20,7 @@ def _examples(signature: str) -> Examples:
 
 
 def seems_false(goal: Goal) -> bool:
-    examples = _examples(goal.signature)
-    trial = examples.tried(examples.conclusion)
-    return trial.refuted and trial.doubted >= _LEAST_SHARE
+    return _examples(goal.signature).seem_to_refute()
 
 
 def fixed_values(goal: Goal) -> Iterator[tuple[str, str]]:

@@ -3,15 +3,19 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from leansieve.model.counterexamples import Examples
 from leansieve.records import Row
 from leansieve.records.schema import theorem_of
 from leansieve.sieve.faults import openings
+from leansieve.syntax.declarations import theorems
+from leansieve.syntax.formulas import claim_of
 from leansieve.syntax.header import bare_code
 from leansieve.syntax.lexer import code_tokens
 from leansieve.system.parallel import mapped
@@ -24,6 +28,7 @@ class _Features(NamedTuple):
     length: float
     words: list[str]
     openings: list[int]
+    seems_false: bool
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Candidates:
     """Of each attempt, the first on its theorem that has the same code."""
     hopeless: NDArray[np.bool_]
     """Holds a `sorry`, or repeats another attempt. These go last, but are still checked."""
+    doubted: NDArray[np.bool_]
+    """Its theorem is false for some numbers, as far as floating point can tell."""
     tie_breaks: Floats
     """From the text, because a file's order and ids can give verdicts away."""
     scores: Floats
@@ -49,14 +56,15 @@ class Candidates:
     @classmethod
     def of(cls, rows: Iterable[Row]) -> Self:
         numbers, vocabulary = dict[str, int](), dict[str, int]()
-        theorems, lengths, codes, scores = array("q"), array("d"), array("q"), array("d")
+        owners, lengths, codes, scores = array("q"), array("d"), array("q"), array("d")
         slots, starts, sorries = array("i"), array("q", [0]), array("b")
-        hashes, hash_starts = array("I"), array("q", [0])
+        hashes, hash_starts, doubted = array("I"), array("q", [0]), array("b")
         for row, own in mapped(_features, rows):
-            theorems.append(numbers.setdefault(theorem_of(row), len(numbers)))
+            owners.append(numbers.setdefault(theorem_of(row), len(numbers)))
             lengths.append(own.length)
             codes.append(own.openings[-1] if own.openings else -len(lengths))
             sorries.append("sorry" in own.words or "admit" in own.words)
+            doubted.append(own.seems_false)
             slots.extend(vocabulary.setdefault(word, len(vocabulary)) for word in own.words)
             starts.append(len(slots))
             hashes.extend(own.openings)
@@ -64,10 +72,10 @@ class Candidates:
             scores.append(np.nan if row.get("p_valid") is None else row["p_valid"])
         counts = np.diff(starts)
         values = np.repeat((1 / np.sqrt(np.maximum(counts, 1))).astype(np.float32), counts)
-        keys = np.array(theorems, dtype=np.int64) * 2**33 + np.array(codes, dtype=np.int64)
+        keys = np.array(owners, dtype=np.int64) * 2**33 + np.array(codes, dtype=np.int64)
         _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
         return cls(
-            np.array(theorems, dtype=np.int64),
+            np.array(owners, dtype=np.int64),
             np.array(lengths),
             vocabulary,
             csr_matrix((values, slots, starts), shape=(len(keys), len(vocabulary))),
@@ -75,6 +83,7 @@ class Candidates:
             np.asarray(hash_starts),
             firsts[places],
             np.array(sorries, dtype=bool) | (firsts[places] != np.arange(len(keys))),
+            np.array(doubted, dtype=bool),
             np.array(codes, dtype=np.int64) * 2654435761 % 2**32 / 2**32,
             np.array(scores),
         )
@@ -116,8 +125,15 @@ _SIDES: tuple[Any, ...] = ("left", "right")
 
 def _features(row: Row) -> _Features:
     if row.get("lean") is None:
-        return _Features(row["length"], [], [])
+        return _Features(row["length"], [], [], False)
     code = bare_code(row["lean"])
     proof = code_tokens(code[max(code.find(":= by"), 0) :])
     words = sorted({word.text for word in proof if word.kind == "name" and len(word.text) > 2})
-    return _Features(len(code), words, list(openings(row["lean"]).values()))
+    claim = found[-1].signature if (found := theorems(row["lean"])) else ()
+    is_false = bool(claim) and _seems_false(row["lean"][claim[0].start : claim[-1].end])
+    return _Features(len(code), words, list(openings(row["lean"]).values()), is_false)
+
+
+@lru_cache(maxsize=16_384)
+def _seems_false(signature: str) -> bool:
+    return Examples(claim_of(list(code_tokens(signature)))).seem_to_refute()

@@ -21,6 +21,7 @@ _PRIOR_CHECKS = 2
 # Shifts of an attempt's log-odds.
 _HOPELESS = -12.0
 _FAILED_OPENING = -7.0
+_FALSE_CLAIM = -6.0
 _UNKNOWN_NAME = -4.0
 _MOST_WASTE = 0.05
 """Of a whole run's time. A check that is cut short is paid for twice if the run goes to its end."""
@@ -78,7 +79,7 @@ class Scheduler:
         self._users = candidates.words.astype(bool).tocsc()
         self._is_open = np.ones(len(owners), dtype=bool)
         self._rungs = np.zeros(len(owners), dtype=np.int8)
-        self._shifts = np.where(candidates.hopeless, _HOPELESS, 0.0)
+        self._shifts = np.where(candidates.hopeless, _HOPELESS, _FALSE_CLAIM * candidates.doubted)
         self._proofs, self._checks, self._versions = np.zeros((3, count), dtype=np.int64)
         self._failures = np.zeros(count, dtype=np.int64)
         """A check that is still running counts as one, so that workers spread out."""
