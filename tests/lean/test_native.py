@@ -1,10 +1,11 @@
+import sys
 import uuid
 
 import pytest
 from support import built_project, cli, read_rows, write_rows
 
-from leansieve import LeanOptions, label
-from leansieve.lean import native, verdict
+from leansieve import Checker, LeanOptions, label
+from leansieve.lean import client, native, verdict
 from leansieve.lean.toolchain import find_toolchain
 
 pytestmark = pytest.mark.heavy
@@ -23,7 +24,7 @@ def project(tmp_path_factory):
         "Mathlib": "import Mathlib.Tactic.Linarith\nimport Mathlib.Other\n",
         "Mathlib.Tactic.Linarith": f"import Mathlib.Init\n{TACTIC}",
         "Mathlib.Init": "def base := 1\n",
-        "Mathlib.Other": "def other := 2\n",
+        "Mathlib.Other": "def other := (List.range 40).map (· + 1)\ndef same := List.range' 1 40\n",
     }
     return built_project(tmp_path_factory.mktemp("native project"), modules)
 
@@ -51,6 +52,22 @@ def test_tactics_are_compiled_once_outside_the_project_and_a_bad_library_is_left
         assert labelled(tmp_path, project, "--workers", 2).count("They are interpreted") == 1
     finally:
         library.unlink()
+
+
+def test_known_equations_are_used_only_where_they_still_hold(project, monkeypatch):
+    claim = "example : other = same := by\n  {}exact Eq.refl other"
+    monkeypatch.setattr(client, "warm_up_examples", lambda: [claim.format("")])
+    files = [
+        # Too shallow to unfold the lists, so it shows whether the equation was known.
+        "set_option maxRecDepth 45\n" + claim.format(""),
+        "attribute [local irreducible] other\n" + claim.format(""),
+        "set_option maxRecDepth 45\n" + claim.format("set_option smartUnfolding false in "),
+    ]
+    for is_native in (True, False):
+        with Checker(LeanOptions(project=project, workers=1, native_tactics=is_native)) as checker:
+            rows = checker.check(f"import Mathlib\n{text}" for text in files)
+        is_known = is_native and sys.platform == "linux"
+        assert [row["valid"] for row in rows] == [is_known, False, False]
 
 
 def test_a_failed_build_is_reported_once(project, monkeypatch, capsys):

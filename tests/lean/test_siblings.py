@@ -56,6 +56,16 @@ def test_a_shared_step_is_run_once_but_still_counts_towards_the_limit():
         assert pool.check(Attempt(slow + "  sleep 500\n  omega"), 0.9).outcome == "timeout"
 
 
+def test_a_theorem_is_remembered_while_many_others_take_their_turns():
+    slow = CLAIM + "  sleep 600\n"
+    with closing(open_pool(LeanOptions(workers=1))) as pool:
+        pool.check(Attempt(slow + "  exact nope"), 60)
+        for number in range(20):
+            assert pool.check(Attempt(CLAIM.replace(" t ", f" t{number} ") + "  omega"), 60).valid
+        sibling = pool.check(Attempt(slow + "  omega"), 60)
+        assert sibling.valid and sibling.seconds < 0.6
+
+
 def test_a_lean_that_cannot_compile_the_worker_falls_back(monkeypatch, tmp_path, capsys):
     sources = tmp_path / "worker"
     sources.mkdir()

@@ -64,12 +64,17 @@ def _compile(toolchain: Toolchain, binary: Path) -> None:
     shutil.rmtree(build, ignore_errors=True)
     shutil.copytree(_SOURCES, build, ignore=shutil.ignore_patterns(".lake"))
     environment = os.environ | {"PATH": toolchain.search_path(), "LEAN_PATH": ""}
-    target = "linux" if sys.platform == "linux" else "worker"
     try:
-        run_tool([toolchain.lean.with_stem("lake"), "build", target], build, environment)
-        (build / ".lake" / "build" / "bin" / binary.name).with_stem(target).replace(binary)
-    except LeansieveError as error:
-        write_text(beside(binary, ".failed"), str(error))
+        # The first needs more of the linker and of Lean's version. It only adds known equations.
+        for target in ["linux"] * (sys.platform == "linux") + ["worker"]:
+            try:
+                run_tool([toolchain.lean.with_stem("lake"), "build", target], build, environment)
+            except LeansieveError as error:
+                failure = str(error)
+            else:
+                (build / ".lake" / "build" / "bin" / binary.name).with_stem(target).replace(binary)
+                return
+        write_text(beside(binary, ".failed"), failure)
     finally:
         shutil.rmtree(build, ignore_errors=True)
 

@@ -4,6 +4,11 @@ import LeanSieve.Serve
 
 open Lean
 
+-- The two functions below take over all their arguments, as Lean's must.
+run_meta do
+  let some unifier := IR.findEnvDecl (← getEnv) ``Meta.isExprDefEqAux | throwError "it is not compiled"
+  if unifier.params.any (·.borrow) then throwError "it borrows arguments"
+
 set_option compiler.ignoreBorrowAnnotation true in
 @[extern "__real_lean_is_expr_def_eq"] opaque leansUnifier : Expr → Expr → MetaM Bool
 

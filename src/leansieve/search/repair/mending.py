@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from leansieve.gen.migration import Migrator
 from leansieve.lean.tactics import BadStatement
@@ -25,9 +25,10 @@ from leansieve.syntax.proof import Proof
 
 # As shares of a theorem's time.
 _ONE_CHECK = 0.25
-_ONE_GOAL = 0.1
+_ROUNDS = (0.02, 0.07, 0.2)
+"""For one goal. Most goals that search can close take it a few steps."""
 _FROM_THE_STATEMENT = 0.25
-_MOST_CHANGES = 12
+_MOST_CHANGES = 24
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,11 @@ class Draft:
     attempt: int
     lean: str
     changes: tuple[str, ...] = ()
+    dropped: int = 0
     verdict: Verdict | None = None
 
     def changed(self, lean: str, *changes: str) -> "Draft":
-        return Draft(self.attempt, lean, (*self.changes, *changes))
+        return Draft(self.attempt, lean, (*self.changes, *changes), self.dropped)
 
 
 @dataclass
@@ -75,27 +77,36 @@ class Mender:
     def _left(self) -> float:
         return self._deadline - time.monotonic()
 
+    def _spare(self) -> float:
+        return self._left() - _FROM_THE_STATEMENT * self._seconds
+
     def _worked_on(self, drafts: deque[Draft], closer: GoalCloser) -> Draft | None:
-        """Edits that need no search go before those that do."""
-        stuck, seen = deque[Draft](), set[str]()
-        while (drafts or stuck) and (
-            left := self._left() - _FROM_THE_STATEMENT * self._seconds
-        ) > 0:
+        """Edits that need no search go first, then short searches, and then longer ones."""
+        stuck, seen = list[tuple[int, Draft]](), set[str]()
+        while (drafts or stuck) and self._spare() > 0:
             if not drafts:
-                drafts.extend(filter(None, [self._searched(stuck.popleft(), closer)]))
-            elif (draft := drafts.popleft()).lean not in seen and len(
-                draft.changes
-            ) <= _MOST_CHANGES:
+                # A dropped step makes those that used it fail, so it counts as half a round.
+                stuck.sort(key=lambda own: 2 * own[0] + own[1].dropped)
+                rounds, draft = stuck.pop(0)
+                if filled := self._filled(draft, closer, _ROUNDS[rounds] * self._seconds):
+                    drafts.append(filled)
+                    continue
+                if rounds == 0:
+                    drafts.extend(filter(None, [_without_failure(draft, closer.is_false)]))
+                if rounds + 1 < len(_ROUNDS):
+                    stuck.append((rounds + 1, draft))
+            elif (draft := drafts.popleft()).lean not in seen:
                 seen.add(draft.lean)
-                verdict = self._bench.check(
-                    draft.lean, self._statement, min(left, _ONE_CHECK * self._seconds)
-                )
+                limit = min(self._spare(), _ONE_CHECK * self._seconds)
+                verdict = self._bench.check(draft.lean, self._statement, limit)
                 if verdict.valid:
                     return draft
+                if len(draft.changes) > _MOST_CHANGES:
+                    continue
                 if edited := self._edited(draft, verdict):
                     drafts.append(edited)
                 elif not self._is_doubted:
-                    stuck.append(Draft(draft.attempt, draft.lean, draft.changes, verdict))
+                    stuck.append((0, replace(draft, verdict=verdict)))
         return None
 
     def _edited(self, draft: Draft, verdict: Verdict) -> Draft | None:
@@ -113,28 +124,17 @@ class Mender:
             return draft.changed(cut[0], _described(verdict.error_line or 0, cut[1], ""))
         return None
 
-    def _searched(self, draft: Draft, closer: GoalCloser) -> Draft | None:
+    def _filled(self, draft: Draft, closer: GoalCloser, seconds: float) -> Draft | None:
         proof, verdict = Proof.of(draft.lean), draft.verdict
         if not (proof and verdict and (place := failing_place(proof, verdict))):
             return None
-        have = enclosing_have(proof, place)
         for hole in holes_for(proof, verdict, place):
-            seconds = min(
-                _ONE_GOAL * self._seconds, self._left() - _FROM_THE_STATEMENT * self._seconds
-            )
-            # Once the `have` itself is the hole, the proof may do without it.
-            if seconds <= 0 or (have and hole.start <= have.start):
+            if self._spare() <= 0:
                 break
-            if found := closer.steps_for(hole, seconds):
+            if found := closer.steps_for(hole, seconds, self._spare()):
                 change = _described(hole.line, hole.old, "\n".join(found[0]))
                 return draft.changed(hole.filled(*found), change)
-        # The steps after it may not need it.
-        failing = next((step for step in steps_around(proof, place)[:1] if step.following), None)
-        dropped = have if have and (closer.is_false or not failing) else failing
-        if dropped is None:
-            return None
-        change = _described(draft.lean.count("\n", 0, dropped.start) + 1, proof.text(dropped), "")
-        return draft.changed(proof.replaced(*proof.removal(dropped)), change)
+        return None
 
     def _from_the_statement(self) -> Draft | None:
         if self._left() <= 0:
@@ -154,6 +154,21 @@ class Mender:
             for number, goal in enumerate(closer.open.values(), 1)
         )
         return [text for text in files if self._bench.check(text, None).outcome == "sorry"]
+
+
+def _without_failure(draft: Draft, is_false: bool) -> Draft | None:
+    """The steps after the failing one may not need it."""
+    proof, verdict = Proof.of(draft.lean), draft.verdict
+    if not (proof and verdict and (place := failing_place(proof, verdict))):
+        return None
+    have = enclosing_have(proof, place)
+    failing = next((step for step in steps_around(proof, place)[:1] if step.following), None)
+    dropped = have if have and (is_false or not failing) else failing
+    if dropped is None:
+        return None
+    change = _described(draft.lean.count("\n", 0, dropped.start) + 1, proof.text(dropped), "")
+    draft = draft.changed(proof.replaced(*proof.removal(dropped)), change)
+    return replace(draft, dropped=draft.dropped + 1)
 
 
 def _described(line: int, old: str, new: str) -> str:
