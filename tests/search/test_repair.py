@@ -10,6 +10,7 @@ BROKEN = {
     "a step after the end": "  omega\n  rfl",
     "a weak step in a have": "  have k : a < b + 7 := by\n    rfl\n  exact ⟨h, k⟩",
     "the same on one line": "  have k : a < b + 7 := by rfl\n  exact ⟨h, k⟩",
+    "a wrong term": "  have k : a < b + 7 := Nat.lt_add_right 8 h\n  exact ⟨h, k⟩",
     "a false have": "  have k : b < a := by omega\n  exact ⟨h, Nat.lt_add_right 7 h⟩",
     "two failures": "  constructor\n  · exact made_up\n  · trivial",
     "goals left": "  constructor\n  exact h",
@@ -18,7 +19,9 @@ BROKEN = {
     "a sorry": "  refine ⟨h, ?_⟩\n  sorry",
 }
 KEPT = {
-    **dict.fromkeys(("a weak step in a have", "the same on one line"), "exact ⟨h, k⟩"),
+    **dict.fromkeys(
+        ("a weak step in a have", "the same on one line", "a wrong term"), "exact ⟨h, k⟩"
+    ),
     **dict.fromkeys(("cut short", "a sorry"), "refine ⟨h, ?_⟩"),
     **dict.fromkeys(("two failures", "goals left", "a failing tail"), "constructor"),
     "a step after the end": "omega",

@@ -48,8 +48,8 @@ class Borrowing:
             # Later on, the goal no longer has the shape that a whole proof's first steps expect.
             if not node.history:
                 yield weight, steps
-            if closer := _last_hints(steps, goal):
-                yield weight, closer
+            if hints := hints_in(steps, goal):
+                yield weight, listed("nlinarith", hints)
 
 
 def _sequent(goal: Goal) -> Sequent:
@@ -57,15 +57,15 @@ def _sequent(goal: Goal) -> Sequent:
     return Sequent(known, spelled(code_tokens(goal.target.text)))
 
 
-def _last_hints(steps: str, goal: Goal) -> str | None:
-    """The last `nlinarith` with hints, without those that cite a local which this goal lacks."""
-    starts = [found.end() - 1 for found in re.finditer(r"nlinarith \[", steps)]
+def hints_in(steps: str, goal: Goal) -> list[str]:
+    """Those of the last `linarith` or `nlinarith`, if they cite no local which this goal lacks."""
+    starts = [found.end() - 1 for found in re.finditer(r"linarith \[", steps)]
     if not starts:
-        return None
+        return []
     words, names = list(code_tokens(steps[starts[-1] :])), {own.name for own in goal.locals}
     parts = filter(None, split_outside_brackets(words[1 : closing_index(words, 0)], ","))
     hints = (" ".join(steps[starts[-1] :][own[0].start : own[-1].end].split()) for own in parts)
-    usable = [
+    return [
         hint
         for hint in hints
         if all(
@@ -73,4 +73,3 @@ def _last_hints(steps: str, goal: Goal) -> str | None:
             for word in words_of(hint)
         )
     ]
-    return listed("nlinarith", usable) if usable else None

@@ -18,7 +18,7 @@ class Hole:
     end: int
     block_end: int
     lead: str = ""
-    """What comes before the new steps, when they are added after a block's last."""
+    """What comes before the new steps, when they begin on a line of their own."""
 
     @classmethod
     def at(cls, proof: Proof, step: Step) -> Self:
@@ -35,7 +35,8 @@ class Hole:
 
     @property
     def column(self) -> int:
-        return len(self.lead) - 1 if self.lead else column_of(self.proof.source, self.start)
+        indent = self.lead.rpartition("\n")[2]
+        return len(indent) if self.lead else column_of(self.proof.source, self.start)
 
     @property
     def old(self) -> str:
@@ -62,13 +63,18 @@ def words_in(proof: Proof, step: Step) -> list[Token]:
     return [word for word in proof.words if step.start <= word.start < step.end]
 
 
-def _own_proof(proof: Proof, step: Step) -> int | None:
-    """Where the proof of `have h : claim := by …` begins."""
+def _after_claim(proof: Proof, step: Step) -> list[Token]:
+    """Of `have h : claim := …`, the words from `:=` on."""
     words = words_in(proof, step)
     signature = split_outside_brackets(words, ":=")[0]
-    rest = words[len(signature) + 1 :]
     is_stated = words[0].text == "have" and len(split_outside_brackets(signature, ":")) > 1
-    return rest[0].start if is_stated and rest and rest[0].text == "by" else None
+    return words[len(signature) :] if is_stated else []
+
+
+def _own_proof(proof: Proof, step: Step) -> int | None:
+    """Where the proof of `have h : claim := by …` begins."""
+    rest = _after_claim(proof, step)[1:]
+    return rest[0].start if rest and rest[0].text == "by" else None
 
 
 def steps_around(proof: Proof, place: int) -> list[Step]:
@@ -78,7 +84,10 @@ def steps_around(proof: Proof, place: int) -> list[Step]:
 
 
 def inline_proof(proof: Proof, step: Step, place: int) -> Hole | None:
-    """The tactics of `have h : claim := by tactics` on the claim's own line, if they hold `place`."""
+    """The term of `have h : claim := term`, or tactics on the claim's own line, if they hold `place`."""
+    indent, rest = "\n" + " " * (step.column + 2), _after_claim(proof, step)
+    if len(rest) > 1 and rest[1].text != "by" and rest[0].start <= place:
+        return Hole(proof, rest[0].start, step.end, step.end, f":= by{indent}")
     start = _own_proof(proof, step)
     later = [word for word in words_in(proof, step) if start and word.start > start]
     if (
@@ -87,5 +96,5 @@ def inline_proof(proof: Proof, step: Step, place: int) -> Hole | None:
         and start <= place
         and all(own.start != later[0].start for own in proof.steps)
     ):
-        return Hole(proof, start + len("by"), step.end, step.end, "\n" + " " * (step.column + 2))
+        return Hole(proof, start + len("by"), step.end, step.end, indent)
     return None

@@ -41,11 +41,7 @@ def holes_for(proof: Proof, verdict: Verdict, place: int) -> Iterator[Hole]:
         around = [inner, *around]
     elif not around and proof.steps:
         around = [step for step in proof.steps if step.start <= place][-1:]
-    have = enclosing_have(proof, place)
     for step in around:
-        # Once the `have` itself is the hole, the proof may do without it.
-        if have and step.start <= have.start:
-            break
         yield Hole.at(proof, step)
         first = next(
             own

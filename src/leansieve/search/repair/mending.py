@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from leansieve.gen.migration import Migrator
 from leansieve.lean.tactics import BadStatement
@@ -25,10 +25,9 @@ from leansieve.syntax.proof import Proof
 
 # As shares of a theorem's time.
 _ONE_CHECK = 0.25
-_ROUNDS = (0.02, 0.07, 0.2)
-"""For one goal. Most goals that search can close take it a few steps."""
+_ONE_GOAL = 0.1
 _FROM_THE_STATEMENT = 0.25
-_MOST_CHANGES = 24
+_MOST_CHANGES = 12
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,10 @@ class Draft:
     attempt: int
     lean: str
     changes: tuple[str, ...] = ()
-    dropped: int = 0
     verdict: Verdict | None = None
 
     def changed(self, lean: str, *changes: str) -> "Draft":
-        return Draft(self.attempt, lean, (*self.changes, *changes), self.dropped)
+        return Draft(self.attempt, lean, (*self.changes, *changes))
 
 
 @dataclass
@@ -67,6 +65,8 @@ class Mender:
             self._is_doubted = seems_false(self._bench.open(problem, "the theorem").goals[0])
         except BadStatement:
             return Mended()
+        # The worker for verdicts imports too, and that is no part of the budget.
+        self._bench.check(statement, None)
         self._deadline = time.monotonic() + self._seconds
         closer = GoalCloser(self._searcher, problem, texts)
         drafts = deque(Draft(number, text) for number, text in enumerate(texts))
@@ -77,36 +77,27 @@ class Mender:
     def _left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def _spare(self) -> float:
-        return self._left() - _FROM_THE_STATEMENT * self._seconds
-
     def _worked_on(self, drafts: deque[Draft], closer: GoalCloser) -> Draft | None:
-        """Edits that need no search go first, then short searches, and then longer ones."""
-        stuck, seen = list[tuple[int, Draft]](), set[str]()
-        while (drafts or stuck) and self._spare() > 0:
+        """Edits that need no search go before those that do."""
+        stuck, seen = deque[Draft](), set[str]()
+        while (drafts or stuck) and (
+            left := self._left() - _FROM_THE_STATEMENT * self._seconds
+        ) > 0:
             if not drafts:
-                # A dropped step makes those that used it fail, so it counts as half a round.
-                stuck.sort(key=lambda own: 2 * own[0] + own[1].dropped)
-                rounds, draft = stuck.pop(0)
-                if filled := self._filled(draft, closer, _ROUNDS[rounds] * self._seconds):
-                    drafts.append(filled)
-                    continue
-                if rounds == 0:
-                    drafts.extend(filter(None, [_without_failure(draft, closer.is_false)]))
-                if rounds + 1 < len(_ROUNDS):
-                    stuck.append((rounds + 1, draft))
-            elif (draft := drafts.popleft()).lean not in seen:
+                drafts.extend(filter(None, [self._searched(stuck.popleft(), closer)]))
+            elif (draft := drafts.popleft()).lean not in seen and len(
+                draft.changes
+            ) <= _MOST_CHANGES:
                 seen.add(draft.lean)
-                limit = min(self._spare(), _ONE_CHECK * self._seconds)
-                verdict = self._bench.check(draft.lean, self._statement, limit)
+                verdict = self._bench.check(
+                    draft.lean, self._statement, min(left, _ONE_CHECK * self._seconds)
+                )
                 if verdict.valid:
                     return draft
-                if len(draft.changes) > _MOST_CHANGES:
-                    continue
                 if edited := self._edited(draft, verdict):
                     drafts.append(edited)
                 elif not self._is_doubted:
-                    stuck.append((0, replace(draft, verdict=verdict)))
+                    stuck.append(Draft(draft.attempt, draft.lean, draft.changes, verdict))
         return None
 
     def _edited(self, draft: Draft, verdict: Verdict) -> Draft | None:
@@ -124,17 +115,28 @@ class Mender:
             return draft.changed(cut[0], _described(verdict.error_line or 0, cut[1], ""))
         return None
 
-    def _filled(self, draft: Draft, closer: GoalCloser, seconds: float) -> Draft | None:
+    def _searched(self, draft: Draft, closer: GoalCloser) -> Draft | None:
         proof, verdict = Proof.of(draft.lean), draft.verdict
         if not (proof and verdict and (place := failing_place(proof, verdict))):
             return None
+        have = enclosing_have(proof, place)
         for hole in holes_for(proof, verdict, place):
-            if self._spare() <= 0:
+            seconds = min(
+                _ONE_GOAL * self._seconds, self._left() - _FROM_THE_STATEMENT * self._seconds
+            )
+            # Once the `have` itself is the hole, the proof may do without it.
+            if seconds <= 0 or (have and hole.start <= have.start):
                 break
-            if found := closer.steps_for(hole, seconds, self._spare()):
+            if found := closer.steps_for(hole, seconds):
                 change = _described(hole.line, hole.old, "\n".join(found[0]))
                 return draft.changed(hole.filled(*found), change)
-        return None
+        # The steps after it may not need it.
+        failing = next((step for step in steps_around(proof, place)[:1] if step.following), None)
+        dropped = have if have and (closer.is_false or not failing) else failing
+        if dropped is None:
+            return None
+        change = _described(draft.lean.count("\n", 0, dropped.start) + 1, proof.text(dropped), "")
+        return draft.changed(proof.replaced(*proof.removal(dropped)), change)
 
     def _from_the_statement(self) -> Draft | None:
         if self._left() <= 0:
@@ -154,21 +156,6 @@ class Mender:
             for number, goal in enumerate(closer.open.values(), 1)
         )
         return [text for text in files if self._bench.check(text, None).outcome == "sorry"]
-
-
-def _without_failure(draft: Draft, is_false: bool) -> Draft | None:
-    """The steps after the failing one may not need it."""
-    proof, verdict = Proof.of(draft.lean), draft.verdict
-    if not (proof and verdict and (place := failing_place(proof, verdict))):
-        return None
-    have = enclosing_have(proof, place)
-    failing = next((step for step in steps_around(proof, place)[:1] if step.following), None)
-    dropped = have if have and (is_false or not failing) else failing
-    if dropped is None:
-        return None
-    change = _described(draft.lean.count("\n", 0, dropped.start) + 1, proof.text(dropped), "")
-    draft = draft.changed(proof.replaced(*proof.removal(dropped)), change)
-    return replace(draft, dropped=draft.dropped + 1)
 
 
 def _described(line: int, old: str, new: str) -> str:

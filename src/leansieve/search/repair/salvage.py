@@ -1,0 +1,50 @@
+"""A policy that makes use of the failing step, whose terms are often right in all but their form."""
+
+import re
+from collections.abc import Iterator
+
+from leansieve.search.borrowed import hints_in
+from leansieve.search.builtin.view import Offer, listed
+from leansieve.search.policy import Policy, Setting
+from leansieve.search.rules import patience_for
+from leansieve.search.tree import Candidate, Node
+from leansieve.syntax.lexer import without_comments
+
+_SHARE = 0.4
+"""Of the priors."""
+_TERM = re.compile(
+    r"(?:exact(?:_mod_cast)?|apply|simpa\b.*?\busing|:=)\s+(?!by\b)(.+?)\s*(?:<;>.*)?"
+)
+
+
+class Salvaging:
+    def __init__(self, policy: Policy, failing: str) -> None:
+        self._policy, self.rounds = policy, policy.rounds
+        self._failing = " ".join(without_comments(failing).split())
+
+    def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
+        own = self._policy.propose(node, setting, seconds)
+        offers = [] if node.rounds else list(self._offers(node, own))
+        total = sum(weight for weight, _ in offers)
+        for candidate in own if offers else ():
+            candidate.prior *= 1 - _SHARE
+        return own + [
+            Candidate(tactic, _SHARE * weight / total, patience_for(tactic))
+            for weight, tactic in offers
+        ]
+
+    def _offers(self, node: Node, own: list[Candidate]) -> Iterator[Offer]:
+        if not node.history and (term := _TERM.fullmatch(self._failing)):
+            yield 2.0, f"have := {term[1]}"
+            yield 1.0, f"simpa using {term[1]}"
+            yield 1.0, f"apply {term[1]}"
+            # The right lemma, given the wrong arguments.
+            yield 1.5, f"apply {term[1].split()[0].lstrip('(')} <;> try assumption"
+            yield 1.0, f"convert {term[1]} using 2"
+        goal = node.state.goals[0]
+        if hints := hints_in(self._failing, goal):
+            offered = [other.tactic for other in own if other.tactic.startswith("nlinarith")]
+            for rank, tactic in enumerate(offered[:3]):
+                merged = listed("nlinarith", list(dict.fromkeys([*hints, *hints_in(tactic, goal)])))
+                if merged not in (*offered, self._failing):
+                    yield 1 / (1 + rank), merged
