@@ -10,7 +10,7 @@ import leansieve
 def searched(arguments, **settings):
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "proofs.jsonl"
-        options = leansieve.LeanOptions(workers=arguments.workers)
+        options = leansieve.LeanOptions(workers=arguments.workers, project=arguments.project)
         search = leansieve.SearchOptions(**settings)
         leansieve.prove(arguments.statements, out, options, search=search)
         return {row["id"]: row for row in leansieve.read_records(out, ()) if row["proved"]}
@@ -31,6 +31,7 @@ def compare(arguments, methods, budget, field, limit):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("statements", nargs="?", default=Path(__file__).with_name("theorems.lean"))
+    parser.add_argument("--project")
     parser.add_argument("--value", type=Path, help="a value model trained on other theorems")
     parser.add_argument("--lean-calls", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=5)
