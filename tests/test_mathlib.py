@@ -5,12 +5,19 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from simulated_proofs import CASES
 from support import read_rows, write_rows
 
 import leansieve
+from leansieve.dataset.labels import failing_line
 from leansieve.gen.mutants import mutants_of_all
 from leansieve.lean import native
+from leansieve.lean.checkers import toolchain_for
+from leansieve.lean.names import lemma_signatures
 from leansieve.lean.toolchain import find_toolchain
+from leansieve.model.simulation.findings import first_failure
+from leansieve.model.simulation.lemmas import Lemmas, cited_names
+from leansieve.model.simulation.runner import simulate
 from leansieve.recipes.schema import Mutants
 
 PROJECT = os.environ.get("LEANSIEVE_TEST_MATHLIB")
@@ -122,3 +129,12 @@ def test_repair_renames_lemmas_and_finds_hints(tmp_path):
     renamed, hinted = read_rows(tmp_path / "out.jsonl")
     assert renamed["changes"] == ["line 5: replaced `le_div_iff` with `le_div_iff₀`"]
     assert hinted["repaired"] and "rw [le_div_iff₀ h]" in hinted["lean"]
+
+
+def test_lean_fails_where_the_simulation_says(tmp_path):
+    texts, lines = map(list, zip(*CASES, strict=True))
+    rows = checked(tmp_path, [text.removeprefix(HEADER) for text in texts])
+    assert [failing_line(row) for row in rows] == lines
+    toolchain = toolchain_for(leansieve.LeanOptions(project=PROJECT))
+    lemmas = Lemmas(lemma_signatures(toolchain, "import Mathlib", 8000, cited_names(texts)))
+    assert [first_failure(simulate(text, lemmas)) for text in texts] == lines

@@ -12,6 +12,7 @@ from torch import nn
 from leansieve.model.config import ModelError
 from leansieve.model.lexicon import FEATURES, Lexicon, LineNetwork, features_of
 from leansieve.model.line_features import FAMILIES, line_features
+from leansieve.model.simulation.lemmas import Lemmas
 from leansieve.recipes import load_recipe
 from leansieve.syntax.line_roles import line_roles
 from leansieve.training.lexicon_fitting import fit_lexicon
@@ -111,8 +112,10 @@ def test_lines_past_the_limit_teach_no_failure():
 
 
 def test_it_doubts_a_name_that_it_never_saw_pass(lexicon):
-    known, _ = lexicon(line_features(attempt(LEMMAS[:4])))
-    unknown, by_line = lexicon(line_features(attempt([*LEMMAS[:2], "Nat.never_seen", LEMMAS[3]])))
+    known, *_ = lexicon(line_features(attempt(LEMMAS[:4])))
+    unknown, by_line, _ = lexicon(
+        line_features(attempt([*LEMMAS[:2], "Nat.never_seen", LEMMAS[3]]))
+    )
     assert known > 0 > unknown and by_line.argmax() == 3
 
 
@@ -128,7 +131,7 @@ def test_it_is_saved_whole_and_a_newer_format_is_refused(lexicon, tmp_path):
     lexicon.save(path)
     assert Lexicon.load(path)(described)[0] == lexicon(described)[0]
     saved = load_file(path)
-    save_file(saved | {"format": saved["format"] + 1}, tmp_path / "newer")
+    save_file(saved | {"format": saved["format"] + 100}, tmp_path / "newer")
     with pytest.raises(ModelError, match="newer leansieve"):
         Lexicon.load(tmp_path / "newer")
 
@@ -151,3 +154,17 @@ def test_the_librarys_names_vouch_for_a_lemma_that_training_never_saw():
     )
     assert rare > invented and fitted.library.meanings("rw", []) == 1
     assert fitted.table.of(line_features(attempt(["Nat.well_tried"])).phrases)[:, 0].min() == 3
+
+
+def test_a_lexicon_learns_to_trust_the_simulation_and_keeps_its_lemmas(tmp_path):
+    def row(number, root, hint):
+        claim = f"(a : ℝ) : {2 * root} * a ≤ a ^ 2 + {root**2}"
+        lean = f"theorem t {claim} := by\n  linarith [square (a - {hint})]"
+        return {"id": f"builtin/{number}", "lean": lean, "valid": root == hint, "error_line": 2}
+
+    lemmas = Lemmas(["square\tsquare (x : ℝ) : 0 ≤ x ^ 2"])
+    taught = [row(n, 1 + n // 2, 1 + (n + 1) // 2) for n in range(40)]
+    fit_lexicon(taught, load_recipe(None), lemmas=lemmas).save(tmp_path / "lexicon")
+    loaded = Lexicon.load(tmp_path / "lexicon")
+    right, wrong = (loaded(line_features(row(0, 50, hint)["lean"])) for hint in (50, 49))
+    assert right.log_odds > 0 > wrong.log_odds and (right.length, wrong.length) == (0, 1)

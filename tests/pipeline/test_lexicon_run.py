@@ -28,7 +28,7 @@ def test_the_members_are_kept_and_blended_with_the_lexicon(work, shipped, scorer
     before, after = (read_json(own / "inference_config.json") for own in (shipped, work / "ship"))
     assert "lexicon_share" not in before and after["lexicon_share"] == 0.5
     assert after["checksums"].items() > before["checksums"].items()
-    own, _ = Lexicon.load(work / "ship" / "lexicon.safetensors")(line_features(GOOD))
+    own, *_ = Lexicon.load(work / "ship" / "lexicon.safetensors")(line_features(GOOD))
     (alone,) = scorer.score([GOOD])
     (blended,) = leansieve.load_scorer(work / "ship", "fp32").score([GOOD])
     assert blended.log_odds == pytest.approx((own + alone.log_odds) / 2, abs=1e-4) != own

@@ -1,6 +1,6 @@
 /-! Lists every imported name, each with its successor if it is deprecated, and apart from those
-the words that begin a tactic or a term. `names.py` puts the imports in front. Plain `lean` runs
-this, so it keeps to what Lean 4.9 has too. -/
+the words that begin a tactic or a term, and the names that `export` adds. `names.py` puts the
+imports in front. Plain `lean` runs this, so it keeps to what Lean 4.9 has too. -/
 
 open Lean in
 #eval show CoreM Unit from do
@@ -14,6 +14,7 @@ open Lean in
         out.putStrLn s!"{old.toString false}\t{new.toString false}"
   out.flush
   let words ← IO.FS.Handle.mk "words.txt" .write
+  for (exported, _) in (getAliasState env).toList do words.putStrLn (exported.toString false)
   for (_, category) in (Parser.parserExtension.getState env).categories.toList do
     for (word, _) in category.tables.leadingTable do words.putStrLn (word.toString false)
   words.flush

@@ -1,6 +1,7 @@
-"""The names that a file's imports declare, and which of them are deprecated."""
+"""The names that a file's imports declare, which of them are deprecated, and what lemmas say."""
 
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +9,6 @@ from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
 from leansieve.system import LeansieveError
-
-_PROGRAM = Path(__file__).with_name("Names.lean")
 
 
 @dataclass(frozen=True)
@@ -20,15 +19,20 @@ class LibraryNames:
     keywords: frozenset[str] = frozenset()
 
 
-def library_names(toolchain: Toolchain, imports: str, memory_mb: int) -> LibraryNames:
-    files = {"Names.lean": f"{imports}\nimport Lean\n{_PROGRAM.read_text(encoding='utf-8')}"}
+@contextmanager
+def _having_run(
+    program: str, toolchain: Toolchain, imports: str, memory_mb: int, inputs: dict[str, str]
+) -> Iterator[Path]:
+    """The folder in which one of the programs beside this file has written its answer."""
+    code = Path(__file__).with_name(program).read_text(encoding="utf-8")
+    files = {program: f"{imports}\nimport Lean\n{code}", **inputs}
     output = bytearray()
 
     def has_ended(line: bytes) -> bool:
         output.extend(line)
         return not line
 
-    command = [str(toolchain.lean), "Names.lean"]
+    command = [str(toolchain.lean), program]
     with closing(LeanProcess(command, toolchain.environment(), memory_mb, files)) as process:
         try:
             process.read_until(has_ended, TimeLimit(IMPORT_SECONDS))
@@ -36,8 +40,22 @@ def library_names(toolchain: Toolchain, imports: str, memory_mb: int) -> Library
             raise LeansieveError(str(stopped)) from None
         if process.exit_status() != 0:
             raise LeansieveError(output.decode("utf-8", "replace") or "Lean gave no answer")
-        lines = (process.scratch / "names.tsv").read_text(encoding="utf-8").splitlines()
-        keywords = (process.scratch / "words.txt").read_text(encoding="utf-8").split()
+        yield process.scratch
+
+
+def library_names(toolchain: Toolchain, imports: str, memory_mb: int) -> LibraryNames:
+    with _having_run("Names.lean", toolchain, imports, memory_mb, {}) as folder:
+        lines = (folder / "names.tsv").read_text(encoding="utf-8").splitlines()
+        keywords = (folder / "words.txt").read_text(encoding="utf-8").split()
     pairs = (line.partition("\t") for line in lines if "\t" in line)
     declared = frozenset(line for line in lines if "\t" not in line)
     return LibraryNames(declared, {old: new for old, _, new in pairs}, frozenset(keywords))
+
+
+def lemma_signatures(
+    toolchain: Toolchain, imports: str, memory_mb: int, names: Iterable[str]
+) -> list[str]:
+    """Each is a name, a tab and what Lean prints. Names of other things are left out."""
+    wanted = {"wanted.txt": "\n".join(names)}
+    with _having_run("Signatures.lean", toolchain, imports, memory_mb, wanted) as folder:
+        return (folder / "signatures.txt").read_text(encoding="utf-8").splitlines()

@@ -60,7 +60,7 @@ _ON_ANY: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
-def _type_of(term: Formula, points: Points) -> float:
+def type_of(term: Formula, points: Points) -> float:
     """As Lean finds it: the largest type among the leaves of a tree of operators."""
     head, parts = term
     if not parts:
@@ -70,11 +70,11 @@ def _type_of(term: Formula, points: Points) -> float:
         return NUMBER_TYPES.index(parts[1].head) if parts[1].head in NUMBER_TYPES else _NO_TYPE
     if head in _ON_REALS or head in _ON_NATURALS or head == "↑":
         return REAL if head in _ON_REALS else _CAST if head == "↑" else NATURAL
-    return max(_type_of(part, points) for part in parts[: 1 if head == "^" else None])
+    return max(type_of(part, points) for part in parts[: 1 if head == "^" else None])
 
 
 def _alone(term: Formula, points: Points) -> Any:
-    return _value(term, max(_type_of(term, points), NATURAL), points)
+    return _value(term, max(type_of(term, points), NATURAL), points)
 
 
 def _value(term: Formula, kind: float, points: Points) -> Any:
@@ -85,7 +85,7 @@ def _value(term: Formula, kind: float, points: Points) -> Any:
         is_numeral = head.isascii() and head.replace(".", "").isdigit()
         return np.float64(head if is_numeral else math.pi if head == "π" else math.nan)
     if head == ":":
-        own = _type_of(term, points)
+        own = type_of(term, points)
         return np.float64(math.nan) if own == _NO_TYPE else _value(parts[0], own, points)
     if head in _ON_REALS:
         return _ON_REALS[head](_value(parts[0], REAL, points))
@@ -113,7 +113,7 @@ def _operation(head: str, kind: float, values: list[Any]) -> Any:
 
 def sides(relation: Formula, points: Points) -> tuple[Any, Any, float]:
     """With their type."""
-    kind = _type_of(relation, points)
+    kind = type_of(relation, points)
     left, right = (_value(part, kind, points) for part in relation.parts)
     return left, right, kind
 
@@ -156,7 +156,7 @@ def _connected(head: str, first: Any, second: Any) -> Any:
 def _atom(formula: Formula, points: Points) -> tuple[Any, Any]:
     """A number that is finite where the atom is known, and whether it holds there."""
     head, parts = formula
-    if head in ("Even", "Odd", "Prime") and _type_of(formula, points) <= INTEGER:
+    if head in ("Even", "Odd", "Prime") and type_of(formula, points) <= INTEGER:
         value = abs(_alone(parts[0], points))
         if head != "Prime":
             return value, value % 2 == (head == "Odd")

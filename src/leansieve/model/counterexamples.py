@@ -4,11 +4,13 @@ It is floating point, on a guess at what Lean reads: an input to a model or a se
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..syntax.formulas import NUMBER_TYPES, Formula
+from ..syntax.formulas import NUMBER_TYPES, Formula, claim_of
+from ..syntax.lexer import code_tokens
 from .arithmetic import INTEGER, NATURAL, REAL, UNSURE, Values, Variable, margin, sides, truth
 
 _POINTS = 384
@@ -131,3 +133,8 @@ class Examples:
         """Whether the whole claim seems false."""
         trial = self.tried(self.conclusion)
         return trial.refuted and trial.doubted >= _LEAST_SHARE
+
+
+@lru_cache(maxsize=16)
+def examples_for(signature: str) -> Examples:
+    return Examples(claim_of(list(code_tokens(signature))))

@@ -5,7 +5,7 @@ A small language model cannot tell a lemma that exists from one that a prover ma
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -15,13 +15,17 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.functional import gelu, softplus
 
+from ..syntax.header import bare_code
 from .clues import CLUES, Library, clues_of
 from .config import ModelError
 from .line_features import FAMILIES, MEASURES, LineFeatures
+from .simulation.findings import Finding, as_rows, open_lines
+from .simulation.lemmas import Lemmas
+from .simulation.runner import simulate
 
 LEXICON_FILE = "lexicon.safetensors"
-_FORMAT = 2
-"""The first had no clues, and so no library."""
+_FORMATS = (1, 2, 3)
+"""The second adds the clues and their library, and the third the simulation and its lemmas."""
 _SUMMARIES = 7
 FEATURES = MEASURES + len(FAMILIES) * _SUMMARIES
 _WIDTH = 64
@@ -69,7 +73,7 @@ def features_of(described: LineFeatures, counts: Floats) -> Floats:
 
 
 class LineNetwork(nn.Module):
-    def __init__(self, features: int = FEATURES + CLUES) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
         self.centre = nn.Parameter(torch.zeros(features), requires_grad=False)
         self.spread = nn.Parameter(torch.ones(features), requires_grad=False)
@@ -100,32 +104,53 @@ class LineNetwork(nn.Module):
         return log_odds[:, 0], failures[:, 0]
 
 
+def beyond_counts(
+    source: str, lines: NDArray[np.int32], library: Library | None, lemmas: Lemmas | None
+) -> tuple[list[Floats], int]:
+    """The networks' other inputs, and the length of what those cannot vouch for."""
+    parts = [] if library is None else [clues_of(source, len(lines), library)]
+    notes = {} if lemmas is None else simulate(source, lemmas)
+    parts += [] if lemmas is None else [as_rows(notes, lines.tolist())]
+    return parts, open_lines(notes) if notes else len(bare_code(source))
+
+
+class Judgement(NamedTuple):
+    log_odds: float
+    failures: torch.Tensor
+    """For each line, the log-odds that it fails if Lean gets there."""
+    length: int
+
+
 @dataclass(frozen=True)
 class Lexicon:
     table: PhraseCounts
     networks: nn.ModuleList
     library: Library | None
+    lemmas: Lemmas | None = None
 
     @torch.inference_mode()
-    def __call__(self, described: LineFeatures) -> tuple[float, torch.Tensor]:
-        """As `LineNetwork`, for one file that has a line."""
-        parts = [features_of(described, self.table.of(described.phrases))]
-        if self.library is not None:
-            parts.append(clues_of(described.source, len(described.lines), self.library))
-        features = torch.from_numpy(np.hstack(parts))
+    def __call__(self, described: LineFeatures) -> Judgement:
+        """For one file that has a line."""
+        counted = features_of(described, self.table.of(described.phrases))
+        others, length = beyond_counts(described.source, described.lines, self.library, self.lemmas)
+        features = torch.from_numpy(np.hstack([counted, *others]))
         found = [network(features, torch.tensor([len(features)])) for network in self.networks]
         log_odds, failures = (torch.stack(outputs).mean(0) for outputs in zip(*found, strict=True))
         if self.library is not None:
             # That every line passes, which ranks one theorem's attempts better than the head alone.
             doubt = softplus(failures.double()).sum().clamp(1e-9, 50)
             log_odds = (log_odds - doubt.expm1().log()) / 2
-        return float(log_odds), failures
+        return Judgement(float(log_odds), failures, length)
 
     def save(self, path: Path) -> None:
-        names = {} if self.library is None else {"names": self.library.hashes.view(np.int32)}
+        more: dict[str, NDArray[Any]] = {}
+        if self.library is not None:
+            more["names"] = self.library.hashes.view(np.int32)
+        if self.lemmas is not None:
+            more["lemmas"] = np.frombuffer("\n".join(self.lemmas.lines).encode(), np.uint8)
         save_file({
-            "format": torch.tensor(_FORMAT if names else 1),
-            **{key: torch.from_numpy(hashes) for key, hashes in names.items()},
+            "format": torch.tensor(_FORMATS[len(more)]),
+            **{key: torch.from_numpy(values.copy()) for key, values in more.items()},
             "judges": torch.tensor(len(self.networks)),
             "phrases": torch.from_numpy(self.table.phrases.astype(np.int64)),
             "counts": torch.from_numpy(self.table.counts),
@@ -138,13 +163,18 @@ class Lexicon:
             saved = load_file(path)
         except (OSError, SafetensorError) as error:
             raise ModelError(f"{path}: cannot be loaded ({error})") from None
-        if int(saved.pop("format", 0)) not in (1, _FORMAT):
+        if int(saved.pop("format", 0)) not in _FORMATS:
             raise ModelError(f"{path}: needs a newer leansieve")
         phrases, counts = saved.pop("phrases").numpy(), saved.pop("counts").numpy()
         library = (
             Library(saved.pop("names").numpy().view(np.uint32).copy()) if "names" in saved else None
         )
-        features = FEATURES + CLUES * (library is not None)
+        lemmas = None
+        if "lemmas" in saved:
+            lemmas = Lemmas(saved.pop("lemmas").numpy().tobytes().decode().split("\n"))
+        features = FEATURES + CLUES * (library is not None) + len(Finding) * (lemmas is not None)
         networks = nn.ModuleList(LineNetwork(features) for _ in range(int(saved.pop("judges"))))
         networks.load_state_dict(saved)
-        return cls(PhraseCounts(phrases.astype(np.uint32), counts.copy()), networks, library)
+        return cls(
+            PhraseCounts(phrases.astype(np.uint32), counts.copy()), networks, library, lemmas
+        )

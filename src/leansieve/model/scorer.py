@@ -12,7 +12,6 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import logsigmoid
 
-from ..syntax.header import bare_code
 from .config import InferenceConfig, ModelError, Precision, read_config, verify_files
 from .encoding import Encoded, Encoder, Ints
 from .hardware import best_device, has_fast_bf16
@@ -139,10 +138,9 @@ class Scorer:
             first, p_partial = _first_failure(hazard)
             blame.append((encoded.lines, first))
         if self._lexicon and encoded.described and len(encoded.described.lines):
-            lexicon_odds, by_line = self._lexicon(encoded.described)
+            lexicon_odds, by_line, length = self._lexicon(encoded.described)
             log_odds += share * (lexicon_odds - log_odds)
-            if weight := self.config.length_weight:
-                log_odds -= weight * math.log1p(len(bare_code(encoded.described.source)))
+            log_odds -= self.config.length_weight * math.log1p(length)
             blame.append((encoded.described.lines, _first_failure(by_line.sigmoid())[0]))
         if blame:
             lines, chances = map(np.concatenate, zip(*blame, strict=True))

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
+from pathlib import Path
 
 from leansieve.dataset.labels import kind_of, outcome_of
 from leansieve.gen.migration import migrate
@@ -11,8 +12,9 @@ from leansieve.gen.mutants import mutants_of_all
 from leansieve.gen.retrieval import ProofIndex, solved_theorem
 from leansieve.lean.checkers import toolchain_for
 from leansieve.lean.labelling import label
-from leansieve.lean.names import library_names
+from leansieve.lean.names import lemma_signatures, library_names
 from leansieve.lean.project import prepared_options
+from leansieve.model.simulation.lemmas import cited_names
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace
@@ -23,6 +25,7 @@ from leansieve.system import LeansieveError, tracked
 from leansieve.system.storage import write_text
 
 Rows = Callable[[], Iterable[Row]]
+_CITING_ROWS = 100_000
 
 
 def is_generated(row: Row) -> bool:
@@ -139,17 +142,24 @@ def label_attempts(work: Workspace) -> Result:
             origin: dict(kinds[origin].most_common()) for origin in ("generated", "real")
         },
     }
-    if not work.recipe.lexicon.library_names:
-        return report, [work / files.LABELLED]
-    _write_names(work)
-    return report, [work / files.LABELLED, work / files.NAMES]
+    listings = _list_library(work) if work.recipe.lexicon.library_names else []
+    return report, [work / files.LABELLED, *listings]
 
 
-def _write_names(work: Workspace) -> None:
+def _list_library(work: Workspace) -> list[Path]:
     """Here, so that training needs no Lean."""
     options = prepared_options(work.recipe.lean)
     if (toolchain := toolchain_for(options)) is None:
         raise LeansieveError("lexicon.library_names needs a Lean on this machine")
-    imports = Counter(imports_of(row["lean"]) for row in rows_in(work / files.LABELLED))
-    library = library_names(toolchain, imports.most_common(1)[0][0], options.memory_mb)
-    write_text(work / files.NAMES, "\n".join(sorted(library.declared | library.keywords)))
+    headers = Counter(imports_of(row["lean"]) for row in rows_in(work / files.LABELLED))
+    imports = headers.most_common(1)[0][0]
+    library = library_names(toolchain, imports, options.memory_mb)
+    names = library.declared | library.keywords
+    write_text(work / files.NAMES, "\n".join(sorted(names)))
+    if not work.recipe.lexicon.simulation:
+        return [work / files.NAMES]
+    rows = islice(chain(work.reference_rows(), rows_in(work / files.LABELLED)), _CITING_ROWS)
+    cited = sorted(names & cited_names(row["lean"] for row in tracked(rows, "cited lemmas")))
+    signatures = lemma_signatures(toolchain, imports, options.memory_mb, cited)
+    write_text(work / files.LEMMAS, "\n".join(signatures))
+    return [work / files.NAMES, work / files.LEMMAS]

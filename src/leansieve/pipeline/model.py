@@ -8,6 +8,7 @@ from typing import Any
 from leansieve.evaluation.baselines import Baselines
 from leansieve.model.config import file_digest
 from leansieve.model.scorer import Scorer
+from leansieve.model.simulation.lemmas import Lemmas
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace, training_settings
@@ -36,16 +37,18 @@ def _trained(work: Workspace) -> Trained:
 
 
 def _fitted_lexicon(work: Workspace) -> Path:
-    recipe, listed = work.recipe, work / files.NAMES
+    def listed(name: str) -> list[str]:
+        return (work / name).read_text(encoding="utf-8").split("\n")
+
+    recipe = work.recipe
     weights = {name: source.weight for name, source in recipe.enabled_sources().items()}
     job = digest(recipe.seed, weights, work.content("dataset"), *_more_inputs(work))
     path = work / "ck" / f"lexicon-{job[:10]}.safetensors"
     if not path.is_file():
-        names = (
-            listed.read_text(encoding="utf-8").split("\n") if recipe.lexicon.library_names else ()
-        )
+        names = listed(files.NAMES) if recipe.lexicon.library_names else ()
+        lemmas = Lemmas(listed(files.LEMMAS)) if recipe.lexicon.simulation else None
         rows = read_records(work / files.SPLITS / "train.jsonl")
-        lexicon = fit_lexicon(rows, recipe, _unrelated_proofs(work), names)
+        lexicon = fit_lexicon(rows, recipe, _unrelated_proofs(work), names, lemmas)
         with atomic_file(path) as draft:
             lexicon.save(draft)
     return path
@@ -62,6 +65,7 @@ def _more_inputs(work: Workspace) -> list[str]:
     is_used = {
         files.REFERENCE: work.recipe.has_reference,
         files.NAMES: work.recipe.lexicon.library_names,
+        files.LEMMAS: work.recipe.lexicon.simulation,
     }
     return [file_digest(work / name) for name in is_used if is_used[name]]
 

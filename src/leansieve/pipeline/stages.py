@@ -61,7 +61,11 @@ def _label_settings(recipe: Recipe) -> Any:
 
 def _label_stage_settings(recipe: Recipe) -> Any:
     settings = _label_settings(recipe)
-    return (settings, "library names") if recipe.lexicon.library_names else settings
+    return (settings, *_from_library(recipe)) if recipe.lexicon.library_names else settings
+
+
+def _from_library(recipe: Recipe) -> list[str]:
+    return ["library names"] * recipe.lexicon.library_names + ["lemmas"] * recipe.lexicon.simulation
 
 
 def _lean_in_use(recipe: Recipe) -> Any:
@@ -79,8 +83,7 @@ def _dataset_settings(recipe: Recipe) -> Any:
 def _train_settings(recipe: Recipe) -> Any:
     members = {name: member.model_dump() for name, member in recipe.members.items()}
     lexicon = ["lexicon"] if recipe.lexicon.share else []
-    lexicon += ["library names"] * recipe.lexicon.library_names
-    return training_settings(recipe), members, *lexicon
+    return training_settings(recipe), members, *lexicon, *_from_library(recipe)
 
 
 def _blend_settings(recipe: Recipe) -> Any:

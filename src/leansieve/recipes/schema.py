@@ -154,6 +154,13 @@ class LexiconSettings(Section):
     share: Share = 0.0
     length_weight: float = _added(0.0, ge=0)
     library_names: bool = _added(False)
+    simulation: bool = _added(False)
+
+    @model_validator(mode="after")
+    def _simulation_has_a_library(self) -> Self:
+        if self.simulation and not self.library_names:
+            raise ValueError("`simulation` needs `library_names`")
+        return self
 
 
 class Training(Section):

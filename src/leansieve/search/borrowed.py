@@ -29,14 +29,8 @@ class Borrowing:
             weights.setdefault(tactic, weight)
         for candidate in own:
             weights.pop(candidate.tactic, None)
-        share = _SHARE * max(weights.values(), default=0)
-        for candidate in own:
-            candidate.prior *= 1 - share
-        total = sum(weights.values())
-        return own + [
-            Candidate(tactic, share * weight / total, patience_for(tactic))
-            for tactic, weight in weights.items()
-        ]
+        offers = [(weight, tactic) for tactic, weight in weights.items()]
+        return with_offers(own, offers, _SHARE * max(weights.values(), default=0))
 
     def _offers(self, node: Node) -> Iterator[Offer]:
         goal = node.state.goals[0]
@@ -50,6 +44,16 @@ class Borrowing:
                 yield weight, steps
             if hints := hints_in(steps, goal):
                 yield weight, listed("nlinarith", hints)
+
+
+def with_offers(own: list[Candidate], offers: list[Offer], share: float) -> list[Candidate]:
+    """The offers, if there are any, get this share of the priors."""
+    for candidate in own if offers else ():
+        candidate.prior *= 1 - share
+    total = sum(weight for weight, _ in offers)
+    return own + [
+        Candidate(tactic, share * weight / total, patience_for(tactic)) for weight, tactic in offers
+    ]
 
 
 def _sequent(goal: Goal) -> Sequent:

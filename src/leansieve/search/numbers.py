@@ -2,30 +2,22 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
 
 import numpy as np
 
 from leansieve.lean.goals import Goal
-from leansieve.model.counterexamples import Examples
-from leansieve.syntax.formulas import claim_of
-from leansieve.syntax.lexer import code_tokens
+from leansieve.model.counterexamples import examples_for
 
 _LARGEST_DENOMINATOR = 64
 
 
-@lru_cache(maxsize=16)
-def _examples(signature: str) -> Examples:
-    return Examples(claim_of(list(code_tokens(signature))))
-
-
 def seems_false(goal: Goal) -> bool:
-    return _examples(goal.signature).seem_to_refute()
+    return examples_for(goal.signature).seem_to_refute()
 
 
 def fixed_values(goal: Goal) -> Iterator[tuple[str, str]]:
     """The variables that have one simple value wherever the hypotheses hold."""
-    examples = _examples(goal.signature)
+    examples = examples_for(goal.signature)
     for name, variable in examples.points.items():
         values = variable.values[examples.fit == 1]
         if len(values) > 1 and np.isfinite(values).all() and np.ptp(values) < 1e-3:

@@ -9,8 +9,8 @@ from leansieve.system import write_text
 _PACKAGE = Path(__file__).parents[1]
 _SERVING_PACKAGE = "leansieve_serving"
 _REQUIREMENTS = (
-    *("fastapi", "numpy", "prometheus-client", "pydantic", "safetensors", "tokenizers", "torch"),
-    *("transformers", "uvicorn"),
+    *("fastapi", "numpy", "prometheus-client", "pydantic", "safetensors", "scipy", "tokenizers"),
+    *("torch", "transformers", "uvicorn"),
 )
 _SERVER = f'''\
 """Serves the model in this folder. `python server.py --help` lists the options."""

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from leansieve.model.counterexamples import Examples
+from leansieve.model.counterexamples import examples_for
 from leansieve.records import Row
 from leansieve.records.schema import theorem_of
 from leansieve.sieve.faults import openings
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.formulas import claim_of
 from leansieve.syntax.header import bare_code
 from leansieve.syntax.lexer import code_tokens
 from leansieve.system.parallel import mapped
@@ -136,4 +135,4 @@ def _features(row: Row) -> _Features:
 
 @lru_cache(maxsize=16_384)
 def _seems_false(signature: str) -> bool:
-    return Examples(claim_of(list(code_tokens(signature)))).seem_to_refute()
+    return examples_for(signature).seem_to_refute()

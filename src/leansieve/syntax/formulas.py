@@ -1,6 +1,6 @@
 """Reads claims about numbers as trees. Whatever it cannot read becomes `UNKNOWN`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from .binders import binders_and_claim
@@ -44,6 +44,30 @@ def claim_of(signature: Sequence[Token]) -> Formula:
         bound = in_plain_notation(binder.type, variables)
         formula = _bound("∀", texts_of(binder.names), bound, formula, 0)
     return formula if len(binders) < _DEEPEST else UNKNOWN
+
+
+def formula_of(words: Sequence[Token], variables: Collection[str], usual_type: str) -> Formula:
+    """A proposition or a term. A quantifier's variable has the usual type unless it states one."""
+    if len(words) > _MOST_WORDS or "Nat.sqrt" in texts_of(words):
+        return UNKNOWN
+    return _proposition(list(_typed(in_plain_notation(words, set(variables)), usual_type)), 0)
+
+
+def _typed(words: Sequence[Token], usual_type: str) -> Iterator[Token]:
+    """Spells out `∀ x,` and `∀ x > 0,`."""
+    index = 0
+    while index < len(words):
+        yield (word := words[index])
+        index += 1
+        if word.text not in ("∀", "∃"):
+            continue
+        head = texts_of(words[index : index + length_before(texts_of(words[index:]), ",")])
+        is_bounded = len(head) > 2 and head[1] in RELATIONS
+        if is_bounded or all(name[0].isalpha() for name in head):
+            bound = [*head, "→" if word.text == "∀" else "∧"] if is_bounded else []
+            spelled = [*head[: 1 if is_bounded else None], ":", usual_type, ",", *bound]
+            yield from (word._replace(text=text) for text in spelled)
+            index += len(head) + 1
 
 
 def _bound(

@@ -12,8 +12,9 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from leansieve.model.clues import Library, cited, clues_of
-from leansieve.model.lexicon import Floats, Lexicon, LineNetwork
+from leansieve.model.clues import Library, cited
+from leansieve.model.lexicon import Floats, Lexicon, LineNetwork, beyond_counts
+from leansieve.model.simulation.lemmas import Lemmas
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of
 from leansieve.syntax.line_roles import line_roles
@@ -44,7 +45,11 @@ class _Case:
 
 
 def fit_lexicon(
-    rows: Iterable[Row], recipe: Recipe, accepted: Iterable[Row] = (), names: Collection[str] = ()
+    rows: Iterable[Row],
+    recipe: Recipe,
+    accepted: Iterable[Row] = (),
+    names: Collection[str] = (),
+    lemmas: Lemmas | None = None,
 ) -> Lexicon:
     """`accepted` must share no group with `rows`. `names` are the library's."""
     kept = heapq.nsmallest(_MAX_ROWS, rows, key=lambda row: digest(recipe.seed, group_of(row)))
@@ -54,16 +59,18 @@ def fit_lexicon(
         raise LeansieveError("lexicon: no training row has a line of code")
     phrase_counts, features = counted_phrases(lessons, accepted_phrases(accepted))
     library = Library.of([*names, *_keywords(lessons)] if names else [])
-    sources = ((lesson.described.source, len(lesson.described.lines)) for lesson in lessons)
-    clues = tracked(mapped(lambda pair: clues_of(*pair, library), sources), "clues", len(lessons))
+    sources = ((lesson.described.source, lesson.described.lines) for lesson in lessons)
+    found = mapped(lambda pair: beyond_counts(*pair, library, lemmas)[0], sources)
+    clues = tracked(found, "clues", len(lessons))
     cases = [
-        _Case(lesson, np.hstack([by_line, more]), recipe.source_of(lesson.id).weight)
+        _Case(lesson, np.hstack([by_line, *more]), recipe.source_of(lesson.id).weight)
         for lesson, by_line, (_, more) in zip(lessons, features, clues, strict=True)
     ]
     torch.manual_seed(recipe.seed)
     rng = random.Random(recipe.seed)
     rounds = bar("train lexicon", unit="network", iterable=range(_NETWORKS))
-    return Lexicon(phrase_counts, nn.ModuleList(_fit_network(cases, rng) for _ in rounds), library)
+    networks = nn.ModuleList(_fit_network(cases, rng) for _ in rounds)
+    return Lexicon(phrase_counts, networks, library, lemmas)
 
 
 def _keywords(lessons: Sequence[Lesson]) -> Iterator[str]:
@@ -77,7 +84,7 @@ def _keywords(lessons: Sequence[Lesson]) -> Iterator[str]:
 
 
 def _fit_network(cases: Sequence[_Case], rng: random.Random) -> LineNetwork:
-    network = LineNetwork()
+    network = LineNetwork(cases[0].features.shape[1])
     sample = np.concatenate([case.features for case in rng.sample(cases, min(len(cases), 2000))])
     network.centre.copy_(torch.from_numpy(sample.mean(0)))
     network.spread.copy_(torch.from_numpy(sample.std(0) + 0.1))

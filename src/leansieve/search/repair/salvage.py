@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from leansieve.search.borrowed import hints_in
+from leansieve.search.borrowed import hints_in, with_offers
 from leansieve.search.builtin.view import Offer, listed
 from leansieve.search.policy import Policy, Setting
-from leansieve.search.rules import patience_for
 from leansieve.search.tree import Candidate, Node
 from leansieve.syntax.lexer import without_comments
 
@@ -24,14 +23,7 @@ class Salvaging:
 
     def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
         own = self._policy.propose(node, setting, seconds)
-        offers = [] if node.rounds else list(self._offers(node, own))
-        total = sum(weight for weight, _ in offers)
-        for candidate in own if offers else ():
-            candidate.prior *= 1 - _SHARE
-        return own + [
-            Candidate(tactic, _SHARE * weight / total, patience_for(tactic))
-            for weight, tactic in offers
-        ]
+        return with_offers(own, [] if node.rounds else list(self._offers(node, own)), _SHARE)
 
     def _offers(self, node: Node, own: list[Candidate]) -> Iterator[Offer]:
         if not node.history and (term := _TERM.fullmatch(self._failing)):

@@ -1,0 +1,63 @@
+"""Tactics that close their goal or fail."""
+
+from ...syntax.formulas import UNKNOWN
+from ...syntax.lexer import texts_of
+from ..counterexamples import conjuncts
+from .goals import Blur, Goal, is_known, plain
+from .linarith import linarith
+from .positivity import positivity
+from .steps import Result, Step, Tactic
+
+
+def _knows_all(goal: Goal) -> bool:
+    """Of the facts that could be comparisons."""
+    return all(UNKNOWN not in conjuncts(fact) for _, fact in goal.facts)
+
+
+def _linarith(step: Step) -> Result:
+    goal = step.goal
+    hints = tuple(step.terms.proves(hint) for hint in step.listed())
+    if goal.claim == UNKNOWN:
+        return Result([])
+    if texts_of(step.words[:1]) == ["only"]:
+        goal = goal._replace(facts=())
+    attempt = linarith(goal, hints, nonlinear=step.name.startswith("n"))
+    is_complete = _knows_all(goal) and all(map(is_known, hints))
+    blur = goal.blur if is_complete or attempt.proves else Blur.REWRITTEN
+    return Result([], attempt.proves, blur, attempt.size)
+
+
+def _positivity(step: Step) -> Result:
+    goal = step.goal
+    if not is_known(goal.claim):
+        return Result([])
+    proves = positivity(goal)
+    return Result([], proves, goal.blur if proves or _knows_all(goal) else Blur.REWRITTEN)
+
+
+def _exact(step: Step) -> Result:
+    step.terms.proves(step.words, step.goal.claim)
+    return Result([], True, step.goal.blur)
+
+
+def _assumption(step: Step) -> Result:
+    goal = step.goal
+    is_there = plain(goal.claim) in (plain(fact) for _, fact in goal.facts)
+    is_sure = is_known(goal.claim) and (is_there or _knows_all(goal))
+    return Result([], is_there if is_sure else None, goal.blur)
+
+
+def _unfollowed(_: Step) -> Result:
+    return Result([])
+
+
+CLOSING: dict[str, Tactic] = {
+    **dict.fromkeys(("linarith", "nlinarith", "linarith!", "nlinarith!"), _linarith),
+    **dict.fromkeys(("exact", "refine", "refine'"), _exact),
+    "positivity": _positivity,
+    "assumption": _assumption,
+    **dict.fromkeys((
+        "omega", "decide", "tauto", "trivial", "rfl", "contradiction", "simpa", "rwa", "ring1",
+        "linear_combination", "exact_mod_cast", "native_decide", "bound", "grind", "sorry",
+    ), _unfollowed),
+}  # fmt: skip

@@ -1,0 +1,44 @@
+"""What one tactic is given, and what it finds."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...syntax.brackets import closing_index, split_outside_brackets
+from ...syntax.lexer import texts_of
+from ...syntax.script import Words, split_once
+from .goals import Blur, Goal
+from .terms import Elaborator
+
+
+class Step(NamedTuple):
+    goal: Goal
+    name: str
+    words: Words
+    """Those after the name."""
+    terms: Elaborator
+
+    def listed(self) -> list[Words]:
+        """The terms in its square brackets."""
+        texts = texts_of(self.words)
+        if "[" not in texts:
+            return []
+        inside = self.words[texts.index("[") + 1 : closing_index(self.words, texts.index("["))]
+        return [term for term in split_outside_brackets(inside, ",") if term]
+
+    def places(self) -> list[str]:
+        """What it works on: names of facts, and `⊢` for the claim."""
+        named = texts_of(split_once(self.words, "at")[1] or ()) or ["⊢"]
+        everything = named == ["*"] or self.name == "simp_all"
+        return [*(name for name, _ in self.goal.facts), "⊢"] if everything else named
+
+
+class Result(NamedTuple):
+    goals: Sequence[Goal]
+    """Those that are left if it passes, besides the holes in its terms."""
+    passes: bool | None = None
+    blur: Blur = Blur.NONE
+    """Of what that guess rests on."""
+    size: int = 0
+
+
+Tactic = Callable[[Step], Result]
