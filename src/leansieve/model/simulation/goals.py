@@ -53,6 +53,17 @@ class Goal(NamedTuple):
     def usual_type(self) -> str:
         return self.variables[-1][1] if self.variables else "ℕ"
 
+    @property
+    def is_about_integers(self) -> bool:
+        return self.usual_type in "ℕℤ"
+
+    def understands(self, formula: Formula) -> bool:
+        """Whether it is wholly read, and names nothing but its own and this goal's variables."""
+        found = list(subterms(formula))
+        bound = {parts[0].head for head, parts in found if head in ("∃", *ARGUMENTS) and parts}
+        names = {*dict(self.variables), *bound, *NUMBER_TYPES, "π", "True", "False"}
+        return all(parts or head in names or head[0].isdigit() for head, parts in found)
+
     def read(self, words: Words) -> Formula:
         return formula_of(words, dict(self.variables), self.usual_type)
 
@@ -122,7 +133,10 @@ def replaced(formula: Formula, values: Mapping[str, Formula]) -> Formula:
     if not parts:
         return values.get(head, formula)
     if head in ("∃", *ARGUMENTS):
-        values = {name: value for name, value in values.items() if name != parts[0].head}
+        bound = parts[0]
+        values = {name: value for name, value in values.items() if name != bound.head}
+        if any(bound in subterms(value) for value in values.values()):
+            values[bound.head] = Formula(f"{bound.head}†")  # It must not capture them.
     return Formula(head, tuple(replaced(part, values) for part in parts))
 
 

@@ -63,7 +63,7 @@ def split(goal: Goal, patterns: list[Words], fact: Formula, connective: str) -> 
         goal, body = goal.with_variable(patterns[0][0].text, fact)
         return split(goal, patterns[1:], body, connective)
     if head != connective:
-        if is_known(fact) and head not in "∨∧∃∣↔=" and not goal.facts_blur and not _is_whole(goal):
+        if is_known(fact) and head not in "∨∧∃∣↔" and not goal.facts_blur and not goal.is_about_integers:
             return None
         if is_known(fact) and head in "∨∧∃":
             return [goal.lost()]
@@ -74,8 +74,3 @@ def split(goal: Goal, patterns: list[Words], fact: Formula, connective: str) -> 
     if first is None or None in found:
         return None
     return [*(first if connective == "∨" else ()), *(g for some in found for g in some or ())]
-
-
-def _is_whole(goal: Goal) -> bool:
-    """Whether it is about natural numbers or integers, whose order is an inductive type."""
-    return goal.usual_type in "ℕℤ"

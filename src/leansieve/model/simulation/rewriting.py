@@ -78,7 +78,9 @@ def _simplify(step: Step) -> Result:
     known = {plain(fact) for name, fact in goal.facts if uses_all or name in cited}
     claim = _decided(goal.claim, goal, known)
     if claim == TRUE:
-        return Result([], True, max(step.goal.blur, Blur.REARRANGED))
+        # `simp` alone does little arithmetic.
+        doubt = Blur.REARRANGED if step.name == "norm_num" else Blur.REWRITTEN
+        return Result([], True, max(step.goal.blur, doubt))
     return Result([goal._replace(claim=claim).perhaps_closed()])
 
 

@@ -191,7 +191,9 @@ class _Runner:
         self._work += result.size
         self._note(words, Finding.SIZE, math.log1p(result.size) / 10)
         if terms.mismatch:
-            self._note(words, Finding(Finding.FAILS + goal.blur))
+            # Lean also unfolds definitions, so that `1 < n` is `2 ≤ n` on whole numbers.
+            blur = Blur.REWRITTEN if goal.is_about_integers else goal.blur
+            self._note(words, Finding(Finding.FAILS + blur))
         elif result.passes is None or (result.passes and terms.unsure and not result.size):
             self._note(words, Finding.UNFOLLOWED)
         else:

@@ -39,7 +39,7 @@ def _have(step: Step) -> Result:
     claim = claim if is_known(claim) or stated else UNKNOWN
     if has_binders or len(pattern) < 2:
         name = pattern[0].text if pattern else "this"
-        return Result([*opened, goal.knowing(name, claim)], True, goal.facts_blur)
+        return Result([*opened, goal.knowing(name, claim)], goal.understands(claim) or None)
     result = _if_it_fits(goal, matched(goal, pattern, claim))
     return result._replace(goals=[*opened, *result.goals])
 
@@ -74,7 +74,7 @@ def _by_cases(step: Step) -> Result:
     is_named = texts_of(step.words[1:2]) == [":"]
     name, case = step.words[0].text if is_named else "h", step.goal.read(step.words[2 * is_named :])
     cases = (case, Formula("¬", (case,)))
-    return Result([step.goal.assuming(name, fact) for fact in cases], is_known(case) or None)
+    return Result([step.goal.assuming(name, fact) for fact in cases], step.goal.understands(case) or None)
 
 
 def _by_contra(step: Step) -> Result:

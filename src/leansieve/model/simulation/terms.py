@@ -141,7 +141,7 @@ class Elaborator:
         if texts_of(words) in _HOLES:
             return self.fresh()
         value = self._goal.read(words)
-        self.unsure |= not is_known(value)
+        self.unsure |= not self._goal.understands(value)
         return Formula(":", (value, kind)) if kind.head in NUMBER_TYPES else value
 
     def _function_of(self, words: Words) -> Formula:
