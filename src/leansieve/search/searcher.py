@@ -13,6 +13,7 @@ from leansieve.search.guidance import Guidance
 from leansieve.search.methods import BestFirst, Mcts
 from leansieve.search.numbers import seems_false
 from leansieve.search.policy import Policy, Setting
+from leansieve.search.pooling import pooled
 from leansieve.search.rules import BuiltinPolicy
 from leansieve.search.tree import Edge, Failure, Node, Tree, script
 
@@ -80,6 +81,7 @@ class Search:
         policy = self._searcher.policy
         tried = {edge.tactic for edge in node.edges} | {other.tactic for other in node.failures}
         offered = policy.propose(node, self._setting, self._left())
+        offered = pooled(node.state.goals[0], offered)
         fresh = (other for other in reversed(offered) if other.tactic not in tried)
         node.waiting = sorted(fresh, key=lambda other: other.prior)
         node.rounds += 1

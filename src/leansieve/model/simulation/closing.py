@@ -2,16 +2,10 @@
 
 from ...syntax.formulas import UNKNOWN
 from ...syntax.lexer import texts_of
-from ..counterexamples import conjuncts
-from .goals import Blur, Goal, is_known, plain
+from .goals import Blur, is_known, plain
 from .linarith import linarith
 from .positivity import positivity
 from .steps import Result, Step, Tactic
-
-
-def _knows_all(goal: Goal) -> bool:
-    """Of the facts that could be comparisons."""
-    return all(UNKNOWN not in conjuncts(fact) for _, fact in goal.facts)
 
 
 def _linarith(step: Step) -> Result:
@@ -22,7 +16,7 @@ def _linarith(step: Step) -> Result:
     if texts_of(step.words[:1]) == ["only"]:
         goal = goal._replace(facts=())
     attempt = linarith(goal, hints, nonlinear=step.name.startswith("n"))
-    is_complete = _knows_all(goal) and all(map(is_known, hints))
+    is_complete = goal.knows_its_comparisons and all(map(is_known, hints))
     blur = goal.blur if is_complete or attempt.proves else Blur.REWRITTEN
     return Result([], attempt.proves, blur, attempt.size)
 
@@ -32,7 +26,7 @@ def _positivity(step: Step) -> Result:
     if not is_known(goal.claim):
         return Result([])
     proves = positivity(goal)
-    return Result([], proves, goal.blur if proves or _knows_all(goal) else Blur.REWRITTEN)
+    return Result([], proves, goal.blur if proves or goal.knows_its_comparisons else Blur.REWRITTEN)
 
 
 def _exact(step: Step) -> Result:
@@ -43,7 +37,7 @@ def _exact(step: Step) -> Result:
 def _assumption(step: Step) -> Result:
     goal = step.goal
     is_there = plain(goal.claim) in (plain(fact) for _, fact in goal.facts)
-    is_sure = is_known(goal.claim) and (is_there or _knows_all(goal))
+    is_sure = is_known(goal.claim) and (is_there or goal.knows_its_comparisons)
     return Result([], is_there if is_sure else None, goal.blur)
 
 

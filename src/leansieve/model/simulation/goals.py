@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...syntax.binders import binders_and_claim
 from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula, formula_of
+from ...syntax.lexer import texts_of
 from ...syntax.script import Words
 from ..arithmetic import Variable, type_of
+from ..counterexamples import conjuncts
 
 FALSE, TRUE, ZERO = Formula("False"), Formula("True"), Formula("0")
 EXPLICIT, IMPLICIT = "∀!", "∀?"
@@ -44,6 +47,24 @@ class Goal(NamedTuple):
     claim_blur: Blur = Blur.NONE
     facts_blur: Blur = Blur.NONE
     how_many: Count = Count.ONE
+
+    @classmethod
+    def of(cls, signature: Words) -> "Goal":
+        binders, claim = binders_and_claim(signature)
+        goal = cls(UNKNOWN)
+        for binder in binders:
+            kind = "".join(texts_of(binder.type))
+            for name in texts_of(binder.names):
+                if kind in NUMBER_TYPES:
+                    goal = goal._replace(variables=(*goal.variables, (name, kind)))
+                else:
+                    goal = goal.assuming(name, goal.read(binder.type))
+        return goal._replace(claim=goal.read(claim))
+
+    @property
+    def knows_its_comparisons(self) -> bool:
+        """Whether no fact is unread that could be one."""
+        return all(UNKNOWN not in conjuncts(fact) for _, fact in self.facts)
 
     @property
     def blur(self) -> Blur:

@@ -1,6 +1,7 @@
 """`linarith` and `nlinarith`: a search for a sum of the facts, or of their products, that is absurd."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations_with_replacement
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from .goals import FALSE, Goal, TooLargeError, negated, plain, subterms
 from .polynomials import Polynomial, Ring, added
 
 _MOST_CELLS = 400_000
-_MOST_FACTS = 60
+_MOST_PAIRS = 1830
 _ROUNDING = 1e-7
 
 
@@ -24,80 +25,90 @@ class _Fact(NamedTuple):
 
     relation: str
     polynomial: Polynomial
+    sources: tuple[Formula, ...] = ()
 
 
 class Attempt(NamedTuple):
     proves: bool
     size: int
     """Of the linear program, which tells how long Lean will take."""
+    used: frozenset[Formula] = frozenset()
+    """The facts and hints that its proof rests on."""
 
 
 @lru_cache(maxsize=4096)
-def linarith(goal: Goal, hints: tuple[Formula, ...] = (), nonlinear: bool = False) -> Attempt:
-    known = [*(fact for _, fact in goal.facts), *hints]
+def linarith(
+    goal: Goal, hints: tuple[Formula, ...] = (), nonlinear: bool = False, effort: int = 1
+) -> Attempt:
+    """`effort` multiplies the limits on its size."""
+    known = [*hints, *(fact for _, fact in goal.facts)]
     head, sides = goal.claim
     if head == "=":
         denials = [Formula("<", sides), Formula(">", sides)]
     else:
         denials = [negated(goal.claim) if head in ("<", "≤", ">", "≥", "≠", "¬") else FALSE]
-    attempts = [_refutation(goal, [*known, denial], nonlinear) for denial in denials]
-    return Attempt(all(one.proves for one in attempts), max(one.size for one in attempts))
+    proves, sizes, used = zip(*(
+        _solved(_facts(goal, [*known, denial], nonlinear, effort), effort) for denial in denials
+    ), strict=True)  # fmt: skip
+    return Attempt(all(proves), max(sizes), frozenset().union(*used))
 
 
-def _comparisons(known: Sequence[Formula]) -> Iterator[Formula]:
-    for fact in (part for whole in known for part in conjuncts(whole)):
-        head, sides = negated(fact.parts[0]) if fact.head == "¬" and fact.parts else fact
-        if head in (">", "≥"):
-            yield Formula({">": "<", "≥": "≤"}[head], sides[::-1])
-        elif head in ("<", "≤", "="):
-            yield Formula(head, sides)
+def _comparisons(known: Sequence[Formula]) -> Iterator[tuple[Formula, Formula]]:
+    """Each with the fact that it is from."""
+    for whole in known:
+        for fact in conjuncts(whole):
+            head, sides = negated(fact.parts[0]) if fact.head == "¬" and fact.parts else fact
+            if head in (">", "≥"):
+                yield Formula({">": "<", "≥": "≤"}[head], sides[::-1]), whole
+            elif head in ("<", "≤", "="):
+                yield Formula(head, sides), whole
 
 
-def _refutation(goal: Goal, known: Sequence[Formula], nonlinear: bool) -> Attempt:
-    ring, comparisons = Ring(goal), list(dict.fromkeys(_comparisons(known)))
+def _facts(goal: Goal, known: Sequence[Formula], nonlinear: bool, effort: int) -> list[_Fact]:
+    ring, comparisons = Ring(goal, effort), dict(_comparisons(known))
     facts = []
-    for comparison in comparisons:
-        fact = _Fact(comparison.head, ring.difference(comparison))
+    for comparison, source in comparisons.items():
+        fact = _Fact(comparison.head, ring.difference(comparison), (source,))
         if fact.relation == "<" and goal.kind_of(comparison) <= INTEGER:
-            fact = _Fact("≤", added(fact.polynomial, {0: 1}, -1))
+            fact = _Fact("≤", added(fact.polynomial, {0: 1}, -1), (source,))
         facts.append(fact)
     naturals = (atom for atom in ring.atoms if goal.kind_of(atom) == NATURAL)
     facts += [_Fact("≤", ring.as_polynomial(atom)) for atom in naturals]
     if nonlinear:
-        for base, kind in _squared(goal, comparisons).items():
-            expanded = ring.expanded(base, kind)
-            facts.append(_Fact("≤", ring.times(expanded, expanded)))
+        for base, comparison in dict(_squared(comparisons)).items():
+            expanded = ring.expanded(base, goal.kind_of(comparison))
+            facts.append(_Fact("≤", ring.times(expanded, expanded), (comparisons[comparison],)))
         facts = list({(f.relation, frozenset(f.polynomial.items())): f for f in facts}.values())
-        if len(facts) > _MOST_FACTS:
+        if math.comb(len(facts) + 1, 2) > effort * _MOST_PAIRS:
             raise TooLargeError
         facts += [_product(ring, *pair) for pair in combinations_with_replacement(facts, 2)]
-    return _solved([*facts, _Fact("<", {0: 1.0})])
+    return [*facts, _Fact("<", {0: 1.0})]
 
 
-def _squared(goal: Goal, comparisons: Sequence[Formula]) -> dict[Formula, float]:
-    found = {}
+def _squared(comparisons: Iterable[Formula]) -> Iterator[tuple[Formula, Formula]]:
+    """Each term that occurs squared, with the comparison in which it does."""
     for comparison in comparisons:
-        kind = goal.kind_of(comparison)
         for head, parts in subterms(comparison):
             if (head == "^" and parts[1].head == "2") or (
                 head == "*" and plain(parts[0]) == plain(parts[1])
             ):
-                found[parts[0]] = kind
-    return found
+                yield parts[0], comparison
 
 
 def _product(ring: Ring, first: _Fact, second: _Fact) -> _Fact:
     relations = {first.relation, second.relation}
     relation = next(sign for sign in "=≤<" if sign in relations)
-    return _Fact(relation, ring.times(first.polynomial, second.polynomial))
+    product = ring.times(first.polynomial, second.polynomial)
+    return _Fact(relation, product, first.sources + second.sources)
 
 
-def _solved(facts: Sequence[_Fact]) -> Attempt:
+def _solved(facts: Sequence[_Fact], effort: int) -> Attempt:
     """By Farkas's lemma: weights that cancel every monomial, and not all of them on weak facts."""
-    facts = [*facts, *(_Fact("≤", added({}, p, -1)) for relation, p in facts if relation == "=")]
+    equations = [fact for fact in facts if fact.relation == "="]
+    facts = [*facts, *(own._replace(polynomial=added({}, own.polynomial, -1)) for own in equations)]
     monomials = dict.fromkeys(monomial for fact in facts for monomial in fact.polynomial)
     rows = {monomial: row for row, monomial in enumerate(monomials, 1)}
-    if (size := len(rows) * len(facts)) > _MOST_CELLS:
+    if (size := len(rows) * len(facts)) > effort * _MOST_CELLS:
         raise TooLargeError
     matrix = np.zeros((len(rows) + 1, len(facts)))
     for column, fact in enumerate(facts):
@@ -107,14 +118,17 @@ def _solved(facts: Sequence[_Fact]) -> Attempt:
     for axis in (0, 1, 0):
         matrix /= abs(matrix).max(axis, keepdims=True) + 1e-300
     matrix[0] = [fact.relation == "<" for fact in facts]
+    columns = np.arange(len(facts))
     # A monomial that occurs with one sign alone cannot cancel, so its facts have no weight.
     while (lone := (matrix[1:] > 0).any(1) != (matrix[1:] < 0).any(1)).any():
-        matrix = matrix[:, ~matrix[1:][lone].any(0)]
+        kept = ~matrix[1:][lone].any(0)
+        matrix, columns = matrix[:, kept], columns[kept]
     matrix = np.vstack([matrix[0], matrix[1:][matrix[1:].any(1)]])
     if not matrix[0].any():
         return Attempt(False, size)
     try:
-        residual = nnls(matrix, np.eye(len(matrix))[0])[1]
+        weights, residual = nnls(matrix, np.eye(len(matrix))[0])
     except RuntimeError:  # It ran out of iterations.
         raise TooLargeError from None
-    return Attempt(bool(residual < _ROUNDING), size)
+    used = (source for column in columns[weights > 1e-12] for source in facts[column].sources)
+    return Attempt(bool(residual < _ROUNDING), size, frozenset(used))

@@ -63,7 +63,12 @@ def split(goal: Goal, patterns: list[Words], fact: Formula, connective: str) -> 
         goal, body = goal.with_variable(patterns[0][0].text, fact)
         return split(goal, patterns[1:], body, connective)
     if head != connective:
-        if is_known(fact) and head not in "∨∧∃∣↔" and not goal.facts_blur and not goal.is_about_integers:
+        if (
+            is_known(fact)
+            and head not in "∨∧∃∣↔"
+            and not goal.facts_blur
+            and not goal.is_about_integers
+        ):
             return None
         if is_known(fact) and head in "∨∧∃":
             return [goal.lost()]

@@ -26,14 +26,14 @@ def added(first: Polynomial, second: Polynomial, factor: float = 1) -> Polynomia
 class Ring:
     """Numbers the atoms of one goal."""
 
-    def __init__(self, goal: Goal) -> None:
+    def __init__(self, goal: Goal, effort: int = 1) -> None:
         self._goal = goal
-        self._products = 0
+        self._products_left = effort * _MOST_PRODUCTS
         self.atoms: dict[Formula, int] = {}
 
     def times(self, first: Polynomial, second: Polynomial) -> Polynomial:
-        self._products += len(first) * len(second)
-        if self._products > _MOST_PRODUCTS:
+        self._products_left -= len(first) * len(second)
+        if self._products_left < 0:
             raise TooLargeError
         found: Polynomial = defaultdict(float)
         for monomial, value in first.items():

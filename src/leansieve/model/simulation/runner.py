@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from ...syntax.binders import binders_and_claim
 from ...syntax.brackets import closing_index
-from ...syntax.declarations import Declaration, theorems
-from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula
+from ...syntax.declarations import theorems
+from ...syntax.formulas import UNKNOWN, Formula
 from ...syntax.header import open_namespaces
 from ...syntax.lexer import texts_of
 from ...syntax.script import Script, Words, chained, split_once
@@ -37,23 +36,10 @@ def simulate(source: str, lemmas: Lemmas) -> Notes:
         return {}
     runner = _Runner(Script(source, found[-1].proof), lemmas, open_namespaces(source)[:20])
     try:
-        runner.term(found[-1].proof[1:_MOST_WORDS], _first_goal(found[-1]))
+        runner.term(found[-1].proof[1:_MOST_WORDS], Goal.of(found[-1].signature[:_MOST_WORDS]))
     except (TooLargeError, RecursionError):
         return runner.given_up(found[-1].proof)
     return runner.notes
-
-
-def _first_goal(theorem: Declaration) -> Goal:
-    binders, claim = binders_and_claim(theorem.signature[:_MOST_WORDS])
-    goal = Goal(UNKNOWN)
-    for binder in binders:
-        kind = "".join(texts_of(binder.type))
-        for name in texts_of(binder.names):
-            if kind in NUMBER_TYPES:
-                goal = goal._replace(variables=(*goal.variables, (name, kind)))
-            else:
-                goal = goal.assuming(name, goal.read(binder.type))
-    return goal._replace(claim=goal.read(claim))
 
 
 @lru_cache(maxsize=256)

@@ -74,7 +74,9 @@ def _by_cases(step: Step) -> Result:
     is_named = texts_of(step.words[1:2]) == [":"]
     name, case = step.words[0].text if is_named else "h", step.goal.read(step.words[2 * is_named :])
     cases = (case, Formula("¬", (case,)))
-    return Result([step.goal.assuming(name, fact) for fact in cases], step.goal.understands(case) or None)
+    return Result(
+        [step.goal.assuming(name, fact) for fact in cases], step.goal.understands(case) or None
+    )
 
 
 def _by_contra(step: Step) -> Result:
