@@ -15,6 +15,7 @@ _CASES = [
     (AM_GM, "nlinarith [sq_nonneg (a - b), mul_nonneg ha hb]", 1),
     (AM_GM, "nlinarith [sq_nonneg (a - b), mul_nonneg ha.le hb.le]", None),
     (AM_GM, "try linarith\n  linarith [sq_nonneg (a - b)]", None),
+    (AM_GM, "nlinarith [sq_nonneg (a - b),\n    sq_nonneg (a + b)", 2),
     (f"{REALS} : 0 < a * b", "linarith", 1),
     (f"{REALS} : 0 < a * b", "nlinarith", None),
     (f"{REALS} : 0 ≤ a * b", "nlinarith only []", 1),

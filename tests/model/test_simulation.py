@@ -70,6 +70,7 @@ def test_any_text_has_finite_findings(case, data):
         "have : ((a + b + 1) ^ 24) ^ 24 = 0 := by ring",
         "rw [" + "le_div_iff₀ _, " * 900 + "]",
         "rintro " + "(x | y) " * 40,
+        "nlinarith [sq_nonneg (a - b)]" + "\n  <;> simp" * 2100 + "\n  simp",
         "try " * 3000 + "simp",
         "exact " + "(" * 1500 + "⟨" * 1500,
         "have h : a = a + a := by simp\n  rw [" + "h, " * 200 + "]",

@@ -129,7 +129,7 @@ def by_plain_transformers(shipped):
         logits = logits[0, -1, tokenizer(" no yes")["input_ids"]] if is_lm else logits[0]
         chance += logits.softmax(0)[member["valid_index"]] * member["weight"]
     described = Scorer.load(shipped).encoder.encode(GOOD).described
-    lexicon_odds, _ = Lexicon.load(shipped / LEXICON_FILE)(described)
+    lexicon_odds = Lexicon.load(shipped / LEXICON_FILE)(described).log_odds
     share, fitted = config["lexicon_share"], config["calibration"]
     log_odds = (1 - share) * chance.logit() + share * lexicon_odds
     return torch.sigmoid(fitted["slope"] * log_odds + fitted["intercept"]).item()

@@ -68,6 +68,12 @@ def _takes_the_rest(words: Words, index: int, start: int) -> bool:
     return words[index].text in _TAKE_THE_REST or (index == start and words[index].text == ".")
 
 
+def breaks_off(words: Words) -> bool:
+    """As a prover's reply does when it runs out of tokens."""
+    *_, left_open = depths(texts_of(words))
+    return left_open > 0 or words[-1].text in _CARRY_ON - {"*"} | {"by"}
+
+
 def chained(step: Words) -> list[Words]:
     """The tactics that `<;>` joins."""
     cuts = [-1]

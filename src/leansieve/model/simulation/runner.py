@@ -11,7 +11,7 @@ from ...syntax.declarations import theorems
 from ...syntax.formulas import UNKNOWN, Formula
 from ...syntax.header import open_namespaces
 from ...syntax.lexer import texts_of
-from ...syntax.script import Script, Words, chained, split_once
+from ...syntax.script import Script, Words, breaks_off, chained, split_once
 from ..counterexamples import Examples
 from .closing import CLOSING
 from .findings import Finding, Notes, first_failure
@@ -34,11 +34,18 @@ def simulate(source: str, lemmas: Lemmas) -> Notes:
     found = theorems(source)
     if not found or len(found[-1].proof) < 2:
         return {}
-    runner = _Runner(Script(source, found[-1].proof), lemmas, open_namespaces(source)[:20])
+    signature, proof = found[-1].signature, found[-1].proof
+    script = Script(source, proof)
+    runner = _Runner(script, lemmas, open_namespaces(source)[:20])
     try:
-        runner.term(found[-1].proof[1:_MOST_WORDS], Goal.of(found[-1].signature[:_MOST_WORDS]))
+        runner.term(proof[1:_MOST_WORDS], Goal.of(signature[:_MOST_WORDS]))
+        is_finished = len(proof) <= _MOST_WORDS
     except (TooLargeError, RecursionError):
-        return runner.given_up(found[-1].proof)
+        is_finished = False
+    if not is_finished:
+        runner.give_up(proof)
+    if breaks_off(proof):
+        runner.notes[script.line_of(proof[-1])] = {Finding.FAILS: 1}
     return runner.notes
 
 
@@ -63,11 +70,10 @@ class _Runner:
             line = self.notes[self._script.line_of(words[0])]
             line[finding] = max(float(value), line.get(finding, 0))
 
-    def given_up(self, proof: Words) -> Notes:
+    def give_up(self, proof: Words) -> None:
         reached = max(self.notes, default=0)
         for word in proof:
             self._note([word], Finding.UNFOLLOWED, self._script.line_of(word) >= reached)
-        return self.notes
 
     def term(self, words: Words, goal: Goal) -> None:
         if texts_of(words[:1]) == ["by"]:
@@ -96,8 +102,7 @@ class _Runner:
     def _on_first(self, step: Words, first: Goal, *others: Goal) -> list[Goal]:
         if first.how_many == Count.ANY or (first.how_many and others):
             # There is no telling which goal comes next.
-            vague = (first if others else first._replace(how_many=Count.ONE)).lost(Count.ONE)
-            left = self._chain(step, vague._replace(how_many=Count.ONE))
+            left = self._chain(step, first.lost()._replace(how_many=Count.ONE))
             return [left[0].lost() if left else first.lost()]
         self._note(step, Finding.PERHAPS_NO_GOALS, first.how_many)
         return [*self._chain(step, first._replace(how_many=Count.ONE)), *others]

@@ -48,9 +48,7 @@ def _intro(step: Step) -> Result:
     goal = step.goal
     if step.name == "intros" and not step.words:
         while goal.claim.head in ("∀", "→") and goal.claim.parts:
-            [goal] = introduced(goal, [Token("name", f"_{len(goal.variables)}", 0)]) or [
-                goal.lost()
-            ]
+            [goal] = introduced(goal, _NO_NAME) or [goal.lost()]
         return Result([goal], True)
     return _if_it_fits(goal, introduced(goal, step.words or _NO_NAME))
 
@@ -108,7 +106,6 @@ def _side(step: Step) -> Result:
 
 
 def _use(step: Step) -> Result:
-
     step.terms.construct(split_outside_brackets(step.words, ","), step.goal.claim, True)
     return Result([], True, step.goal.claim_blur)
 
