@@ -81,6 +81,7 @@ def test_a_stage_names_the_one_missing_before_it(moved, tmp_path):
         leansieve.run(changed, moved, stages=["decontam"])
 
 
+@pytest.mark.slow
 def test_a_moved_folder_trains_without_lean_and_resumes_to_the_same_weights(
     tiny_run, moved, monkeypatch
 ):

@@ -24,6 +24,7 @@ def trained(work, recipe, rows):
     return member, examples_of(rows, base.encoder, member.spec.classes)
 
 
+@pytest.mark.slow
 def test_fine_tuning_learns_and_not_only_in_its_heads(tiny_run, tmp_path):
     """A minute's training cannot generalise, but it must learn a few rows by heart."""
     rows = read_rows(tiny_run / "data" / "splits" / "train.jsonl")
