@@ -60,3 +60,10 @@ def test_a_push_makes_a_private_repository(tmp_path, monkeypatch):
     assert api.return_value.create_repo.call_args.kwargs["private"]
     upload = api.return_value.upload_folder.call_args.kwargs
     assert (upload["repo_id"], upload["folder_path"]) == ("me/model", tmp_path)
+
+
+def test_a_recipe_that_does_without_the_library_does_without_the_simulation(tmp_path):
+    original = ROOT / "training" / "recipes" / "cpu-mathlib.toml"
+    own = f'extends = "{original.as_posix()}"\nlexicon.library_names = false\n'
+    assert load_recipe(original).lexicon.simulates
+    assert not load_recipe(write_text(tmp_path / "own.toml", own)).lexicon.simulates

@@ -156,7 +156,7 @@ def _list_library(work: Workspace) -> list[Path]:
     library = library_names(toolchain, imports, options.memory_mb)
     names = library.declared | library.keywords
     write_text(work / files.NAMES, "\n".join(sorted(names)))
-    if not work.recipe.lexicon.simulation:
+    if not work.recipe.lexicon.simulates:
         return [work / files.NAMES]
     rows = islice(chain(work.reference_rows(), rows_in(work / files.LABELLED)), _CITING_ROWS)
     cited = sorted(names & cited_names(row["lean"] for row in tracked(rows, "cited lemmas")))

@@ -46,7 +46,7 @@ def _fitted_lexicon(work: Workspace) -> Path:
     path = work / "ck" / f"lexicon-{job[:10]}.safetensors"
     if not path.is_file():
         names = listed(files.NAMES) if recipe.lexicon.library_names else ()
-        lemmas = Lemmas(listed(files.LEMMAS)) if recipe.lexicon.simulation else None
+        lemmas = Lemmas(listed(files.LEMMAS)) if recipe.lexicon.simulates else None
         rows = read_records(work / files.SPLITS / "train.jsonl")
         lexicon = fit_lexicon(rows, recipe, _unrelated_proofs(work), names, lemmas)
         with atomic_file(path) as draft:
@@ -65,7 +65,7 @@ def _more_inputs(work: Workspace) -> list[str]:
     is_used = {
         files.REFERENCE: work.recipe.has_reference,
         files.NAMES: work.recipe.lexicon.library_names,
-        files.LEMMAS: work.recipe.lexicon.simulation,
+        files.LEMMAS: work.recipe.lexicon.simulates,
     }
     return [file_digest(work / name) for name in is_used if is_used[name]]
 

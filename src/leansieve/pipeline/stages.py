@@ -65,7 +65,7 @@ def _label_stage_settings(recipe: Recipe) -> Any:
 
 
 def _from_library(recipe: Recipe) -> list[str]:
-    return ["library names"] * recipe.lexicon.library_names + ["lemmas"] * recipe.lexicon.simulation
+    return ["library names"] * recipe.lexicon.library_names + ["lemmas"] * recipe.lexicon.simulates
 
 
 def _lean_in_use(recipe: Recipe) -> Any:

@@ -156,11 +156,10 @@ class LexiconSettings(Section):
     library_names: bool = _added(False)
     simulation: bool = _added(False)
 
-    @model_validator(mode="after")
-    def _simulation_has_a_library(self) -> Self:
-        if self.simulation and not self.library_names:
-            raise ValueError("`simulation` needs `library_names`")
-        return self
+    @property
+    def simulates(self) -> bool:
+        """A recipe that extends ours turns `library_names` off to do without a local Lean."""
+        return self.simulation and self.library_names
 
 
 class Training(Section):
