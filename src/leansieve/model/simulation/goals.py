@@ -172,6 +172,18 @@ def plain(formula: Formula) -> Formula:
     return Formula(_MIRRORED[head], parts[::-1]) if head in _MIRRORED else Formula(head, parts)
 
 
+def unfolded(formula: Formula) -> Formula:
+    """As `plain`, but at the top alone, so that the types below it are kept."""
+    while formula.head in (":", "↑") and formula.parts:
+        formula = formula.parts[0]
+    head, parts = formula
+    if head in _MIRRORED:
+        return Formula(_MIRRORED[head], parts[::-1])
+    if head in ("≠", "¬") and parts:
+        return Formula("→", (Formula("=", parts) if head == "≠" else parts[0], FALSE))
+    return formula
+
+
 def negated(formula: Formula) -> Formula:
     """With the negation pushed inwards, as `push_neg` does."""
     head, parts = formula

@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 from ...syntax.formulas import Formula
 from ..arithmetic import INTEGER, NATURAL
 from ..counterexamples import conjuncts
-from .goals import FALSE, Goal, TooLargeError, negated, plain, subterms
+from .goals import FALSE, Goal, TooLargeError, negated, plain, subterms, unfolded
 from .polynomials import Polynomial, Ring, added
 
 _MOST_CELLS = 400_000
@@ -57,11 +57,9 @@ def _comparisons(known: Sequence[Formula]) -> Iterator[tuple[Formula, Formula]]:
     """Each with the fact that it is from."""
     for whole in known:
         for fact in conjuncts(whole):
-            head, sides = negated(fact.parts[0]) if fact.head == "¬" and fact.parts else fact
-            if head in (">", "≥"):
-                yield Formula({">": "<", "≥": "≤"}[head], sides[::-1]), whole
-            elif head in ("<", "≤", "="):
-                yield Formula(head, sides), whole
+            stated = negated(fact.parts[0]) if fact.head == "¬" and fact.parts else fact
+            if stated.head in ("<", "≤", "=", ">", "≥"):
+                yield unfolded(stated), whole
 
 
 def _facts(goal: Goal, known: Sequence[Formula], nonlinear: bool, effort: int) -> list[_Fact]:

@@ -4,7 +4,7 @@ from ...syntax.brackets import split_outside_brackets
 from ...syntax.formulas import UNKNOWN, Formula
 from ...syntax.normal_form import unbracketed
 from ...syntax.script import Words, arguments, split_once
-from .goals import FALSE, Blur, Count, Goal, TooLargeError, is_known
+from .goals import Blur, Count, Goal, TooLargeError, is_known, unfolded
 
 _MOST_BARS = 8
 
@@ -32,8 +32,7 @@ def _introduced_one(goal: Goal, pattern: Words) -> list[Goal] | None:
         goal, body = goal.with_variable(pattern[0].text, goal.claim)
         return [goal._replace(claim=body)]
     if head in ("→", "¬", "≠") and parts:
-        fact = Formula("=", parts) if head == "≠" else parts[0]
-        claim = parts[1] if head == "→" else FALSE
+        fact, claim = unfolded(goal.claim).parts
         return matched(goal._replace(claim=claim), pattern, fact)
     if is_known(goal.claim) and head != "∀" and not goal.claim_blur:
         return None

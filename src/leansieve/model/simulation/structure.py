@@ -4,10 +4,9 @@ from ...syntax.brackets import split_outside_brackets
 from ...syntax.formulas import UNKNOWN, Formula
 from ...syntax.lexer import Token, texts_of
 from ...syntax.script import Words, arguments, split_once
-from .goals import ARGUMENTS, FALSE, Count, Goal, is_known, negated
+from .goals import ARGUMENTS, FALSE, Count, Goal, is_known, negated, unfolded
 from .patterns import introduced, matched, split
 from .steps import Result, Step, Tactic
-from .terms import unfolded
 
 _NO_NAME = [Token("name", "_", 0)]
 

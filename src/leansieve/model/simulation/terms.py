@@ -10,7 +10,7 @@ from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula
 from ...syntax.lexer import texts_of
 from ...syntax.normal_form import unbracketed
 from ...syntax.script import Words, arguments, split_once
-from .goals import EXPLICIT, FALSE, IMPLICIT, Goal, is_known, plain, replaced
+from .goals import EXPLICIT, IMPLICIT, Goal, is_known, plain, replaced, unfolded
 from .lemmas import FIELD_NAMESPACES, Lemmas
 from .patterns import introduced
 
@@ -208,15 +208,3 @@ class Elaborator:
                 self.proves(body, goals[0].claim)
         else:
             self._unknown(words)
-
-
-def unfolded(formula: Formula) -> Formula:
-    """As `plain`, but at the top alone, so that the types below it are kept."""
-    while formula.head in (":", "↑") and formula.parts:
-        formula = formula.parts[0]
-    head, parts = formula
-    if head in (">", "≥"):
-        return Formula({">": "<", "≥": "≤"}[head], parts[::-1])
-    if head in ("≠", "¬") and parts:
-        return Formula("→", (Formula("=", parts) if head == "≠" else parts[0], FALSE))
-    return formula
