@@ -182,6 +182,17 @@ def test_what_shares_a_failing_step_or_an_unknown_lemma_goes_last(tmp_path):
     assert "bb0" not in [check["id"] for check in played(tmp_path, rows)[1]]
 
 
+def test_it_learns_which_kind_of_claim_is_hard():
+    kinds = ["Monotone", "Antitone"] * 40
+    rows = [
+        row
+        for number, kind in enumerate(kinds)
+        for row in attempts(("simp", 2 * (number % 2)), claim=f"{kind} {number + 10}")
+    ]
+    checks = replay(Candidates.of(rows), list(map(recorded, rows)))
+    assert sum(check.outcome == "valid" for check in list(checks)[:50]) == 40
+
+
 def test_a_theorem_that_is_false_for_some_numbers_goes_last_and_is_still_checked(tmp_path):
     proofs = [(f"nlinarith [sq_nonneg (x - {n})]", 2) for n in range(6)]
     false, true = "x ≤ x ^ 2", "2 * x ≤ x ^ 2 + 1 + 0 + 0 + 0"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
+from scipy.special import ndtri
 
 from leansieve.model.counterexamples import examples_for
 from leansieve.records import Row
@@ -16,7 +17,7 @@ from leansieve.records.schema import theorem_of
 from leansieve.sieve.faults import openings
 from leansieve.syntax.declarations import theorems
 from leansieve.syntax.header import bare_code
-from leansieve.syntax.lexer import code_tokens
+from leansieve.syntax.lexer import Token, code_tokens
 from leansieve.system.parallel import mapped
 
 Floats = NDArray[np.float64]
@@ -37,7 +38,7 @@ class Candidates:
     lengths: Floats
     vocabulary: dict[str, int]
     words: Any
-    """A sparse matrix: which words of the vocabulary each proof uses."""
+    """A sparse matrix: which words of the vocabulary each attempt uses. Its claim's begin with `⊢`."""
     openings: NDArray[np.uint32]
     """See `faults.openings`. Each attempt's begin at its place in `opening_starts`."""
     opening_starts: Indices
@@ -108,7 +109,8 @@ class Candidates:
             # Ranks, so that a verifier that is sure and wrong cannot bury a theorem.
             ordered = np.sort(self.scores[is_scored])
             ranks = sum(ordered.searchsorted(self.scores[is_scored], side) for side in _SIDES)
-            score[is_scored] = (ranks / len(ordered) - 1) * 3**0.5
+            # Spread as a normal distribution, so that the best and the worst stand out.
+            score[is_scored] = ndtri(ranks / (2 * len(ordered))).clip(-_FARTHEST, _FARTHEST)
         columns = [np.ones_like(length)]
         for values, known in (
             (length - length.mean(), np.ones_like(is_scored)),
@@ -120,17 +122,28 @@ class Candidates:
 
 
 _SIDES: tuple[Any, ...] = ("left", "right")
+_FARTHEST = 2.5
 
 
 def _features(row: Row) -> _Features:
     if row.get("lean") is None:
         return _Features(row["length"], [], [], False)
     code = bare_code(row["lean"])
-    proof = code_tokens(code[max(code.find(":= by"), 0) :])
-    words = sorted({word.text for word in proof if word.kind == "name" and len(word.text) > 2})
+    start = max(code.find(":= by"), 0)
+    words = {word.text for word in code_tokens(code[start:]) if _is_long_name(word)}
+    # What a claim is about tells how hard it is. Its variables and numerals do not.
+    words |= {
+        f"⊢{word.text}"
+        for word in code_tokens(code[:start])
+        if _is_long_name(word) or word.text in "ℕℤℚℝℂ" or not word.text[0].isalnum()
+    }
     claim = found[-1].signature if (found := theorems(row["lean"])) else ()
     is_false = bool(claim) and _seems_false(row["lean"][claim[0].start : claim[-1].end])
-    return _Features(len(code), words, list(openings(row["lean"]).values()), is_false)
+    return _Features(len(code), sorted(words), list(openings(row["lean"]).values()), is_false)
+
+
+def _is_long_name(word: Token) -> bool:
+    return word.kind == "name" and len(word.text) > 2
 
 
 @lru_cache(maxsize=16_384)
