@@ -1,6 +1,7 @@
 """How much Lean time the sieve needs on recorded runs, as means over shuffles of their rows.
 
 python benchmarks/sieve.py replay FILE          rows with `seconds`; their `p_valid` is the model
+python benchmarks/sieve.py resample FILE        the same, on random draws of its theorems
 python benchmarks/sieve.py checkers FILE DIR    DIR holds what speed.py measured on those rows
 python benchmarks/sieve.py plot FILE PICTURE
 """
@@ -18,12 +19,14 @@ from leansieve import read_records
 from leansieve.evaluation.lean_time import in_order, lean_time, quickest_proofs, shortest_first
 from leansieve.evaluation.plots import lean_time_plot
 from leansieve.records import rows_in
+from leansieve.records.schema import theorem_of
 from leansieve.sieve.candidates import Candidates
 from leansieve.sieve.replay import Paid, can_replay, confirmation_times, recorded, replay
 from leansieve.sieve.scheduler import Plan, Scheduler
 from leansieve.system import digest
 
 SHUFFLES = 20
+DRAWN = 0.8
 
 
 def sieve(candidates, results, **plan):
@@ -57,6 +60,21 @@ def on_one_run(rows, rng):
             yield f"{name}: --recall 0.95, seconds", sum(check.seconds for check in checks)
             yield f"{name}: --recall 0.95, share confirmed", recall
             yield f"{name}: --recall 0.95, share of runs at 90%", recall >= 0.9
+
+
+def on_some_theorems(rows, rng):
+    """The time to 95% hangs on a few theorems. A shuffle hardly shows that, and a draw does."""
+    names = sorted({theorem_of(row) for row in rows})
+    drawn = set(rng.choice(names, round(DRAWN * len(names)), replace=False))
+    rows = [row for row in rows if theorem_of(row) in drawn]
+    results, scored = [recorded(row) for row in rows], Candidates.of(rows)
+    provable = len(quickest_proofs(scored, results))
+    without, helped = (
+        to_95(sieve(own, results), provable) for own in (scored.scored(None), scored)
+    )
+    yield "no model: seconds to 95%", without
+    yield "the model: seconds to 95%", helped
+    yield "the model, as a share of that with none", helped / without
 
 
 def of_checkers(rows, folder):
@@ -103,6 +121,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["replay", path]:
             over_shuffles(path, on_one_run)
+        case ["resample", path]:
+            over_shuffles(path, on_some_theorems)
         case ["checkers", path, folder]:
             over_shuffles(path, lambda rows, _: of_checkers(rows, folder))
         case ["plot", path, picture]:

@@ -182,15 +182,17 @@ def test_what_shares_a_failing_step_or_an_unknown_lemma_goes_last(tmp_path):
     assert "bb0" not in [check["id"] for check in played(tmp_path, rows)[1]]
 
 
-def test_it_learns_which_kind_of_claim_is_hard():
-    kinds = ["Monotone", "Antitone"] * 40
+@pytest.mark.parametrize(
+    "heads", [("t : Monotone f{}", "t : Antitone f{}"), ("easy_{} : p", "hard_{} : p")]
+)
+def test_it_learns_which_kind_of_theorem_is_hard(heads):
     rows = [
-        row
-        for number, kind in enumerate(kinds)
-        for row in attempts(("simp", 2 * (number % 2)), claim=f"{kind} {number + 10}")
+        {"lean": f"theorem {heads[number % 2].format(number)} := by\n  simp", "seconds": 1}
+        | {"problem": number, "valid": number % 2 == 0}
+        for number in range(10, 90)
     ]
-    checks = replay(Candidates.of(rows), list(map(recorded, rows)))
-    assert sum(check.outcome == "valid" for check in list(checks)[:50]) == 40
+    checks = list(replay(Candidates.of(rows), list(map(recorded, rows))))
+    assert sum(check.outcome == "valid" for check in checks[:50]) == 40
 
 
 def test_a_theorem_that_is_false_for_some_numbers_goes_last_and_is_still_checked(tmp_path):

@@ -1,5 +1,6 @@
 """What the scheduler may know about attempts before paying for them: never a verdict or a time."""
 
+import re
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -26,7 +27,7 @@ Indices = NDArray[np.intp]
 
 class _Features(NamedTuple):
     length: float
-    words: list[str]
+    words: dict[str, float]
     openings: list[int]
     seems_false: bool
 
@@ -38,7 +39,7 @@ class Candidates:
     lengths: Floats
     vocabulary: dict[str, int]
     words: Any
-    """A sparse matrix: which words of the vocabulary each attempt uses. Its claim's begin with `⊢`."""
+    """A sparse matrix: which words of the vocabulary each attempt uses. See `_words`."""
     openings: NDArray[np.uint32]
     """See `faults.openings`. Each attempt's begin at its place in `opening_starts`."""
     opening_starts: Indices
@@ -57,7 +58,7 @@ class Candidates:
     def of(cls, rows: Iterable[Row]) -> Self:
         numbers, vocabulary = dict[str, int](), dict[str, int]()
         owners, lengths, codes, scores = array("q"), array("d"), array("q"), array("d")
-        slots, starts, sorries = array("i"), array("q", [0]), array("b")
+        slots, values, starts, sorries = array("i"), array("f"), array("q", [0]), array("b")
         hashes, hash_starts, doubted = array("I"), array("q", [0]), array("b")
         for row, own in mapped(_features, rows):
             owners.append(numbers.setdefault(theorem_of(row), len(numbers)))
@@ -66,19 +67,18 @@ class Candidates:
             sorries.append("sorry" in own.words or "admit" in own.words)
             doubted.append(own.seems_false)
             slots.extend(vocabulary.setdefault(word, len(vocabulary)) for word in own.words)
+            values.extend(own.words.values())
             starts.append(len(slots))
             hashes.extend(own.openings)
             hash_starts.append(len(hashes))
             scores.append(np.nan if row.get("p_valid") is None else row["p_valid"])
-        counts = np.diff(starts)
-        values = np.repeat((1 / np.sqrt(np.maximum(counts, 1))).astype(np.float32), counts)
         keys = np.array(owners, dtype=np.int64) * 2**33 + np.array(codes, dtype=np.int64)
         _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
         return cls(
             np.array(owners, dtype=np.int64),
             np.array(lengths),
             vocabulary,
-            csr_matrix((values, slots, starts), shape=(len(keys), len(vocabulary))),
+            csr_matrix((np.asarray(values), slots, starts), shape=(len(keys), len(vocabulary))),
             np.asarray(hashes),
             np.asarray(hash_starts),
             firsts[places],
@@ -123,23 +123,30 @@ class Candidates:
 
 _SIDES: tuple[Any, ...] = ("left", "right")
 _FARTHEST = 2.5
+_NAME_WEIGHT = 0.6
+"""Of each word of a name such as `putnam_1987_a1`. All the other words together have length 1."""
 
 
 def _features(row: Row) -> _Features:
     if row.get("lean") is None:
-        return _Features(row["length"], [], [], False)
-    code = bare_code(row["lean"])
+        return _Features(row["length"], {}, [], False)
+    code, found = bare_code(row["lean"]), theorems(row["lean"])
+    name, claim = (found[-1].name or "", found[-1].signature) if found else ("", ())
+    is_false = bool(claim) and _seems_false(row["lean"][claim[0].start : claim[-1].end])
+    return _Features(len(code), _words(code, name), list(openings(row["lean"]).values()), is_false)
+
+
+def _words(code: str, name: str) -> dict[str, float]:
+    """The proof's, and those that tell how hard the theorem is: its topic and its source."""
     start = max(code.find(":= by"), 0)
     words = {word.text for word in code_tokens(code[start:]) if _is_long_name(word)}
-    # What a claim is about tells how hard it is. Its variables and numerals do not.
     words |= {
         f"⊢{word.text}"
         for word in code_tokens(code[:start])
         if _is_long_name(word) or word.text in "ℕℤℚℝℂ" or not word.text[0].isalnum()
     }
-    claim = found[-1].signature if (found := theorems(row["lean"])) else ()
-    is_false = bool(claim) and _seems_false(row["lean"][claim[0].start : claim[-1].end])
-    return _Features(len(code), sorted(words), list(openings(row["lean"]).values()), is_false)
+    named = {f"#{part}": _NAME_WEIGHT for part in re.findall("[A-Za-z]{3,}", name)}
+    return dict.fromkeys(sorted(words), max(len(words), 1) ** -0.5) | named
 
 
 def _is_long_name(word: Token) -> bool:
