@@ -17,6 +17,10 @@ BROKEN = {
     "a failing tail": "  constructor <;> exact h",
     "cut short": "  refine ⟨h, ?_⟩\n  simp only [Nat.add_comm,",
     "a sorry": "  refine ⟨h, ?_⟩\n  sorry",
+    "a misspelled lemma": "  exact ⟨h, Nat.lt_add_rigth 7 h⟩",
+    "an invented rule": "  refine ⟨h, ?_⟩\n  simp only [qq_zz_xx, Nat.lt_add_right 7 h]",
+    "a later case": "  refine ⟨h, ?_⟩\n  cases a with\n  | zero => skip <;> omega\n  | succ k =>\n    skip",
+    "many goals": "  refine ⟨h, ?_⟩\n  rcases a with " + "_ | " * 15 + "a",
 }
 KEPT = {
     **dict.fromkeys(
@@ -26,6 +30,10 @@ KEPT = {
     **dict.fromkeys(("two failures", "goals left", "a failing tail"), "constructor"),
     "a step after the end": "omega",
     "a false have": "Nat.lt_add_right",
+    "a misspelled lemma": "exact ⟨h, Nat.lt_add_right 7 h⟩",
+    "an invented rule": "simp only [Nat.lt_add_right 7 h]",
+    "a later case": "skip <;> omega",
+    "many goals": "_ | _ | a",
 }
 OPEN = "theorem hard (f : Nat → Nat) (n : Nat) : n = n ∧ f n < f (n + 1) := by\n  refine ⟨rfl, ?_⟩\n  simp"
 
@@ -52,7 +60,7 @@ def repaired(tmp_path_factory):
     files = [folder / name for name in ("out.jsonl", "subgoals.jsonl")]
     source = write_rows(folder / "in.jsonl", rows)
     done = cli(
-        "repair", source, "--out", files[0], "--subgoals", files[1], "--seconds", 8, "--workers", 1
+        "repair", source, "--out", files[0], "--subgoals", files[1], "--seconds", 16, "--workers", 1
     )
     assert done.returncode == 0, done.stderr
     return done.stdout, {row["id"]: row for row in read_rows(files[0])}, read_rows(files[1])

@@ -103,7 +103,8 @@ class Migrator:
         """For a file that fails: all that is sure to be out of date, or else its failing place."""
         renames, namespaces = self.renames_for(source), open_namespaces(source)
         return (
-            list(margins(source))
+            list(big_operators(source))
+            or list(margins(source))
             or list(renames.changes(_proof_words(source), namespaces, only_missing=True))
             or list(_mending(source, verdict, renames, namespaces))
         )

@@ -20,6 +20,10 @@ class Renames:
         """Without the library's names, as behind a server, the table is taken at its word."""
         self._library = library
 
+    @property
+    def declared(self) -> frozenset[str]:
+        return self._library.declared if self._library else frozenset()
+
     def _exists(self, name: str) -> bool:
         return name in self._library.declared if self._library else name not in removed_names()
 

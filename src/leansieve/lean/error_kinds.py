@@ -22,6 +22,12 @@ _KINDS = {
         "tactic_failed": r".*(tactic|fail|made no progress|could not)",
     }.items()
 }
+_UNKNOWN_NAME = re.compile(r"unknown (?:identifier|constant) [`'](\S+)[`']", re.IGNORECASE)
+
+
+def unknown_name(error: str | None) -> str | None:
+    found = _UNKNOWN_NAME.search(error or "")
+    return found[1] if found else None
 
 
 def error_kind(source: str, error: str, line: int | None, column: int | None = None) -> str:

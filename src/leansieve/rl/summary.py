@@ -1,11 +1,11 @@
 """`summarize`: what a labelled run says about its provers, and where Lean's time went."""
 
 import heapq
-import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from leansieve.dataset.labels import kind_of, outcome_of
+from leansieve.lean.error_kinds import unknown_name
 from leansieve.records import Fields, Json, Row, read_records
 from leansieve.records.schema import theorem_of
 from leansieve.rl.pass_at_k import pass_table
@@ -16,7 +16,6 @@ from leansieve.system.pages import render_page
 
 SUMMARY_FORMAT = 1
 _SHOWN = 20
-_UNKNOWN_NAME = re.compile(r"unknown (?:identifier|constant) [`'](\S+)[`']", re.IGNORECASE)
 _FOUND_BY_AUDIT = ("axiom", "unchecked", "no_theorem", "wrong_statement")
 
 
@@ -58,7 +57,7 @@ class _Totals:
         self._valid[prover][problem] += outcome == "valid"
         if outcome != "valid":
             self._failures[kind_of(row) or outcome] += 1
-        self._names.update(_UNKNOWN_NAME.findall(row.get("error") or "")[:1])
+        self._names.update(filter(None, [unknown_name(row.get("error"))]))
         if outcome in _FOUND_BY_AUDIT or (outcome == "sorry" and not mentions_sorry(row["lean"])):
             self._missed[outcome] += 1
         if seconds := row.get("seconds"):

@@ -1,7 +1,7 @@
 """A policy that adds the steps which closed similar goals, renamed to fit."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from leansieve.gen.retrieval import ProofIndex, Sequent, fitted, spelled
 from leansieve.lean.goals import Goal
@@ -61,14 +61,22 @@ def _sequent(goal: Goal) -> Sequent:
     return Sequent(known, spelled(code_tokens(goal.target.text)))
 
 
+def hint_lists(steps: str) -> Iterator[list[str]]:
+    """Those of each `linarith` and `nlinarith`, the last first."""
+    for found in reversed(list(re.finditer(r"linarith (?=\[)", steps))):
+        words = list(code_tokens(rest := steps[found.end() :]))
+        parts = filter(None, split_outside_brackets(words[1 : closing_index(words, 0)], ","))
+        yield [" ".join(rest[own[0].start : own[-1].end].split()) for own in parts]
+
+
 def hints_in(steps: str, goal: Goal) -> list[str]:
-    """Those of the last `linarith` or `nlinarith`, if they cite no local which this goal lacks."""
-    starts = [found.end() - 1 for found in re.finditer(r"linarith \[", steps)]
-    if not starts:
-        return []
-    words, names = list(code_tokens(steps[starts[-1] :])), {own.name for own in goal.locals}
-    parts = filter(None, split_outside_brackets(words[1 : closing_index(words, 0)], ","))
-    hints = (" ".join(steps[starts[-1] :][own[0].start : own[-1].end].split()) for own in parts)
+    """Those of the last `linarith` or `nlinarith` that fit the goal."""
+    return fitting(next(hint_lists(steps), []), goal)
+
+
+def fitting(hints: Iterable[str], goal: Goal) -> list[str]:
+    """Those that cite no local which this goal lacks."""
+    names = {own.name for own in goal.locals}
     return [
         hint
         for hint in hints

@@ -3,7 +3,7 @@
 Lean would take minutes over so many. It is then given only those that the proof needs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from leansieve.lean.goals import Goal
@@ -11,10 +11,11 @@ from leansieve.model.simulation import goals as simulated
 from leansieve.model.simulation.lemmas import Lemmas
 from leansieve.model.simulation.linarith import linarith
 from leansieve.model.simulation.terms import Elaborator
-from leansieve.search.borrowed import hints_in
+from leansieve.search.borrowed import fitting, hints_in
 from leansieve.search.builtin.view import listed, words_of
 from leansieve.search.rules import patience_for
 from leansieve.search.tree import Candidate
+from leansieve.syntax.binders import renamed
 from leansieve.syntax.formulas import Formula
 from leansieve.syntax.lexer import code_tokens
 
@@ -37,7 +38,8 @@ _SIGNATURES = (
 _LEMMAS = Lemmas(f"{line.split()[0]}\t{line}" for line in _SIGNATURES)
 
 
-def pooled(goal: Goal, candidates: list[Candidate]) -> list[Candidate]:
+def pooled(goal: Goal, candidates: list[Candidate], given: Sequence[str] = ()) -> list[Candidate]:
+    """`given` are hints from attempts on the same theorem. They get a pool of their own."""
     calls = {
         own.tactic: hints_in(own.tactic, goal)
         for own in candidates
@@ -47,9 +49,11 @@ def pooled(goal: Goal, candidates: list[Candidate]) -> list[Candidate]:
         return candidates
     try:
         model = simulated.Goal.of(list(code_tokens(goal.signature)))
-        offered = (hint for hints in calls.values() for hint in hints)
+        offered = [hint for hints in calls.values() for hint in hints]
         claims = _claims(model, [*offered, *_more_hints(model, words_of(goal.target.text))])
         found = _needed(model, claims)
+        if found is None and (given := fitting(given, goal)):
+            found = _needed(model, _claims(model, [*given, *_turned(model, given), *offered]))
     except (simulated.TooLargeError, RecursionError):
         return candidates
     if found is not None:
@@ -91,6 +95,15 @@ def _needed(model: simulated.Goal, claims: dict[str, Formula]) -> list[str] | No
     for hint in reversed(needed):
         needed = (hint in needed and used_of([own for own in needed if own != hint])) or needed
     return needed
+
+
+def _turned(model: simulated.Goal, hints: Sequence[str]) -> Iterator[str]:
+    """With the variables in a cyclic order: a prover often writes only some of a symmetric family."""
+    used = words_of(" ".join(hints))
+    names = [name for name, _ in model.variables if name in used][:4]
+    for turn in range(1, len(names)):
+        shifted = dict(zip(names, names[turn:] + names[:turn], strict=True))
+        yield from (renamed(hint, shifted) for hint in hints)
 
 
 def _more_hints(model: simulated.Goal, used: set[str]) -> Iterator[str]:

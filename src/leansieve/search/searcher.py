@@ -32,6 +32,8 @@ class Searcher:
     policy: Policy
     guidance: Guidance
     options: SearchOptions
+    hints: tuple[str, ...] = ()
+    """For `nlinarith`, from attempts on the theorem in hand."""
 
 
 class Search:
@@ -81,7 +83,7 @@ class Search:
         policy = self._searcher.policy
         tried = {edge.tactic for edge in node.edges} | {other.tactic for other in node.failures}
         offered = policy.propose(node, self._setting, self._left())
-        offered = pooled(node.state.goals[0], offered)
+        offered = pooled(node.state.goals[0], offered, self._searcher.hints)
         fresh = (other for other in reversed(offered) if other.tactic not in tried)
         node.waiting = sorted(fresh, key=lambda other: other.prior)
         node.rounds += 1

@@ -5,6 +5,7 @@ import zlib
 from typing import NamedTuple
 
 from leansieve.dataset.labels import kind_of, leaves_goals, outcome_of
+from leansieve.lean.error_kinds import unknown_name
 from leansieve.records import Row
 from leansieve.syntax.brackets import depths
 from leansieve.syntax.layout import lines_of
@@ -12,7 +13,7 @@ from leansieve.syntax.lexer import code_tokens, texts_of
 from leansieve.syntax.proof import Proof
 
 # A hypothesis that one theorem lacks may well exist in another.
-_UNKNOWN_LEMMA = re.compile(r"unknown (?:identifier|constant) [`'](?!h)(\S+[._]\S+)[`']", re.I)
+_LEMMA = re.compile(r"(?!h)\S+[._]\S+")
 
 
 class Fault(NamedTuple):
@@ -53,6 +54,6 @@ def fault_of(row: Row) -> Fault:
     # Lean reports on a theorem's name what is wrong with its whole proof, such as a circular one.
     if line and line <= _line_of_by(row["lean"]) and kind_of(row) != "statement":
         line = None
-    unknown = _UNKNOWN_LEMMA.match(row.get("error") or "")
+    unknown = _LEMMA.fullmatch(unknown_name(row.get("error")) or "")
     later = (own for number, own in openings(row["lean"]).items() if line and number >= line)
-    return Fault(next(later, None), unknown[1] if unknown else None)
+    return Fault(next(later, None), unknown[0] if unknown else None)

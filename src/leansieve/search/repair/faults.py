@@ -22,6 +22,9 @@ def failing_place(proof: Proof, verdict: Verdict) -> int | None:
 def without_failing_tail(proof: Proof, place: int) -> tuple[str, str] | None:
     """For `first <;> second` that fails in `second`: the file without that, and what went."""
     for step in steps_around(proof, place)[:1]:
+        # In a step with cases, a `<;>` of one case has no hold on the next.
+        if any(step.start < own.start <= place for own in proof.steps):
+            return None
         parts = [own for own in split_outside_brackets(words_in(proof, step), "<;>", ";") if own]
         kept = [part for part in parts if part[-1].end <= place]
         if kept and len(kept) < len(parts):

@@ -1,6 +1,7 @@
 """Closes the goals at a hole by search. What it learns serves all attempts on one theorem."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,8 @@ from leansieve.syntax.holes import Hole
 from leansieve.syntax.problem import Problem
 
 _MOST_GOALS = 12
+_WORTH_ANOTHER = 1.5
+"""A search starts over, so it needs this many times as long as the one that failed."""
 
 
 class GoalCloser:
@@ -26,13 +29,14 @@ class GoalCloser:
         policy = Borrowing(searcher.policy, ProofIndex.of(filter(None, found)))
         self._searcher, self._problem = replace(searcher, policy=policy), problem
         self._proofs: dict[object, list[str] | None] = {}
+        self._tried_for: dict[object, float] = defaultdict(float)
         self.open: dict[object, Goal] = {}
         """Goals that seem true, were not closed, and can be stated alone."""
         self.is_false = False
         """Whether the last hole's goal was given up for being false on some numbers."""
 
     def steps_for(self, hole: Hole, seconds: float) -> tuple[list[str], bool] | None:
-        """Steps that close the hole's first goal, and whether other goals are left."""
+        """Steps that close the hole's first goals, and whether other goals are left."""
         session, deadline = self._searcher.session, time.monotonic() + seconds
         self.is_false, source = False, hole.opened()
         try:
@@ -40,26 +44,50 @@ class GoalCloser:
         except BadStatement:
             return None
         states = session.run(root, "skip", seconds, apart=True).states
-        if not states or len(states) > _MOST_GOALS:
+        if not states:
             return None
-        self.is_false = any(seems_false(state.goals[0]) for state in states)
-        lines = None if self.is_false else self._proof_of(states[0], hole.old, deadline)
-        if lines is None:
+        self.is_false = any(seems_false(state.goals[0]) for state in states[:_MOST_GOALS])
+        if self.is_false:
             return None
-        lines = [*filter(None, [states[0].rename]), *lines]
+        proofs: list[list[str]] = []
+        # Steps that follow the hole may close the other goals.
+        for state in states if hole.end == hole.block_end else states[:1]:
+            # The cases of one split are often alike.
+            lines = next((own for own in proofs[-1:] if self._closes(own, state, deadline)), None)
+            if not (lines := lines or self._proof_of(state, hole.old, deadline)):
+                break
+            proofs.append(lines)
+        # At a slower pace, the draft would run out of changes before its goals.
+        if len(proofs) * _MOST_GOALS < len(states):
+            return None
+        named = (
+            [*filter(None, [state.rename]), *own]
+            for state, own in zip(states, proofs, strict=False)
+        )
         if len(states) == 1:
-            return lines, False
-        return [("  " if place else "· ") + line for place, line in enumerate(lines)], True
+            return next(named), False
+        bullets = [("  " if n else "· ") + line for own in named for n, line in enumerate(own)]
+        return bullets, len(proofs) < len(states)
+
+    def _closes(self, lines: list[str], state: State, deadline: float) -> bool:
+        if (seconds := deadline - time.monotonic()) <= 0:
+            return False
+        step = self._searcher.session.run(state, "\n".join(lines), seconds, apart=True)
+        return step.error is None and not step.states
 
     def _proof_of(self, state: State, failing: str, deadline: float) -> list[str] | None:
         key = tuple(goal.signature for goal in state.goals)
-        if key not in self._proofs:
+        left = deadline - time.monotonic()
+        if not self._proofs.get(key) and left > _WORTH_ANOTHER * self._tried_for[key]:
+            self._tried_for[key] = left
             searcher = replace(self._searcher, policy=Salvaging(self._searcher.policy, failing))
             search = Search(searcher, state, self._problem.context)
-            self._proofs[key] = search.run(lambda _: None, deadline - time.monotonic())
+            self._proofs[key] = search.run(lambda _: None, left)
             if self._proofs[key] is None and self._reads_back(state):
                 self.open[state.goals[0].content] = state.goals[0]
-        return self._proofs[key]
+            else:
+                self.open.pop(state.goals[0].content, None)
+        return self._proofs.get(key)
 
     def _reads_back(self, state: State) -> bool:
         """Lean prints no types for numerals and casts, so the text might state something else."""

@@ -115,10 +115,9 @@ def _entry(mender: Mender, group: tuple[str, Sequence[Row]]) -> Json:
     if first.get("valid"):
         mended = Mended(Draft(0, first["lean"]))
     else:
-        usable = [
-            text for text, row in zip(texts, rows, strict=True) if row.get("outcome") != "timeout"
-        ]
-        mended = mender.mend(usable, claim_of(texts[0], first.get("statement")))
+        usable = sum(row.get("outcome") != "timeout" for row in rows)
+        claim = claim_of(texts[0], first.get("statement"))
+        mended = mender.mend(texts[:usable], claim, texts[usable:])
     draft = mended.draft
     stated: Iterable[Json] = (
         {"id": f"{first['id']}/subgoal-{number}", "statement": text, "group": group_of(first)}

@@ -2,12 +2,15 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from leansieve.gen.migration import Migrator
+from leansieve.lean.error_kinds import unknown_name
 from leansieve.lean.tactics import BadStatement
 from leansieve.lean.verdict import Verdict
+from leansieve.search.borrowed import hint_lists
 from leansieve.search.numbers import seems_false
 from leansieve.search.prover import Workbench, search_all
 from leansieve.search.repair.faults import (
@@ -17,15 +20,17 @@ from leansieve.search.repair.faults import (
     without_failing_tail,
 )
 from leansieve.search.repair.goals import GoalCloser
+from leansieve.search.repair.names import guesses
 from leansieve.search.searcher import Searcher
 from leansieve.syntax.holes import steps_around
-from leansieve.syntax.lexer import applied
+from leansieve.syntax.lexer import Change, applied, without_comments
 from leansieve.syntax.problem import Problem
 from leansieve.syntax.proof import Proof
 
 # As shares of a theorem's time.
 _ONE_CHECK = 0.25
-_ONE_GOAL = 0.1
+_ONE_GOAL = 0.05
+_ONE_GOAL_AGAIN = 0.15
 _FROM_THE_STATEMENT = 0.25
 _MOST_CHANGES = 12
 
@@ -36,9 +41,19 @@ class Draft:
     lean: str
     changes: tuple[str, ...] = ()
     verdict: Verdict | None = None
+    setbacks: int = 0
+    """The searches that have failed on the way here."""
+    was_searched: bool = False
+    """Whether the last of them was on its present failure."""
 
     def changed(self, lean: str, *changes: str) -> "Draft":
-        return Draft(self.attempt, lean, (*self.changes, *changes))
+        return Draft(self.attempt, lean, (*self.changes, *changes), setbacks=self.setbacks)
+
+    def edited(self, changes: Sequence[Change]) -> "Draft":
+        return self.changed(applied(self.lean, changes), *dict.fromkeys(
+            _described(self.lean.count("\n", 0, start) + 1, self.lean[start:end], new)
+            for start, end, new in changes
+        ))  # fmt: skip
 
 
 @dataclass
@@ -54,96 +69,123 @@ class Mender:
     def __init__(self, bench: Workbench, searcher: Searcher, migrator: Migrator) -> None:
         self._bench, self._searcher, self._migrator = bench, searcher, migrator
 
-    def mend(self, texts: Sequence[str], statement: str) -> Mended:
-        """The attempts take turns, a change at a time, so that the one that needs fewest wins."""
+    def mend(self, texts: Sequence[str], statement: str, too_slow: Sequence[str] = ()) -> Mended:
+        """The attempts take turns, a change at a time, so that the one that needs fewest wins.
+
+        Those that are `too_slow` have no failing step to work on, and only lend their hints.
+        """
         self._statement, self._seconds = statement, self._searcher.options.seconds
         if (problem := Problem.of(statement)) is None:
             return Mended()
         try:
             self._bench.session.load_imports(statement)
-            self._migrator.renames_for(statement)
+            self._library = self._migrator.renames_for(statement).declared
             self._is_doubted = seems_false(self._bench.open(problem, "the theorem").goals[0])
         except BadStatement:
             return Mended()
         # The worker for verdicts imports too, and that is no part of the budget.
         self._bench.check(statement, None)
         self._deadline = time.monotonic() + self._seconds
-        closer = GoalCloser(self._searcher, problem, texts)
+        lists = (own for text in (*texts, *too_slow) for own in hint_lists(without_comments(text)))
+        searcher = replace(self._searcher, hints=tuple(dict.fromkeys(chain.from_iterable(lists))))
+        closer = GoalCloser(searcher, problem, texts)
         drafts = deque(Draft(number, text) for number, text in enumerate(texts))
-        found = self._worked_on(drafts, closer) or self._from_the_statement()
+        found = self._worked_on(drafts, closer) or self._from_the_statement(searcher)
         seconds = self._seconds - self._left()
         return Mended(found, [] if found else self._subgoals(problem, closer), seconds)
 
     def _left(self) -> float:
         return self._deadline - time.monotonic()
 
+    def _allowed(self, share: float) -> float:
+        return min(share * self._seconds, self._left() - _FROM_THE_STATEMENT * self._seconds)
+
     def _worked_on(self, drafts: deque[Draft], closer: GoalCloser) -> Draft | None:
-        """Edits that need no search go before those that do."""
-        stuck, seen = deque[Draft](), set[str]()
-        while (drafts or stuck) and (
-            left := self._left() - _FROM_THE_STATEMENT * self._seconds
-        ) > 0:
+        """Edits that need no search go first, and then the draft that has had the fewest setbacks."""
+        stuck, seen = list[Draft](), set[str]()
+        while (drafts and self._left() > 0) or (stuck and self._allowed(1) > 0):
             if not drafts:
-                drafts.extend(filter(None, [self._searched(stuck.popleft(), closer)]))
+                stuck.remove(draft := min(stuck, key=lambda draft: draft.setbacks))
+                for later in self._searched(draft, closer):
+                    (stuck if later.was_searched else drafts).append(later)
             elif (draft := drafts.popleft()).lean not in seen and len(
                 draft.changes
             ) <= _MOST_CHANGES:
                 seen.add(draft.lean)
-                verdict = self._bench.check(
-                    draft.lean, self._statement, min(left, _ONE_CHECK * self._seconds)
-                )
-                if verdict.valid:
+                if (verdict := draft.verdict or self._verdict_on(draft)).valid:
                     return draft
                 if edited := self._edited(draft, verdict):
                     drafts.append(edited)
                 elif not self._is_doubted:
-                    stuck.append(Draft(draft.attempt, draft.lean, draft.changes, verdict))
+                    drafts.extend(self._with_another_name(draft, verdict))
+                    stuck.append(replace(draft, verdict=verdict))
         return None
+
+    def _verdict_on(self, draft: Draft) -> Verdict:
+        """It may run into the last search's time, rather than lose a finished repair."""
+        seconds = min(_ONE_CHECK * self._seconds, self._left())
+        return self._bench.check(draft.lean, self._statement, seconds)
 
     def _edited(self, draft: Draft, verdict: Verdict) -> Draft | None:
         if verdict.outcome != "error":
             return None
-        changes = self._migrator.changes_for(draft.lean, verdict)
-        if (lean := applied(draft.lean, changes)) != draft.lean:
-            return draft.changed(lean, *dict.fromkeys(
-                _described(draft.lean.count("\n", 0, start) + 1, draft.lean[start:end], new)
-                for start, end, new in changes
-            ))  # fmt: skip
+        edited = draft.edited(self._migrator.changes_for(draft.lean, verdict))
+        if edited.lean != draft.lean:
+            return edited
         proof = Proof.of(draft.lean)
         place = proof and failing_place(proof, verdict)
         if proof and place and (cut := without_failing_tail(proof, place)):
             return draft.changed(cut[0], _described(verdict.error_line or 0, cut[1], ""))
         return None
 
-    def _searched(self, draft: Draft, closer: GoalCloser) -> Draft | None:
+    def _with_another_name(self, draft: Draft, verdict: Verdict) -> Iterator[Draft]:
+        """The first guess for an unknown lemma that takes Lean past it."""
+        name, proof = unknown_name(verdict.error), Proof.of(draft.lean)
+        if not (name and proof and (place := failing_place(proof, verdict))):
+            return
+        for change in guesses(proof, place, name, self._library):
+            if self._allowed(1) <= 0:
+                return
+            found = self._verdict_on(guess := draft.edited([change]))
+            is_past = (found.error_line or 0) > (verdict.error_line or 0)
+            if found.valid or is_past or (unknown_name(found.error) or name) != name:
+                yield replace(guess, verdict=found)
+                return
+
+    def _searched(self, draft: Draft, closer: GoalCloser) -> Iterator[Draft]:
+        """Most goals give way at once or never, so a longer search waits for its turn."""
         proof, verdict = Proof.of(draft.lean), draft.verdict
         if not (proof and verdict and (place := failing_place(proof, verdict))):
-            return None
-        have = enclosing_have(proof, place)
+            return
+        have, is_hopeless = enclosing_have(proof, place), True
         for hole in holes_for(proof, verdict, place):
-            seconds = min(
-                _ONE_GOAL * self._seconds, self._left() - _FROM_THE_STATEMENT * self._seconds
-            )
+            seconds = self._allowed(_ONE_GOAL_AGAIN if draft.was_searched else _ONE_GOAL)
             # Once the `have` itself is the hole, the proof may do without it.
             if seconds <= 0 or (have and hole.start <= have.start):
                 break
             if found := closer.steps_for(hole, seconds):
                 change = _described(hole.line, hole.old, "\n".join(found[0]))
-                return draft.changed(hole.filled(*found), change)
+                yield draft.changed(hole.filled(*found), change)
+                return
+            is_hopeless &= closer.is_false
+            if draft.was_searched and not closer.is_false:
+                return
+        if draft.was_searched:
+            return
+        draft = replace(draft, setbacks=draft.setbacks + 1)
+        if not is_hopeless:
+            yield replace(draft, setbacks=draft.setbacks + 1, was_searched=True)
         # The steps after it may not need it.
         failing = next((step for step in steps_around(proof, place)[:1] if step.following), None)
-        dropped = have if have and (closer.is_false or not failing) else failing
-        if dropped is None:
-            return None
-        change = _described(draft.lean.count("\n", 0, dropped.start) + 1, proof.text(dropped), "")
-        return draft.changed(proof.replaced(*proof.removal(dropped)), change)
+        if dropped := have if have and (closer.is_false or not failing) else failing:
+            line = draft.lean.count("\n", 0, dropped.start) + 1
+            change = _described(line, proof.text(dropped), "")
+            yield draft.changed(proof.replaced(*proof.removal(dropped)), change)
 
-    def _from_the_statement(self) -> Draft | None:
+    def _from_the_statement(self, searcher: Searcher) -> Draft | None:
         if self._left() <= 0:
             return None
-        result, _ = search_all(
-            self._statement, "the theorem", self._bench, self._searcher, self._left()
-        )
+        result, _ = search_all(self._statement, "the theorem", self._bench, searcher, self._left())
         return (
             Draft(0, result.lean, ("replaced the whole proof with one found by search",))
             if result.lean
