@@ -35,6 +35,7 @@ KEPT = {
     "a later case": "skip <;> omega",
     "many goals": "_ | _ | a",
 }
+SLOW = [f"{CLAIM.format('')}  sleep {60_000 + number}\n  omega" for number in range(5)]
 OPEN = "theorem hard (f : Nat → Nat) (n : Nat) : n = n ∧ f n < f (n + 1) := by\n  refine ⟨rfl, ?_⟩\n  simp"
 
 
@@ -84,6 +85,13 @@ def test_own_proofs_are_counted_apart_and_nothing_false_is_repaired(repaired):
     assert not any(rows[name]["lean"] for name in ("rfl", "open", "false", "swapped"))
     assert subgoals[0]["statement"].endswith("(n : Nat) : f n < f (n + 1) := by sorry\n")
     assert not any(row["id"].startswith("false") for row in subgoals)
+
+
+@pytest.mark.slow
+def test_slow_attempts_leave_time_for_a_search_from_the_statement(tmp_path):
+    source = write_rows(tmp_path / "in.jsonl", [{"lean": text} for text in SLOW])
+    options, search = LeanOptions(workers=1), SearchOptions(seconds=30)
+    assert leansieve.repair(source, tmp_path / "out.jsonl", options, search=search).repaired == 1
 
 
 def test_borrowed_steps_are_renamed_to_fit():

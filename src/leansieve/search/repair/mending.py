@@ -32,6 +32,8 @@ _ONE_CHECK = 0.25
 _ONE_GOAL = 0.05
 _ONE_GOAL_AGAIN = 0.15
 _FROM_THE_STATEMENT = 0.25
+_LAST_CHECK = 0.05
+"""Checks may take this much from the last search, rather than lose a finished repair."""
 _MOST_CHANGES = 12
 
 
@@ -89,6 +91,8 @@ class Mender:
         lists = (own for text in (*texts, *too_slow) for own in hint_lists(without_comments(text)))
         searcher = replace(self._searcher, hints=tuple(dict.fromkeys(chain.from_iterable(lists))))
         closer = GoalCloser(searcher, problem, texts)
+        proofs = filter(None, map(Proof.of, texts))
+        self._locals = {name for proof in proofs if proof.words for name in proof.local_names}
         drafts = deque(Draft(number, text) for number, text in enumerate(texts))
         found = self._worked_on(drafts, closer) or self._from_the_statement(searcher)
         seconds = self._seconds - self._left()
@@ -97,13 +101,16 @@ class Mender:
     def _left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def _allowed(self, share: float) -> float:
-        return min(share * self._seconds, self._left() - _FROM_THE_STATEMENT * self._seconds)
+    def _allowed(self, share: float, kept: float = _FROM_THE_STATEMENT) -> float:
+        return min(share * self._seconds, self._left() - kept * self._seconds)
+
+    def _for_a_check(self) -> float:
+        return self._allowed(_ONE_CHECK, _FROM_THE_STATEMENT - _LAST_CHECK)
 
     def _worked_on(self, drafts: deque[Draft], closer: GoalCloser) -> Draft | None:
         """Edits that need no search go first, and then the draft that has had the fewest setbacks."""
         stuck, seen = list[Draft](), set[str]()
-        while (drafts and self._left() > 0) or (stuck and self._allowed(1) > 0):
+        while (self._for_a_check() > 0) if drafts else (stuck and self._allowed(1) > 0):
             if not drafts:
                 stuck.remove(draft := min(stuck, key=lambda draft: draft.setbacks))
                 for later in self._searched(draft, closer):
@@ -122,9 +129,7 @@ class Mender:
         return None
 
     def _verdict_on(self, draft: Draft) -> Verdict:
-        """It may run into the last search's time, rather than lose a finished repair."""
-        seconds = min(_ONE_CHECK * self._seconds, self._left())
-        return self._bench.check(draft.lean, self._statement, seconds)
+        return self._bench.check(draft.lean, self._statement, self._for_a_check())
 
     def _edited(self, draft: Draft, verdict: Verdict) -> Draft | None:
         if verdict.outcome != "error":
@@ -143,7 +148,9 @@ class Mender:
         name, proof = unknown_name(verdict.error), Proof.of(draft.lean)
         if not (name and proof and (place := failing_place(proof, verdict))):
             return
-        for change in guesses(proof, place, name, self._library):
+        # A fact that was dropped has no namesake in the library.
+        library = () if name.partition(".")[0] in self._locals else self._library
+        for change in guesses(proof, place, name, library):
             if self._allowed(1) <= 0:
                 return
             found = self._verdict_on(guess := draft.edited([change]))

@@ -18,7 +18,7 @@ _NEED_A_LIST = ("rw", "rwa", "rewrite", "simp_rw")
 def guesses(proof: Proof, place: int, name: str, library: Collection[str]) -> Iterator[Change]:
     """Names that are spelled much like it, and then its list of hints or rules without it."""
     word = next((own for own in proof.words if own.start <= place < own.end), None)
-    if word is None or word.head in proof.local_names or not (cited := _cited(word.text, name)):
+    if word is None or not (cited := _cited(word.text, name)):
         return
     for other in similar_names(cited, library):
         yield Change(word.start, word.start + len(cited), other)
