@@ -113,7 +113,7 @@ def test_lines_past_the_limit_teach_no_failure():
 
 def test_it_doubts_a_name_that_it_never_saw_pass(lexicon):
     known, *_ = lexicon(line_features(attempt(LEMMAS[:4])))
-    unknown, by_line, _ = lexicon(
+    unknown, by_line, *_ = lexicon(
         line_features(attempt([*LEMMAS[:2], "Nat.never_seen", LEMMAS[3]]))
     )
     assert known > 0 > unknown and by_line.argmax() == 3

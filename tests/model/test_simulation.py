@@ -42,6 +42,11 @@ def test_it_does_not_vouch_for_what_it_cannot_follow():
     assert Finding.FAILS not in notes_on("nlinarith [unheard_of a b]")[2]
 
 
+def test_a_line_that_ends_in_at_star_does_not_swallow_the_next():
+    notes = notes_on("ring_nf at *\n  linarith", "(x : ℝ) (h : 0 < x) : 0 < x + 1")
+    assert first_failure(notes) is None and Finding.PASSES_REARRANGED in notes[3]
+
+
 def test_a_false_goal_is_noted_under_the_case_at_hand():
     notes = notes_on("by_cases h : a < b\n  · simp\n  · simp", "(a b : ℝ) : a < b + 1")
     assert Finding.REFUTED not in notes[3] and Finding.REFUTED in notes[4]

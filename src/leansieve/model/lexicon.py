@@ -19,7 +19,7 @@ from ..syntax.header import bare_code
 from .clues import CLUES, Library, clues_of
 from .config import ModelError
 from .line_features import FAMILIES, MEASURES, LineFeatures
-from .simulation.findings import Finding, as_rows, open_lines
+from .simulation.findings import Finding, Notes, as_rows, open_lines
 from .simulation.lemmas import Lemmas
 from .simulation.runner import simulate
 
@@ -106,19 +106,25 @@ class LineNetwork(nn.Module):
 
 def beyond_counts(
     source: str, lines: NDArray[np.int32], library: Library | None, lemmas: Lemmas | None
-) -> tuple[list[Floats], int]:
-    """The networks' other inputs, and the length of what those cannot vouch for."""
+) -> tuple[list[Floats], Notes]:
+    """The networks' other inputs, and the simulation's notes."""
     parts = [] if library is None else [clues_of(source, len(lines), library)]
     notes = {} if lemmas is None else simulate(source, lemmas)
     parts += [] if lemmas is None else [as_rows(notes, lines.tolist())]
-    return parts, open_lines(notes) if notes else len(bare_code(source))
+    return parts, notes
 
 
 class Judgement(NamedTuple):
     log_odds: float
     failures: torch.Tensor
     """For each line, the log-odds that it fails if Lean gets there."""
-    length: int
+    source: str
+    notes: Notes
+
+    @property
+    def length(self) -> int:
+        """Of what the simulation cannot vouch for."""
+        return open_lines(self.notes) if self.notes else len(bare_code(self.source))
 
 
 @dataclass(frozen=True)
@@ -132,7 +138,7 @@ class Lexicon:
     def __call__(self, described: LineFeatures) -> Judgement:
         """For one file that has a line."""
         counted = features_of(described, self.table.of(described.phrases))
-        others, length = beyond_counts(described.source, described.lines, self.library, self.lemmas)
+        others, notes = beyond_counts(described.source, described.lines, self.library, self.lemmas)
         features = torch.from_numpy(np.hstack([counted, *others]))
         found = [network(features, torch.tensor([len(features)])) for network in self.networks]
         log_odds, failures = (torch.stack(outputs).mean(0) for outputs in zip(*found, strict=True))
@@ -140,7 +146,7 @@ class Lexicon:
             # That every line passes, which ranks one theorem's attempts better than the head alone.
             doubt = softplus(failures.double()).sum().clamp(1e-9, 50)
             log_odds = (log_odds - doubt.expm1().log()) / 2
-        return Judgement(float(log_odds), failures, length)
+        return Judgement(float(log_odds), failures, described.source, notes)
 
     def save(self, path: Path) -> None:
         more: dict[str, NDArray[Any]] = {}

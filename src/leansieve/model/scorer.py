@@ -138,10 +138,11 @@ class Scorer:
             first, p_partial = _first_failure(hazard)
             blame.append((encoded.lines, first))
         if self._lexicon and encoded.described and len(encoded.described.lines):
-            lexicon_odds, by_line, length = self._lexicon(encoded.described)
-            log_odds += share * (lexicon_odds - log_odds)
-            log_odds -= self.config.length_weight * math.log1p(length)
-            blame.append((encoded.described.lines, _first_failure(by_line.sigmoid())[0]))
+            judged = self._lexicon(encoded.described)
+            log_odds += share * (judged.log_odds - log_odds)
+            if self.config.length_weight:
+                log_odds -= self.config.length_weight * math.log1p(judged.length)
+            blame.append((encoded.described.lines, _first_failure(judged.failures.sigmoid())[0]))
         if blame:
             lines, chances = map(np.concatenate, zip(*blame, strict=True))
             line = max(1, int(np.bincount(lines, chances).argmax()))

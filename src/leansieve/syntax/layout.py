@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from .lexer import Token
 
+UNFINISHED = frozenset({"<;>", ",", ":=", ":", "<|", "+", "=", "≤", "<", "≥", ">", "∧", "∨", "→"})
+"""A line that ends in one of these goes on. A `*` is not among them, because of `simp at *`."""
+
 
 class Line(NamedTuple):
     number: int

@@ -1,7 +1,7 @@
 """Splits Lean source into tokens. It never fails, and only white space lies between the tokens."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -33,6 +33,9 @@ class Token(NamedTuple):
     def head(self) -> str:
         """The name that `h.symm` starts with."""
         return self.text.partition(".")[0]
+
+
+Words = Sequence[Token]
 
 
 def tokens(source: str) -> Iterator[Token]:

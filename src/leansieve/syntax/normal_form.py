@@ -1,13 +1,11 @@
 """One spelling of a claim, wherever its binders stand and however its notation is written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from .binders import LOCAL_DEFINITIONS, binders_and_claim
 from .brackets import OPENERS, PAIRS, closing_index, depths, length_before
-from .lexer import Token, texts_of
+from .lexer import Token, Words, texts_of
 from .notation import SYNONYMS
-
-Words = Sequence[Token]
 
 _REACH_RIGHT = LOCAL_DEFINITIONS | {"∀", "∃", "fun", "if", "match"}
 """What follows one of these belongs to it, up to the closing bracket."""

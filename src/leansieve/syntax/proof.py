@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from .binders import bound_names
 from .brackets import depths
 from .declarations import Declaration, theorems
-from .layout import column_of, lines_of
+from .layout import UNFINISHED, column_of, lines_of
 from .lexer import Token, code_tokens, texts_of, without_comments
 
 _MARKER = re.compile(r" *(?:[·.] +)*")
@@ -16,7 +16,6 @@ _BULLET = re.compile(r"[·.] +(?=\S)|\|.*?=> +(?=\S)")
 _BLOCK_OPENERS = frozenset(
     {"by", "=>", "·", ".", "try", "repeat", "repeat'", "all_goals", "any_goals", "focus"}
 )
-_UNFINISHED = frozenset({"<;>", ",", ":=", ":", "<|", "+", "=", "≤", "<", "≥", ">", "∧", "∨", "→"})
 _INTRODUCING = re.compile(
     r"\b(?:intro|intros|rintro|funext|ext|with) +(.*)|\b(?:obtain|have|by_cases) +(.*?):"
     r"|\| *\S+ +(.*?)=>|\bfun +(.*?)(?:=>|↦)"
@@ -92,7 +91,7 @@ class Proof:
         for _, column, span in lines_of(self.source, self.words):
             words = self.words[span.start : span.stop]
             start = words[0].start
-            is_glued = open_before[span.start] > 0 or last in _UNFINISHED
+            is_glued = open_before[span.start] > 0 or last in UNFINISHED
             starts = []
             if not is_glued and words[0].text not in ("<;>", "_"):
                 blocks = [other for other in blocks if other <= column]

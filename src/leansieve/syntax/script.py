@@ -1,20 +1,13 @@
 """Takes a block of tactics apart as Lean's parser would: by indents, `;` and `<;>`."""
 
-from collections.abc import Sequence
-
 from .brackets import depths
-from .layout import lines_of
-from .lexer import Token, texts_of
-
-Words = Sequence[Token]
+from .layout import UNFINISHED, lines_of
+from .lexer import Token, Words, texts_of
 
 _TAKE_THE_REST = frozenset({
     *("by", "·", "=>", "calc", "first", "try", "repeat", "repeat'", "all_goals", "any_goals"),
 })  # fmt: skip
 """What follows one of these in its tactic is a block of its own."""
-_CARRY_ON = frozenset(
-    {"<;>", ",", ":=", ":", "<|", "+", "*", "=", "≤", "<", "≥", ">", "∧", "∨", "→"}
-)
 
 
 class Script:
@@ -52,7 +45,7 @@ class Script:
             word.start in self._line_starts
             and self._columns[word.start] <= self._columns[block[0].start]
             and word.text not in ("<;>", "|", "_")
-            and block[index - 1].text not in _CARRY_ON
+            and block[index - 1].text not in UNFINISHED
         )
 
     def calc_steps(self, words: Words) -> list[Words]:
@@ -71,7 +64,7 @@ def _takes_the_rest(words: Words, index: int, start: int) -> bool:
 def breaks_off(words: Words) -> bool:
     """As a prover's reply does when it runs out of tokens."""
     *_, left_open = depths(texts_of(words))
-    return left_open > 0 or words[-1].text in _CARRY_ON - {"*"} | {"by"}
+    return left_open > 0 or words[-1].text in UNFINISHED | {"by"}
 
 
 def chained(step: Words) -> list[Words]:

@@ -8,8 +8,7 @@ import numpy as np
 
 from ...syntax.binders import binders_and_claim
 from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula, formula_of
-from ...syntax.lexer import texts_of
-from ...syntax.script import Words
+from ...syntax.lexer import Words, texts_of
 from ..arithmetic import Variable, type_of
 from ..counterexamples import conjuncts
 

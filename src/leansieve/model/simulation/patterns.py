@@ -2,8 +2,9 @@
 
 from ...syntax.brackets import split_outside_brackets
 from ...syntax.formulas import UNKNOWN, Formula
+from ...syntax.lexer import Words
 from ...syntax.normal_form import unbracketed
-from ...syntax.script import Words, arguments, split_once
+from ...syntax.script import arguments, split_once
 from .goals import Blur, Count, Goal, TooLargeError, is_known, unfolded
 
 _MOST_BARS = 8

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...syntax.formulas import RELATIONS, UNKNOWN, Formula
-from ...syntax.script import Words
+from ...syntax.lexer import Words
 from ..counterexamples import Examples
 from .fractions import cleared
 from .goals import (

@@ -10,8 +10,8 @@ from ...syntax.brackets import closing_index
 from ...syntax.declarations import theorems
 from ...syntax.formulas import UNKNOWN, Formula
 from ...syntax.header import open_namespaces
-from ...syntax.lexer import texts_of
-from ...syntax.script import Script, Words, breaks_off, chained, split_once
+from ...syntax.lexer import Words, texts_of
+from ...syntax.script import Script, breaks_off, chained, split_once
 from ..counterexamples import Examples
 from .closing import CLOSING
 from .findings import Finding, Notes, first_failure

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...syntax.brackets import closing_index, split_outside_brackets
-from ...syntax.lexer import texts_of
-from ...syntax.script import Words, split_once
+from ...syntax.lexer import Words, texts_of
+from ...syntax.script import split_once
 from .goals import Blur, Goal
 from .terms import Elaborator
 

@@ -2,8 +2,8 @@
 
 from ...syntax.brackets import split_outside_brackets
 from ...syntax.formulas import UNKNOWN, Formula
-from ...syntax.lexer import Token, texts_of
-from ...syntax.script import Words, arguments, split_once
+from ...syntax.lexer import Token, Words, texts_of
+from ...syntax.script import arguments, split_once
 from .goals import ARGUMENTS, FALSE, Count, Goal, is_known, negated, unfolded
 from .patterns import introduced, matched, split
 from .steps import Result, Step, Tactic

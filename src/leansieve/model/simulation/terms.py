@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ...syntax.brackets import closing_index, split_outside_brackets
 from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula
-from ...syntax.lexer import texts_of
+from ...syntax.lexer import Words, texts_of
 from ...syntax.normal_form import unbracketed
-from ...syntax.script import Words, arguments, split_once
+from ...syntax.script import arguments, split_once
 from .goals import EXPLICIT, IMPLICIT, Goal, is_known, plain, replaced, unfolded
 from .lemmas import FIELD_NAMESPACES, Lemmas
 from .patterns import introduced
