@@ -123,10 +123,12 @@ def test_repair_renames_lemmas_and_finds_hints(tmp_path):
     proofs = [
         OLD[0],
         VALID[1].replace(" [sq_nonneg (a - b)]", " [sq_nonneg a]").replace("(a ^", "(1 * a ^"),
+        "theorem t : 1 = 1 := by\n  have : ∑ i in Finset.range 3, i = 3 := by decide\n  rfl",
     ]
     source = write_rows(tmp_path / "in.jsonl", [{"lean": HEADER + proof} for proof in proofs])
     leansieve.repair(source, tmp_path / "out.jsonl", leansieve.LeanOptions(project=PROJECT))
-    renamed, hinted = read_rows(tmp_path / "out.jsonl")
+    renamed, hinted, summed = read_rows(tmp_path / "out.jsonl")
+    assert summed["changes"] == ["line 4: replaced `in` with `∈`"]
     assert renamed["changes"] == ["line 5: replaced `le_div_iff` with `le_div_iff₀`"]
     assert hinted["repaired"] and "rw [le_div_iff₀ h]" in hinted["lean"]
 

@@ -63,10 +63,12 @@ def _sequent(goal: Goal) -> Sequent:
 
 def hint_lists(steps: str) -> Iterator[list[str]]:
     """Those of each `linarith` and `nlinarith`, the last first."""
-    for found in reversed(list(re.finditer(r"linarith (?=\[)", steps))):
-        words = list(code_tokens(rest := steps[found.end() :]))
-        parts = filter(None, split_outside_brackets(words[1 : closing_index(words, 0)], ","))
-        yield [" ".join(rest[own[0].start : own[-1].end].split()) for own in parts]
+    words = list(code_tokens(steps)) if "linarith" in steps else []
+    for at in reversed(range(1, len(words))):
+        if words[at].text == "[" and words[at - 1].text in ("linarith", "nlinarith"):
+            inside = words[at + 1 : closing_index(words, at)]
+            parts = filter(None, split_outside_brackets(inside, ","))
+            yield [" ".join(steps[own[0].start : own[-1].end].split()) for own in parts]
 
 
 def hints_in(steps: str, goal: Goal) -> list[str]:
