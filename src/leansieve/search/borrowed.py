@@ -9,7 +9,7 @@ from leansieve.search.builtin.view import Offer, listed, words_of
 from leansieve.search.policy import Policy, Setting
 from leansieve.search.rules import patience_for
 from leansieve.search.tree import Candidate, Node
-from leansieve.syntax.brackets import closing_index, split_outside_brackets
+from leansieve.syntax.brackets import items_in
 from leansieve.syntax.lexer import code_tokens
 
 _NEIGHBOURS = 6
@@ -66,8 +66,7 @@ def hint_lists(steps: str) -> Iterator[list[str]]:
     words = list(code_tokens(steps)) if "linarith" in steps else []
     for at in reversed(range(1, len(words))):
         if words[at].text == "[" and words[at - 1].text in ("linarith", "nlinarith"):
-            inside = words[at + 1 : closing_index(words, at)]
-            parts = filter(None, split_outside_brackets(inside, ","))
+            parts = items_in(words, at)
             yield [" ".join(steps[own[0].start : own[-1].end].split()) for own in parts]
 
 

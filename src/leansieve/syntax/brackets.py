@@ -38,6 +38,12 @@ def split_outside_brackets(words: Sequence[Token], *separators: str) -> list[lis
     return parts
 
 
+def items_in(words: Sequence[Token], opening: int) -> list[list[Token]]:
+    """What the commas separate in the bracket at `opening`."""
+    inside = words[opening + 1 : closing_index(words, opening)]
+    return [item for item in split_outside_brackets(inside, ",") if item]
+
+
 def split_at_last(term: str, operators: str) -> tuple[str, str, str] | None:
     """At the last operator outside brackets, in a term as Lean prints it: with spaces around."""
     for place, depth in reversed(list(enumerate(depths(term, "()[]")))):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...syntax.brackets import closing_index, split_outside_brackets
+from ...syntax.brackets import items_in
 from ...syntax.lexer import Words, texts_of
 from ...syntax.script import split_once
 from .goals import Blur, Goal
@@ -17,13 +17,10 @@ class Step(NamedTuple):
     """Those after the name."""
     terms: Elaborator
 
-    def listed(self) -> list[Words]:
+    def listed(self) -> Sequence[Words]:
         """The terms in its square brackets."""
         texts = texts_of(self.words)
-        if "[" not in texts:
-            return []
-        inside = self.words[texts.index("[") + 1 : closing_index(self.words, texts.index("["))]
-        return [term for term in split_outside_brackets(inside, ",") if term]
+        return items_in(self.words, texts.index("[")) if "[" in texts else []
 
     def places(self) -> list[str]:
         """What it works on: names of facts, and `⊢` for the claim."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
-from leansieve.syntax.brackets import closing_index, split_outside_brackets
+from leansieve.syntax.brackets import closing_index, items_in
 from leansieve.syntax.lexer import Change, Token
 from leansieve.syntax.proof import Proof
 
@@ -43,7 +43,7 @@ def _out_of_its_list(proof: Proof, word: Token) -> Iterator[Change]:
     words, at = proof.words, proof.words.index(word)
     for opening in reversed(range(at)):
         if words[opening].text == "[" and (closing := closing_index(words, opening)) > at:
-            items = filter(None, split_outside_brackets(words[opening + 1 : closing], ","))
+            items = items_in(words, opening)
             kept = [proof.code[own[0].start : own[-1].end] for own in items if word not in own]
             if kept:
                 yield Change(words[opening].end, words[closing].start, ", ".join(kept))
