@@ -12,6 +12,9 @@ _CUT_COST = 0.5
 """Seconds that cutting a check short costs beyond its limit."""
 _GOOD_ENOUGH = 0.8
 """Of the best rate. A cut check starts over, so the longest limit that is this good wins."""
+_MARGIN = 3
+"""Rungs that a limit may lie above the slowest proof. Easy attempts come first, so that no check
+has run away so far says little about the later ones."""
 _PRIOR_CHECKS = 2.0
 _PRIOR_END = 0.4
 
@@ -53,12 +56,14 @@ class Limits:
         proves = (np.array(self._valid) + _PRIOR_CHECKS * _PRIOR_END * valid_share / 2) / reached
         stays = widths * (1 - ends / 2)
         stays[0] = (self._time_in_first + stays[0]) / (self._reached[0] + 1)
+        slowest = max(np.flatnonzero(self._valid), default=_MARGIN)
         self.best, self.whole_seconds, rates = [], [], []
         for rung in range(len(tops)):
             survives = np.cumprod(1 - ends[rung:])
             arrives = np.concatenate([[1.0], survives[:-1]])
             cost = tops[rung] - widths[rung] + np.cumsum(arrives * stays[rung:])
             rate = np.cumsum(arrives * proves[rung:]) / (cost + survives * _CUT_COST)
+            rate = rate[: max(slowest - rung, 0) + _MARGIN + 1]
             chosen = int(np.flatnonzero(rate >= _GOOD_ENOUGH * rate.max())[-1])
             self.whole_seconds.append(float(cost[-1]))
             self.best.append(rung + chosen)
