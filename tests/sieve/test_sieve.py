@@ -207,6 +207,17 @@ def test_a_theorem_that_is_false_for_some_numbers_goes_last_and_is_still_checked
     assert order.startswith("b") and order.endswith("a" * 5) and len(order) == 12
 
 
+def test_a_runaway_check_is_cut_although_all_before_it_were_quick():
+    rows = [
+        {"problem": number, "length": 100 + number, "outcome": "valid", "seconds": 0.5}
+        for number in range(200)
+    ]
+    rows[150] |= {"outcome": "timeout", "seconds": 600}
+    checks = list(replay(Candidates.of(rows), [recorded(row) for row in rows]))
+    assert confirmation_times(checks, 199)[-1] < 110
+    assert checks[-1].attempt == 150 and checks[-1].seconds == 600
+
+
 def test_time_outs_without_a_time_are_charged_at_the_given_limit(tmp_path):
     rows = attempts(("simp", 2)) + attempts(("decide", 2), claim="b", error="TIMEOUT", seconds=None)
     assert played(tmp_path, rows)[0].skipped == 1
@@ -307,14 +318,3 @@ def test_it_shares_its_verdicts_with_label_and_counts_repairs_apart(tmp_path):
     assert all(check["stored"] and not check["seconds"] for check in checks[:3])
     assert (len(summary.confirmed), len(summary.repaired)) == (1, 1) and summary.lean_seconds <= 12
     assert sorted(check["outcome"] for check in checks[3:]) == ["repaired", "unrepaired"]
-
-
-def test_a_runaway_check_is_cut_although_all_before_it_were_quick():
-    rows = [
-        {"problem": number, "length": 100 + number, "outcome": "valid", "seconds": 0.5}
-        for number in range(200)
-    ]
-    rows[150] |= {"outcome": "timeout", "seconds": 600}
-    checks = list(replay(Candidates.of(rows), [recorded(row) for row in rows]))
-    assert confirmation_times(checks, 199)[-1] < 110
-    assert checks[-1].attempt == 150 and checks[-1].seconds == 600
