@@ -11,6 +11,7 @@ from leansieve.syntax.proof import Proof
 
 _NO_GOALS = re.compile(r"no goals", re.IGNORECASE)
 _NO_PROGRESS = re.compile(r".*made no progress")
+_AT_SEVERAL = re.compile(r"(norm_num\b[^\n]*) at (\S+(?: +\S+)+)")
 _CLEARS_DENOMINATORS = re.compile(r"(rw|apply|refine'?) .*(div_l[et]|l[et]_div|div_eq|eq_div)")
 
 
@@ -33,7 +34,9 @@ def obsolete_step(source: str, verdict: Verdict) -> Iterator[Change]:
     is_cleared = "field_simp" in proof.code[:start] and _CLEARS_DENOMINATORS.match(source, start)
     if not (is_finished or is_cleared or (_NO_PROGRESS.match(error) and start == place)):
         return
-    if is_finished and index == 0:
+    if is_finished and (apart := _place_by_place(source[start:end])):
+        yield Change(start, end, apart)
+    elif is_finished and index == 0:
         yield Change(*proof.removal(step, with_rest=True))
     elif index + 1 < len(parts) and not is_finished:
         yield Change(start, parts[index + 1][0].start, "")
@@ -41,3 +44,11 @@ def obsolete_step(source: str, verdict: Verdict) -> Iterator[Change]:
         yield Change(parts[index - 1][-1].end, step.end if is_finished else end, "")
     else:
         yield Change(*proof.removal(step))
+
+
+def _place_by_place(tactic: str) -> str | None:
+    """`norm_num at h ⊢` used to stop once `h` closed the goal. Now it goes on, and finds none."""
+    if not (found := _AT_SEVERAL.fullmatch(tactic)):
+        return None
+    parts = (found[1] if own == "⊢" else f"{found[1]} at {own}" for own in found[2].split())
+    return " <;> ".join(f"(try {part})" for part in parts)

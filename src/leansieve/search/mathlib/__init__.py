@@ -3,9 +3,15 @@
 from collections.abc import Iterator
 
 from leansieve.search.builtin.view import Offer, View
-from leansieve.search.mathlib import finite, functions, inequalities, normalising
+from leansieve.search.mathlib import finite, functions, inequalities, normalising, special_functions
 
-_RULES = (normalising.offers, inequalities.offers, finite.offers, functions.offers)
+_RULES = (
+    normalising.offers,
+    inequalities.offers,
+    finite.offers,
+    functions.offers,
+    special_functions.offers,
+)
 
 
 def offers(view: View) -> Iterator[Offer]:

@@ -6,7 +6,13 @@ from leansieve.lean.verdict import Verdict
 from leansieve.syntax.brackets import split_outside_brackets
 from leansieve.syntax.holes import Hole, inline_proof, steps_around, words_in
 from leansieve.syntax.layout import line_start
+from leansieve.syntax.lexer import Change, texts_of
 from leansieve.syntax.proof import Proof, Step
+
+_SPLITTING = frozenset({
+    *("interval_cases", "fin_cases", "cases", "cases'", "rcases", "by_cases", "split_ifs"),
+    *("constructor", "induction", "induction'", "refine", "refine'", "apply"),
+})  # fmt: skip
 
 
 def failing_place(proof: Proof, verdict: Verdict) -> int | None:
@@ -19,19 +25,27 @@ def failing_place(proof: Proof, verdict: Verdict) -> int | None:
     return min(place, proof.theorem.end) if place >= proof.theorem.proof[1].start else None
 
 
-def without_failing_tail(proof: Proof, place: int) -> tuple[str, str] | None:
-    """For `first <;> second` that fails in `second`: the file without that, and what went."""
+def around_failing_tail(proof: Proof, place: int) -> Iterator[Change]:
+    """For `first <;> second <;> third` that fails in `second`: to only try the rest, or to stop before it.
+
+    After a split into many cases, the rest often closes all but a few.
+    """
     for step in steps_around(proof, place)[:1]:
         # In a step with cases, a `<;>` of one case has no hold on the next.
         if any(step.start < own.start <= place for own in proof.steps):
-            return None
+            return
         parts = [own for own in split_outside_brackets(words_in(proof, step), "<;>", ";") if own]
         kept = [part for part in parts if part[-1].end <= place]
-        if kept and len(kept) < len(parts):
-            return proof.replaced(kept[-1][-1].end, step.end, ""), proof.source[
-                kept[-1][-1].end : step.end
-            ]
-    return None
+        if not (kept and (tail := parts[len(kept) :])):
+            return
+        texts = dict.fromkeys(
+            " ".join(proof.code[own[0].start : own[-1].end].split()) for own in tail
+        )
+        splits = any(word.text in _SPLITTING for part in kept for word in part)
+        if (splits or len(texts) > 1) and "try" not in texts_of(tail[0]):
+            tried = "".join(f" <;> (try {text})" for text in texts)
+            yield Change(kept[-1][-1].end, step.end, tried)
+        yield Change(kept[-1][-1].end, step.end, "")
 
 
 def holes_for(proof: Proof, verdict: Verdict, place: int) -> Iterator[Hole]:

@@ -14,10 +14,10 @@ from leansieve.search.borrowed import hint_lists
 from leansieve.search.numbers import seems_false
 from leansieve.search.prover import Workbench, search_all
 from leansieve.search.repair.faults import (
+    around_failing_tail,
     enclosing_have,
     failing_place,
     holes_for,
-    without_failing_tail,
 )
 from leansieve.search.repair.goals import GoalCloser
 from leansieve.search.repair.names import guesses
@@ -122,7 +122,7 @@ class Mender:
                 if (verdict := draft.verdict or self._verdict_on(draft)).valid:
                     return draft
                 if edited := self._edited(draft, verdict):
-                    drafts.append(edited)
+                    drafts.extend(edited)
                 elif not self._is_doubted:
                     drafts.extend(self._with_another_name(draft, verdict))
                     stuck.append(replace(draft, verdict=verdict))
@@ -131,17 +131,16 @@ class Mender:
     def _verdict_on(self, draft: Draft) -> Verdict:
         return self._bench.check(draft.lean, self._statement, self._for_a_check())
 
-    def _edited(self, draft: Draft, verdict: Verdict) -> Draft | None:
+    def _edited(self, draft: Draft, verdict: Verdict) -> list[Draft]:
         if verdict.outcome != "error":
-            return None
+            return []
         edited = draft.edited(self._migrator.changes_for(draft.lean, verdict))
         if edited.lean != draft.lean:
-            return edited
+            return [edited]
         proof = Proof.of(draft.lean)
-        place = proof and failing_place(proof, verdict)
-        if proof and place and (cut := without_failing_tail(proof, place)):
-            return draft.changed(cut[0], _described(verdict.error_line or 0, cut[1], ""))
-        return None
+        if not (proof and (place := failing_place(proof, verdict))):
+            return []
+        return [draft.edited([change]) for change in around_failing_tail(proof, place)]
 
     def _with_another_name(self, draft: Draft, verdict: Verdict) -> Iterator[Draft]:
         """The first guess for an unknown lemma that takes Lean past it."""
