@@ -49,6 +49,8 @@ OLD = [
     "  field_simp\n  rw [le_div_iff h]\n  nlinarith [sq_nonneg (a - 1)]",
     "theorem t : ∑ i in Finset.range 3, i = 3 := by\n  decide",
     "theorem t (a b : ℝ) : |a + b| ≤ |a| + |b| := by\n  exact abs_add a b",
+    "theorem t (n : ℕ) (h : n < 3) (k : n ^ 2 = 4) : n = 2 := by\n"
+    "  interval_cases n <;> norm_num at k ⊢",
 ]
 
 
@@ -108,15 +110,29 @@ SEARCHED = [
     "(S : Finset ℕ) (h : ∀ n, n ∈ S ↔ n ^ 2 < 30) : S.card = 6",
     "(z : ℂ) (h : z = 1 + Complex.I) : z ^ 4 = -4",
 ]
+SPECIAL_FUNCTIONS = [
+    "(x y : ℝ) : sin x * cos y ≤ 1",
+    "(x : ℝ) : cos x ^ 3 - 3 * cos x * sin x ^ 2 = cos (3 * x)",
+    "(x : ℝ) (h : 0 < x) (k : 2 * x < π) : 0 < tan x",
+    "(x : ℝ) : 2 * x < 2 * exp x",
+    "(x : ℝ) (h : 1 < x) : 0 < x * log x",
+    "(x y : ℝ) (h : 0 < x) (k : 0 < y) (l : log (x * y ^ 3) = 1) : log x = 1 - 3 * log y",
+    ": logb 8 32 = 5 / 3",
+    "(x : ℝ) (h : 4 ^ x = (8 : ℝ)) : x = 3 / 2",
+]
+HAS_LOGARITHMS = "theorem t : logb π 1 = 0 := by\n  simp"
 
 
-def test_search_uses_mathlibs_tactics(tmp_path):
-    claims = [*SEARCHED, "(x : ℝ) : x ≤ x ^ 2"]
+@pytest.mark.parametrize("provable", [SEARCHED, SPECIAL_FUNCTIONS])
+def test_search_uses_mathlibs_tactics(tmp_path, provable):
+    if provable is SPECIAL_FUNCTIONS and not checked(tmp_path, [HAS_LOGARITHMS])[0]["valid"]:
+        pytest.skip("this part of Mathlib has no logarithms")
+    claims = [*provable, "(x : ℝ) : x ≤ x ^ 2"]
     rows = [{"statement": f"{HEADER}theorem t {claim} := by sorry"} for claim in claims]
     source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
     options, search = leansieve.LeanOptions(project=PROJECT), leansieve.SearchOptions(seconds=20)
     leansieve.prove(source, out, options, search=search)
-    assert [row["proved"] for row in read_rows(out)] == [True] * len(SEARCHED) + [False]
+    assert [row["proved"] for row in read_rows(out)] == [True] * len(provable) + [False]
 
 
 def test_repair_renames_lemmas_and_finds_hints(tmp_path):

@@ -166,10 +166,10 @@ class Scheduler:
         lacking = np.flatnonzero((self._proofs > 0) & (self._proofs < self.plan.proofs))
         return not any(len(self._open_attempts(theorem)) for theorem in lacking.tolist())
 
-    def _may_cut(self) -> bool:
+    def _may_cut(self, limit: float) -> bool:
         whole = self.seconds + self._seconds_left.sum()
         stops_early = (self.plan.recall or 1) < 1 or self.plan.budget < whole
-        return bool(stops_early or self._wasted.sum() <= _MOST_WASTE * whole)
+        return bool(stops_early or self._wasted.sum() + limit <= _MOST_WASTE * whole)
 
     def next(self) -> Check | None:
         """None when nothing is left to do, unless a running check changes that."""
@@ -179,7 +179,8 @@ class Scheduler:
             _, attempt, theorem, version = heapq.heappop(self._heap)
             if version == self._versions[theorem]:
                 best = self._limits.best[self._rungs[attempt]]
-                return self.begin(attempt, best if self._may_cut() else len(self._rates) - 1)
+                may_cut = self._may_cut(self._limits.seconds[best])
+                return self.begin(attempt, best if may_cut else len(self._rates) - 1)
         return None
 
     def begin(self, attempt: int, limit_rung: int) -> Check:

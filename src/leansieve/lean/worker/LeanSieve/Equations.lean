@@ -1,7 +1,7 @@
 import Lean
 
 /-! Lean empties its cache of definitional equalities before every `isDefEq`, because a local
-variable's type may have changed. So it unfolds both ways from `ℝ` to `LE ℝ` thousands of times in
+variable's type may have changed. So it unfolds both ways from `ℝ` to `LE ℝ` again and again in
 one proof. Equations between the library's own terms cannot change, and we put them back. -/
 
 namespace LeanSieve
