@@ -168,7 +168,8 @@ class Scheduler:
 
     def _may_cut(self, limit: float) -> bool:
         whole = self.seconds + self._seconds_left.sum()
-        stops_early = (self.plan.recall or 1) < 1 or self.plan.budget < whole
+        # One check that is not cut may take the longest limit.
+        stops_early = (self.plan.recall or 1) < 1 or self.plan.budget < whole + self.plan.longest
         return bool(stops_early or self._wasted.sum() + limit <= _MOST_WASTE * whole)
 
     def next(self) -> Check | None:
