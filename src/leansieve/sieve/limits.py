@@ -13,8 +13,8 @@ _CUT_COST = 0.5
 _GOOD_ENOUGH = 0.8
 """Of the best rate. A cut check starts over, so the longest limit that is this good wins."""
 _MARGIN = 3
-"""Rungs that a limit may lie above the slowest proof. Easy attempts come first, so that no check
-has run away so far says little about the later ones."""
+"""Rungs that a limit may lie above the slowest proof. Easy attempts come first, so quick checks
+early in a run say little about how long the later ones take."""
 _PRIOR_CHECKS = 2.0
 _PRIOR_END = 0.4
 
