@@ -72,7 +72,7 @@ def _generalisations(view: View) -> Iterator[Offer]:
     if not view.calls:
         return
     for fact in view.facts:
-        if fact.type.sort == "Eq" == view.goal.target.sort and view.damping("induction") < 1:
+        if fact.type.sort == "Eq" == view.goal.target.sort and not view.is_untried("induction"):
             sides = (
                 f"conv => {side}; rw [{arrow}{fact.name}]\nclear {fact.name}"
                 for arrow in ("← ", "")

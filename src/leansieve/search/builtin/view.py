@@ -113,5 +113,8 @@ class View:
         """A kind of step is less promising each time that it has already been taken."""
         return 0.4 ** sum(any(word in tactic for word in words) for tactic in self.history)
 
+    def is_untried(self, *words: str) -> bool:
+        return self.damping(*words) == 1
+
 
 _UNIVERSE = r"(Type|Sort)\b"

@@ -29,7 +29,7 @@ def _bounds(view: View) -> Iterator[Offer]:
         elif fact.type.sort == "Dvd.dvd" and re.search(r"\D ∣ \d+$", fact.type.text):
             kind = "Nat" if "Nat" in view.sorts else "Int"
             steps.append(f"have := {kind}.le_of_dvd (by norm_num) {fact.name}")
-    if steps and view.damping("two_le", "le_of_dvd") == 1:
+    if steps and view.is_untried("two_le", "le_of_dvd"):
         yield 2.0, "\n".join(steps)
 
 

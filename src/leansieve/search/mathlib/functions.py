@@ -16,10 +16,10 @@ def offers(view: View) -> Iterator[Offer]:
     if definitions:
         yield 5.0 * view.damping(definitions[0]), listed("simp only", definitions) + " at *"
         yield 2.0 * view.damping(definitions[0]), listed("norm_num", definitions) + " at *"
-    if view.damping("specialize") == 1:
+    if view.is_untried("specialize"):
         for law in laws:
             yield from _instances(view, law)
-    for own in view.variables if view.damping("right_inv") == 1 else ():
+    for own in view.variables if view.is_untried("right_inv") else ():
         if own.type.sort == "Equiv":
             there, back = f"{own.name}.toFun", f"{own.name}.invFun"
             yield 3.0, (

@@ -25,7 +25,7 @@ def offers(view: View) -> Iterator[Offer]:
 
 def _roots(view: View, roots: list[str]) -> Iterator[Offer]:
     """Each root becomes a number that is not negative, and whose square is known."""
-    if not roots or view.damping("sq_sqrt") < 1:
+    if not roots or not view.is_untried("sq_sqrt"):
         return
     steps = []
     for root in roots:
@@ -77,7 +77,7 @@ def _from_equations(view: View) -> Iterator[Offer]:
     from leansieve.search.mathlib.polynomials import factors
 
     equations = [fact for fact in view.facts if fact.type.sort == "Eq"]
-    for fact in equations[:4] if view.damping("= 0 ∨") == 1 else ():
+    for fact in equations[:4] if view.is_untried("= 0 ∨") else ():
         if len(parts := factors(fact.type.text)) > 1:
             claim = " ∨ ".join(f"{part} = 0" for part in parts)
             yield 1.2, f"obtain {' | '.join('_' * len(parts))} : {claim} := by grind"

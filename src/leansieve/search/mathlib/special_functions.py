@@ -7,6 +7,7 @@ from itertools import combinations
 from leansieve.search.builtin.view import ORDERS, Offer, View, bracketed, listed, words_of
 
 _MOST_TERMS = 4
+_PI = re.compile(r"π|Real\.pi\b")
 _SIDE = "first | positivity | linarith | nlinarith"
 _ANGLE_LAWS = [
     f"Real.{function}_{law}"
@@ -21,15 +22,11 @@ def offers(view: View) -> Iterator[Offer]:
     yield from _logarithms(view)
     if exponents := _arguments(view, "exp"):
         bounds = [f"Real.{law} {own}" for own in exponents for law in ("exp_pos", "add_one_le_exp")]
-        yield 2.0 * _once(view, "exp_pos"), "\n".join(f"have := {own}" for own in bounds)
+        yield 2.0 * view.is_untried("exp_pos"), "\n".join(f"have := {own}" for own in bounds)
         laws = ["Real.exp_add", "Real.exp_sub", "Real.exp_neg"]
-        yield 1.0 * _once(view, laws[0]), listed("simp only", laws) + " at *"
-    if re.search(r"π|Real\.pi\b", view.claims):
-        yield 1.0 * _once(view, "pi_pos"), "have := Real.pi_pos"
-
-
-def _once(view: View, word: str) -> bool:
-    return view.damping(word) == 1
+        yield 1.0 * view.is_untried(laws[0]), listed("simp only", laws) + " at *"
+    if _PI.search(view.claims):
+        yield 1.0 * view.is_untried("pi_pos"), "have := Real.pi_pos"
 
 
 def _arguments(view: View, *functions: str) -> list[str]:
@@ -45,7 +42,7 @@ def _angles(view: View) -> Iterator[Offer]:
     if not (angles := _arguments(view, "sin", "cos")):
         return
     if any(" " in angle or "-" in angle for angle in angles):
-        yield 3.0 * _once(view, _ANGLE_LAWS[0]), listed("simp only", _ANGLE_LAWS) + " at *"
+        yield 3.0 * view.is_untried(_ANGLE_LAWS[0]), listed("simp only", _ANGLE_LAWS) + " at *"
     circles = [f"Real.sin_sq_add_cos_sq {angle}" for angle in angles]
     yield 2.0, "\n".join([*(f"have := {own}" for own in circles), "grind"])
     if view.goal.target.sort not in (*ORDERS, "False", "Eq"):
@@ -61,11 +58,11 @@ def _angles(view: View) -> Iterator[Offer]:
     squares = [f"sq_nonneg ({a} {sign} {b})" for a, b in combinations(values, 2) for sign in "-+"]
     yield 3.0, listed("nlinarith", limits)
     yield 2.0, listed("nlinarith", [*circles, *squares])
-    if not _once(view, "sin_sq_add_cos_sq"):
+    if not view.is_untried("sin_sq_add_cos_sq"):
         return
     steps = [f"have := {own}" for own in (*circles, *limits)]
     yield 1.5, "\n".join(steps)
-    if re.search(r"π|Real\.pi\b", view.claims) and _once(view, "sin_pos_of"):
+    if _PI.search(view.claims) and view.is_untried("sin_pos_of"):
         side = "(by linarith [Real.pi_pos])"
         signs = (
             "sin_pos_of_pos_of_lt_pi (x := {0}) {1} {1}",
@@ -88,7 +85,7 @@ def _logarithms(view: View) -> Iterator[Offer]:
     if _arguments(view, "logb"):
         yield 4.0, "simp only [Real.logb] at *"
     powers = _real_powers(view)
-    for fact in view.facts if _once(view, "congrArg Real.log") else ():
+    for fact in view.facts if view.is_untried("congrArg Real.log") else ():
         if fact.type.sort == "Eq" and any(power in fact.type.text for power in powers):
             yield 2.0, f"replace {fact.name} := congrArg Real.log {fact.name}"
     if not (arguments := _arguments(view, "log")):
@@ -105,7 +102,7 @@ def _logarithms(view: View) -> Iterator[Offer]:
         above, below = (f"(x := {own}) (by {_SIDE})", f"(x := {own}) (by {_SIDE}) (by {_SIDE})")
         steps.append(_first_of(f"log_pos {above}", f"log_nonneg {above}", f"log_nonpos {below}"))
         steps += [] if own.isdigit() else [_first_of(f"log_le_sub_one_of_pos {above}")]
-    yield 2.5 * _once(view, "log_nonpos"), "\n".join(steps)
+    yield 2.5 * view.is_untried("log_nonpos"), "\n".join(steps)
 
 
 def _real_powers(view: View) -> list[str]:
