@@ -153,14 +153,14 @@ def test_repair_renames_lemmas_and_finds_hints(tmp_path):
     assert hinted["repaired"] and "rw [le_div_iff₀ h]" in hinted["lean"]
 
 
-def test_plain_lean_accepts_what_is_claimed_although_the_worker_accepts_more(tmp_path):
-    claim = "theorem t (f : ℝ → ℝ) (h : ∀ x, f x = 3 * √(2 * x - 7) - 8) : f 8 = 1 := by"
-    row = {"lean": f"{HEADER}{claim}\n  norm_num [h] at *", "statement": f"{HEADER}{claim} sorry"}
-    source, out = write_rows(tmp_path / "in.jsonl", [row]), tmp_path / "out.jsonl"
-    for command in (leansieve.prove, leansieve.repair):
-        command(source, out, leansieve.LeanOptions(project=PROJECT))
-        with leansieve.Checker(leansieve.LeanOptions(project=PROJECT, backend="process")) as plain:
-            assert plain.check([read_rows(out)[0]["lean"]])[0]["valid"]
+def test_a_rule_that_norm_num_has_rewritten_away_is_lost_just_when_plain_lean_loses_it():
+    claim = "(f : ℝ → ℝ) (h : ∀ x, f x = 3 * √(2 * x - 7) - 8) : f 8 = 1 := by"
+    steps = ("norm_num [h]", "norm_num [h] at *", "norm_num [h] at h ⊢", "norm_num [h] at ⊢")
+    texts, outcomes = [f"{HEADER}theorem t {claim}\n  {step}" for step in steps], []
+    for backend in ("worker", "process"):
+        with leansieve.Checker(leansieve.LeanOptions(project=PROJECT, backend=backend)) as checker:
+            outcomes.append([row["outcome"] for row in checker.check(texts)])
+    assert outcomes[0] == outcomes[1] and outcomes[0][:2] == ["valid", "error"]
 
 
 def test_lean_fails_where_the_simulation_says(tmp_path):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
+from leansieve.lean.fragile import PLAIN_CACHES, is_fragile
 from leansieve.lean.identity import Identity
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.syntax.declarations import theorems
@@ -67,10 +68,12 @@ class VerdictStore:
     def get(self, attempt: Attempt, owner: object = True) -> Verdict | None:
         """None too if the file hit a limit that is now higher."""
         key, first_key = (_key(identity, attempt, owner) for identity in self._identity)
-        if verdict := self._stored(key):
-            return verdict
-        verdict = self._stored(first_key)
-        return verdict if verdict and _outlives_first_rules(attempt, verdict) else None
+        if not (verdict := self._stored(key)):
+            verdict = self._stored(first_key)
+            if not (verdict and _outlives_first_rules(attempt, verdict)):
+                return None
+        had_other_caches = verdict.backend == "worker" and PLAIN_CACHES not in verdict.checks
+        return None if had_other_caches and is_fragile(attempt.lean) else verdict
 
     def _stored(self, key: str) -> Verdict | None:
         with self._guarded():

@@ -8,6 +8,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from leansieve.lean.client import Reply, WorkerLauncher, ask
+from leansieve.lean.fragile import PLAIN_CACHES, is_fragile
 from leansieve.lean.indexes import first_uses
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
@@ -38,7 +39,8 @@ class StrictChecker:
         except Stopped as stopped:
             verdict = blaming_imports(stopped.verdict, attempt, self._compiles)
         native = "native_allowed" if self._options.allow_native else None
-        checks = *STRICT_CHECKS, attempt.statement and "statement", native
+        caches = PLAIN_CACHES if is_fragile(attempt.lean) else None
+        checks = *STRICT_CHECKS, attempt.statement and "statement", native, caches
         return verdict.backed_by("worker", self._toolchain.name, limit, *checks)
 
     def _judge(self, attempt: Attempt, limit: TimeLimit) -> Reply:
@@ -98,6 +100,7 @@ class StrictChecker:
             warm_up = Attempt(f"{attempt.lean[: imports_end(attempt.lean)]}\n{example}")
             self._check_in(process, warm_up, None, TimeLimit(IMPORT_SECONDS))
         request = {"op": "check", "text": attempt.lean, "allMessages": attempt.all_messages, **more}
+        request["plainCaches"] = is_fragile(attempt.lean)
         while (reply := self._ask(process, limit, statement, **request))["outcome"] == "prepare":
             self._launcher.prepare(process, attempt.lean, json.loads(reply["error"]))
             limit.restart()

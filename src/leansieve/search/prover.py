@@ -4,12 +4,10 @@ import time
 from dataclasses import dataclass
 
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.per_file import PerFileChecker
 from leansieve.lean.strict import StrictChecker
 from leansieve.lean.tactics import BadStatement, State, TacticSession
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.search.fragile import is_fragile
 from leansieve.search.searcher import Refusal, Search, Searcher
 from leansieve.search.tree import Tree
 from leansieve.syntax.declarations import declarations
@@ -27,7 +25,6 @@ class Workbench:
         toolchain, self._timeout = find_toolchain(options.project), options.timeout
         self.session = TacticSession(options, toolchain)
         self._checker = StrictChecker(options, toolchain)
-        self._plain = PerFileChecker(options, toolchain)
 
     def open(self, problem: Problem, name: str) -> State:
         root = self.session.open(problem.statement)
@@ -36,16 +33,11 @@ class Workbench:
         return root
 
     def check(self, lean: str, statement: str | None, seconds: float | None = None) -> Verdict:
-        verdict = self._checker.check(Attempt(lean, statement), seconds or self._timeout)
-        if verdict.valid and is_fragile(lean):
-            plain = self._plain.check(Attempt(lean), self._timeout)
-            return verdict if plain.valid else plain
-        return verdict
+        return self._checker.check(Attempt(lean, statement), seconds or self._timeout)
 
     def close(self) -> None:
         self.session.close()
         self._checker.close()
-        self._plain.close()
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ structure Progress where
 structure Session where
   /-- The imports and nothing else; every file starts from this value. -/
   base : Environment
+  /-- The same, but on it Lean empties its caches as often as it does without us. -/
+  imported : Environment
   header : Syntax
   /-- A file that had this header, through the word after it, and where its commands began. -/
   opening : IO.Ref (Option (String × Parser.ModuleParserState))
@@ -27,6 +29,10 @@ structure Session where
   families : IO.Ref (List Family)
   /-- By their scopes. None if the library is too small for them to matter. -/
   instances : Option (IO.Ref (List (Array Name × KnownInstances)))
+
+/-- For a file whose verdict depends on the caches. It neither takes nor leaves any work. -/
+def Session.withPlainCaches (session : Session) : BaseIO Session :=
+  return { session with base := session.imported, instances := none, previous := ← IO.mkRef #[] }
 
 /-- `command` with no `#guard_msgs` around a declaration, if it has one. -/
 def unguarded (command : Syntax) : Option Syntax :=
@@ -180,14 +186,14 @@ unsafe def Session.open (text : String) (isolated knowsInstances : Bool) : Check
   let input := Parser.mkInputContext text "Attempt.lean"
   let (header, _) ← parseHeader input
   enableInitializersExecution
-  let (base, log) ← processHeader header {} {} input (trustLevel := 1024) (leakEnv := true)
+  let (imported, log) ← processHeader header {} {} input (trustLevel := 1024) (leakEnv := true)
     (mainModule := `Attempt)
   if let some message := firstError log then throw (← rejectionOf message "environment")
   -- Linters only warn, and a file that turns warnings into errors is isolated.
   unless isolated do Command.lintersRef.set #[]
-  let base ← if isolated then pure base else (runCore base withAllModulesUsed : IO Environment)
+  let base ← if isolated then pure imported else (runCore imported withAllModulesUsed : IO Environment)
   let instances ← if knowsInstances && !isolated then some <$> IO.mkRef [] else pure none
-  return { base, header, isolated, instances
+  return { base, imported, header, isolated, instances
            opening := ← IO.mkRef none, previous := ← IO.mkRef #[], families := ← IO.mkRef [] }
 
 end LeanSieve

@@ -36,7 +36,9 @@ unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Optio
   | "check" =>
     let allMessages ← flag "allMessages"
     let job ← Job.of (← field String request "text") cancel
-    check session request { job with findings, allMessages, reuses := !(← flag "afresh") }
+    let plainCaches ← flag "plainCaches"
+    let session ← if plainCaches then session.withPlainCaches else pure session
+    check session request { job with findings, allMessages, reuses := !(plainCaches || (← flag "afresh")) }
   | "prepare" =>
     session.prepare (← field (Array Name) request "scopes") (← field (Array String) request "examples")
       (← field String request "file") cancel

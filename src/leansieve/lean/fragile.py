@@ -1,16 +1,18 @@
-"""Finds the proofs on which the worker's word is not enough to say that plain Lean accepts them."""
+"""Finds the proofs whose verdict depends on what Lean's caches hold."""
 
 from itertools import takewhile
 
 from leansieve.syntax.brackets import closing_index
 from leansieve.syntax.lexer import code_tokens, texts_of
 
+PLAIN_CACHES = "plain_caches"
+"""In a verdict's `checks`: the worker filled and emptied the caches just as plain Lean does."""
+
 
 def is_fragile(source: str) -> bool:
     """Whether a `norm_num` may rewrite a hypothesis that is also one of its rules.
 
-    It then goes on to use the one that is gone. That works until Lean next empties its caches,
-    which the worker does less often.
+    It then goes on to use the one that is gone. That works until Lean next empties its caches.
     """
     words = list(code_tokens(source)) if "norm_num" in source else []
     texts = texts_of(words)
