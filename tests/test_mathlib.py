@@ -120,10 +120,19 @@ SPECIAL_FUNCTIONS = [
     ": logb 8 32 = 5 / 3",
     "(x : ℝ) (h : 4 ^ x = (8 : ℝ)) : x = 3 / 2",
 ]
+SQUARES = [
+    "(a b c : ℝ) : 3 * (a ^ 3 * b + b ^ 3 * c + c ^ 3 * a) ≤ (a ^ 2 + b ^ 2 + c ^ 2) ^ 2",
+    "(a b c : ℝ) (h : a > 0 ∧ b > 0 ∧ c > 0) (this : a + b + c = 3) :"
+    " a / (b ^ 2 + 1) + b / (c ^ 2 + 1) + c / (a ^ 2 + 1) ≥ 3 / 2",
+    "(x y : ℚ) (h : 0 < x) (k : x < y) : x ^ 4 * y + 5 * x ^ 2 * y ^ 3 < 3 * x ^ 5 + 4 * y ^ 5",
+    "(x y z : ℝ) (h : 0 ≤ x ∧ 0 ≤ y ∧ 0 ≤ z) : 2 * (x * y + y * z + z * x)"
+    " ≤ x ^ 2 + y ^ 2 + z ^ 2 + 2 * x * y * z + 1",
+    "(x y : ℝ) : 6 * |x - y| ^ 3 ≤ (x - y) ^ 4 + 9 * (y - x) ^ 2",
+]
 HAS_LOGARITHMS = "theorem t : logb π 1 = 0 := by\n  simp"
 
 
-@pytest.mark.parametrize("provable", [SEARCHED, SPECIAL_FUNCTIONS])
+@pytest.mark.parametrize("provable", [SEARCHED, SQUARES, SPECIAL_FUNCTIONS])
 def test_search_uses_mathlibs_tactics(tmp_path, provable):
     if provable is SPECIAL_FUNCTIONS and not checked(tmp_path, [HAS_LOGARITHMS])[0]["valid"]:
         pytest.skip("this part of Mathlib has no logarithms")

@@ -10,10 +10,10 @@ from leansieve.search.policy import Setting
 from leansieve.search.tree import Candidate, Node
 
 _RULES = (closing.offers, logic.offers, induction.offers, witnesses.offers, arithmetic.offers)
-_PATIENCE = {"interval_cases": 2.5, "nlinarith [": 2.0, "exact?": 4.0}
+_PATIENCE = {"interval_cases": 2.5, "nlinarith [": 2.0, "have squares": 4.0, "exact?": 4.0}
 """The first call of `exact?` in a worker indexes the library."""
 _FROM_MATHLIB = re.compile(
-    r"\b(aesop|bound|by_contra!|field_simp|gcongr|interval_cases|n?linarith|norm_num|positivity"
+    r"\b(aesop|bound|by_contra!|field_simp|gcongr|interval_cases|linear_combination|n?linarith|norm_num|positivity"
     r"|[qrz]ify|ring1|ring_nf)(?![\w.])"
 )
 
@@ -31,7 +31,8 @@ class BuiltinPolicy:
             offers = [*closing.quick(view), (6.0, harmless)]
         elif not node.rounds or any(failure.tactic == harmless for failure in node.failures):
             offers = [offer for rule in _RULES for offer in rule(view)]
-            offers = list(_with_mathlib(offers, view, setting)) if setting.has_mathlib else offers
+            if setting.has_mathlib:
+                offers = list(_with_mathlib(offers, view, setting, seconds))
         weights: dict[str, float] = {}
         for weight, tactic in offers:
             weights[tactic] = max(weight, weights.get(tactic, 0))
@@ -47,11 +48,15 @@ def patience_for(tactic: str) -> float:
     return max((times for sign, times in _PATIENCE.items() if sign in tactic), default=1.0)
 
 
-def _with_mathlib(offers: list[Offer], view: View, setting: Setting) -> Iterator[Offer]:
+def _with_mathlib(
+    offers: list[Offer], view: View, setting: Setting, seconds: float
+) -> Iterator[Offer]:
+    from leansieve.search.squares import steps as squares  # sympy is slow to import.
+
     # Indexing Mathlib takes most of a theorem's time, and `nlinarith` does what these squares do.
     yield from (
         offer for offer in offers if not re.match(r"exact\?|have := (Int.sq|Nat.mul)", offer[1])
     )
-    for weight, tactic in mathlib.offers(view):
+    for weight, tactic in (*mathlib.offers(view), *squares.offers(view, seconds)):
         if setting.tactics.issuperset(_FROM_MATHLIB.findall(tactic)):
             yield weight, tactic

@@ -26,13 +26,15 @@ def _on_variables(view: View) -> Iterator[Offer]:
     recursing = {word for text in terms for word in words_of(text.rpartition(" ^ ")[2])}
     for var in _values(view):
         name, sort = var.name, var.type.sort
-        if not var.type.constructors or name not in words_of(view.claims):
+        # How Mathlib builds these numbers is of no use to a proof about them.
+        is_opaque = sort in ("Real", "Rat", "NNReal")
+        if is_opaque or not var.type.constructors or name not in words_of(view.claims):
             continue
         weight = (1.0 if name in recursing or sort != "Nat" else 0.3) / (
             1 + (name not in in_target)
         )
         yield (0.02 if sort == "Int" else 0.25) * weight, f"cases {name}"
-        if sort in ("Int", "Bool", "Option", "Prod", "Fin", "Char"):
+        if sort in ("Int", "Bool", "Option", "Prod", "Fin", "Char", "Complex"):
             continue
         others = [o.name for o in _values(view) if o is not var and o.name in words_of(view.claims)]
         general = f" generalizing {' '.join(others)}" if others else ""

@@ -17,6 +17,12 @@ def offers(view: View) -> Iterator[Offer]:
     bars = [term.text for term in view.goal.terms if term.head == "abs"]
     splits = (f"rcases abs_cases ({text[1:-1]}) with ⟨_, _⟩ | ⟨_, _⟩" for text in bars)
     yield from ranked(1.2, (split for split in splits if split not in view.history), 1)
+    if bars and view.is_nonlinear and view.is_untried("sq_abs"):
+        rules = ("sq_abs", "abs_nonneg")
+        yield (
+            1.2,
+            "\n".join(f"have := {rule} ({text[1:-1]})" for text in bars[:3] for rule in rules),
+        )
     if view.goal.target.sort in (*ORDERS, "Eq", "False", "Ne") and view.is_nonlinear:
         yield from _nlinarith(view, roots)
     if view.is_nonlinear and not view.sorts.isdisjoint(_ORDERED):

@@ -87,7 +87,7 @@ def _denominators(view: View) -> Iterator[Offer]:
     )
     below = [parts[2] for parts in quotients if parts and not parts[2].isdigit()]
     for sign, weight in (("0 < {}", 0.8), ("{} ≠ 0", 0.6)):
-        claims = [sign.format(part) for part in dict.fromkeys(below)][:4]
+        claims = [sign.format(part) for part in dict.fromkeys(below)][:6]
         if fresh := [claim for claim in claims if claim not in view.claims]:
             shown = "by first | positivity | nlinarith | grind"
             steps = [f"have : {claim} := {shown}" for claim in fresh]

@@ -1,7 +1,9 @@
-"""Factors and squares of printed polynomials. They are only guesses for Lean to check."""
+"""Reads printed polynomials, and finds their factors and squares. All are guesses for Lean to check."""
 
+import operator
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -11,43 +13,71 @@ from leansieve.syntax.brackets import split_at_last
 _MOST_CHARACTERS = 200
 _MOST_UNKNOWNS = 5
 _MOST_DEGREE = 6
+_LONGEST = 3000
+_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_MIRRORED = {"≥": "≤", ">": "<"}
+_UNREAD = re.compile(r"[∀∃∧∨→↔¬∑∏∫‖⌊⌈{]|\b(if|fun)\b")
+_OPENING_BARS = re.compile(r"(?<![^\s(√-])\|+")
 
 
-def _parsed(text: str) -> Any:
-    """Raises ValueError for anything but a polynomial of a small degree."""
-    if parts := split_at_last(text, "+-"):
-        return _parsed(parts[0]) + _parsed(parts[2]) * (1 if parts[1] == "+" else -1)
-    if parts := split_at_last(text, "*/"):
-        right = _parsed(parts[2]) if parts[1] == "*" else sympy.Rational(1, int(parts[2]) or 1)
-        return _parsed(parts[0]) * right
+def _parsed(text: str, most_degree: int) -> Any:
+    """Whatever is no ring operation is an atom. Raises ValueError for a quotient or a high degree."""
+    if parts := split_at_last(text, "+-") or split_at_last(text, "*/"):
+        left = _parsed(parts[0], most_degree)
+        if parts[1] == "/":
+            return left * sympy.Rational(1, int(parts[2]) or 1)
+        return _OPERATIONS[parts[1]](left, _parsed(parts[2], most_degree))
     if text.startswith("-"):
-        return -_parsed(text[1:])
-    if parts := split_at_last(text, "^"):
-        base = _parsed(parts[0])
-        if (
-            int(parts[2]) * (0.1 if base.is_number else max(sympy.total_degree(base), 1))
-            > _MOST_DEGREE
-        ):
+        return -_parsed(text[1:], most_degree)
+    if (parts := split_at_last(text, "^")) and parts[2].isdecimal():
+        base = _parsed(parts[0], most_degree)
+        if int(parts[2]) * (0.1 if base.is_number else _degree(base)) > most_degree:
             raise ValueError
         return base ** int(parts[2])
     if text.startswith("(") and text.endswith(")"):
-        return _parsed(text[1:-1])
-    if not re.fullmatch(r"[\w']+", text):
+        return _parsed(text[1:-1], most_degree)
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        return sympy.Rational(text)
+    if not text or "⁻¹" in text:
         raise ValueError
-    return sympy.Integer(int(text)) if text[0].isdigit() else sympy.Symbol(text)
+    return sympy.Symbol(text if _is_name(text) else f"({text})")
 
 
-def _difference(claim: str, relations: str) -> Any:
-    """The greater side minus the lesser, or 0 if they are no small polynomials."""
-    parts = split_at_last(claim, relations)
+def _is_name(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w']+", text))
+
+
+def _degree(term: Any) -> int:
+    """At most. Multiplying out would take too long."""
+    if term.is_Pow:
+        return _degree(term.base) * int(term.exp)
+    degrees = [*map(_degree, term.args)] or [int(term.is_Symbol)]
+    return max(degrees) if term.is_Add else sum(degrees)
+
+
+@lru_cache(maxsize=1024)
+def comparison(claim: str, most_degree: int) -> tuple[str, Any] | None:
+    """As `0 relation term`, where the relation is `=`, `≤` or `<`."""
+    if len(claim) > _LONGEST or _UNREAD.search(claim):
+        return None
+    claim = _OPENING_BARS.sub(lambda bars: "(abs (" * len(bars[0]), claim).replace("|", "))")
+    if not (parts := split_at_last(claim, "=≤<≥>")):
+        return None
     try:
-        if parts and len(claim) <= _MOST_CHARACTERS:
-            found = (_parsed(parts[2]) - _parsed(parts[0])) * (-1 if parts[1] in "≥>" else 1)
-            if len(found.free_symbols) <= _MOST_UNKNOWNS:
-                return sympy.expand(found)
-    except ValueError:
-        pass
-    return sympy.Integer(0)
+        term = _parsed(parts[2], most_degree) - _parsed(parts[0], most_degree)
+    except (ValueError, RecursionError):
+        return None
+    if _degree(term) > most_degree:
+        return None
+    return _MIRRORED.get(parts[1], parts[1]), -term if parts[1] in _MIRRORED else term
+
+
+def _difference(claim: str) -> Any:
+    """The greater side minus the lesser, or 0 if they are no small polynomials."""
+    found = comparison(claim, _MOST_DEGREE) if len(claim) <= _MOST_CHARACTERS else None
+    names = [own.name for own in found[1].free_symbols] if found else []
+    is_small = len(names) <= _MOST_UNKNOWNS and all(map(_is_name, names))
+    return sympy.expand(found[1] if found and is_small else 0)
 
 
 def _printed(polynomial: Any) -> str:
@@ -56,7 +86,7 @@ def _printed(polynomial: Any) -> str:
 
 
 def factors(equation: str) -> list[str]:
-    difference = _difference(equation, "=")
+    difference = _difference(equation)
     return (
         [] if difference.is_number else [_printed(f) for f, _ in sympy.factor_list(difference)[1]]
     )
@@ -64,7 +94,7 @@ def factors(equation: str) -> list[str]:
 
 def completed_squares(inequality: str, names: Sequence[str]) -> list[str]:
     """What to square: the repeated factors, or what completing the square gives, name by name."""
-    rest = _difference(inequality, "≤<≥>")
+    rest = _difference(inequality)
     if rest.is_number:
         return []
     found = [factor for factor, power in sympy.factor_list(rest)[1] if power > 1]

@@ -1,0 +1,1 @@
+"""Proves polynomial inequalities by sums of squares, which are found outside Lean."""

@@ -1,0 +1,102 @@
+"""Picks the terms of a sum of squares from those on offer, and gives them exact coefficients."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linprog
+from sympy.polys.matrices import DomainMatrix
+
+from leansieve.search.squares.blocks import Array, Block
+from leansieve.search.squares.inequality import (
+    Fact,
+    Inequality,
+    Polynomial,
+    divided,
+    multiplied,
+)
+
+_STRICT_COST = -1000
+"""A strict claim needs a term that is never zero."""
+
+
+class Term(NamedTuple):
+    coefficient: Polynomial
+    factors: tuple[Fact, ...]
+    root: Polynomial
+
+    def expanded(self) -> Polynomial:
+        return multiplied(self.factors, self.coefficient * self.root**2)
+
+
+def chosen_terms(
+    inequality: Inequality,
+    claim: Polynomial,
+    blocks: Sequence[Block],
+    roots: Sequence[Array],
+    wanted: Array,
+    deadline: float,
+) -> list[Term] | None:
+    """A linear program picks among these roots, and prefers the short ones."""
+    ring, is_strict = claim.ring, inequality.claim.relation == "<"
+    offered, columns, costs = [], [], []
+    for block, own in zip(blocks, roots, strict=True):
+        own = (block.basis @ own).astype(np.int64)
+        own = own[:, own.any(0)]
+        own //= np.gcd.reduce(own)
+        offered += [(block, root) for root in own.T.tolist()]
+        pairs = (own[:, None] * own[None]).reshape(-1, own.shape[1]).astype(float)
+        columns.append(block.table.reshape(len(wanted), -1) @ pairs)
+        costs.append(np.log1p(abs(own)).sum(0) ** 2)
+    matrix, cost = np.hstack(columns), np.concatenate(costs)
+
+    def term_at(place: int) -> Term:
+        block, root = offered[place]
+        found = ring(dict(zip(block.monomials, root, strict=True)))
+        return Term(ring.one, block.factors, found if found.LC > 0 else -found)
+
+    if is_strict:
+        single = np.flatnonzero([np.count_nonzero(root) == 1 for _, root in offered])
+        cost[[place for place in single if _is_positive(term_at(place), inequality)]] = _STRICT_COST
+    sizes = abs(matrix).max(0) + 1e-12
+    limit = {"time_limit": max(deadline - time.monotonic(), 0)}
+    found = linprog(cost, A_eq=matrix / sizes, b_eq=wanted / abs(wanted).max(), options=limit)
+    if not found.success:
+        return None
+    terms = _with_exact_coefficients(
+        inequality, claim, [*map(term_at, np.flatnonzero(found.x > 1e-10))]
+    )
+    if terms and is_strict and not any(_is_positive(term, inequality) for term in terms):
+        return None
+    return terms
+
+
+def _is_positive(term: Term, inequality: Inequality) -> bool:
+    positive = [own.polynomial for own in inequality.signs if own.relation == "<"]
+    atoms = (own for own, n in zip(term.root.ring.gens, term.root.LM, strict=True) if n)
+    factors = [*atoms, *(own.polynomial for own in term.factors)]
+    return term.root.is_term and all(own in positive for own in factors)
+
+
+def _with_exact_coefficients(
+    inequality: Inequality, claim: Polynomial, terms: list[Term]
+) -> list[Term] | None:
+    columns = [
+        divided(own, inequality.equations)[1]
+        for own in (*(term.expanded() for term in terms), claim)
+    ]
+    rows: dict[object, dict[int, object]] = {}
+    for place, column in enumerate(columns):
+        for monomial, value in column.items():
+            rows.setdefault(monomial, {})[place] = value
+    shape = len(rows), len(columns)
+    solved, pivots = DomainMatrix(dict(enumerate(rows.values())), shape, claim.ring.domain).rref()
+    values = solved[:, len(terms)].to_list_flat()
+    if len(terms) in pivots or any(value < 0 for value in values):
+        return None
+    return [
+        terms[place]._replace(coefficient=claim.ring(value))
+        for place, value in zip(pivots, values, strict=False)
+        if value
+    ]
