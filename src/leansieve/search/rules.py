@@ -10,7 +10,8 @@ from leansieve.search.policy import Setting
 from leansieve.search.tree import Candidate, Node
 
 _RULES = (closing.offers, logic.offers, induction.offers, witnesses.offers, arithmetic.offers)
-_PATIENCE = {"interval_cases": 2.5, "nlinarith [": 2.0, "have squares": 4.0, "exact?": 4.0}
+_SQUARES = "have squares"
+_PATIENCE = {"interval_cases": 2.5, "nlinarith [": 2.0, _SQUARES: 4.0, "exact?": 4.0}
 """The first call of `exact?` in a worker indexes the library."""
 _FROM_MATHLIB = re.compile(
     r"\b(aesop|bound|by_contra!|field_simp|gcongr|interval_cases|linear_combination|n?linarith|norm_num|positivity"
@@ -38,7 +39,7 @@ class BuiltinPolicy:
             weights[tactic] = max(weight, weights.get(tactic, 0))
         total = sum(weights.values())
         return [
-            Candidate(tactic, weight / total, patience_for(tactic))
+            Candidate(tactic, weight / total, patience_for(tactic), is_exact=_SQUARES in tactic)
             for tactic, weight in weights.items()
             if weight
         ]

@@ -34,6 +34,8 @@ class Searcher:
     options: SearchOptions
     hints: tuple[str, ...] = ()
     """For `nlinarith`, from attempts on the theorem in hand."""
+    grace: float = 0.0
+    """Seconds by which an exact step may overrun the search's time."""
 
 
 class Search:
@@ -91,7 +93,8 @@ class Search:
 
     def _try_best(self, node: Node) -> Edge | None:
         searcher, candidate = self._searcher, node.waiting.pop()
-        seconds = min(searcher.options.tactic_seconds * candidate.patience, self._left())
+        left = self._left() + searcher.grace * candidate.is_exact
+        seconds = min(searcher.options.tactic_seconds * candidate.patience, left)
         self.lean_calls += 1
         step = searcher.session.run(node.state, candidate.tactic, seconds, apart=True)
         edge = None

@@ -21,6 +21,8 @@ class Candidate:
     patience: float = 1.0
     """A multiple of the time limit for one tactic."""
     scored: bool = False
+    is_exact: bool = False
+    """It was worked out in full, so it fails only for lack of time."""
 
 
 @dataclass(eq=False)

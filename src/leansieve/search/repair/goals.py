@@ -35,9 +35,10 @@ class GoalCloser:
         self.is_false = False
         """Whether the last hole's goal was given up for being false on some numbers."""
 
-    def steps_for(self, hole: Hole, seconds: float) -> tuple[list[str], bool] | None:
+    def steps_for(self, hole: Hole, seconds: float, grace: float) -> tuple[list[str], bool] | None:
         """Steps that close the hole's first goals, and whether other goals are left."""
         session, deadline = self._searcher.session, time.monotonic() + seconds
+        self._searcher = replace(self._searcher, grace=grace)
         self.is_false, source = False, hole.opened()
         try:
             root = session.open(source, source[: hole.proof.theorem.start], seconds)

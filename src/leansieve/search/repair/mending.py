@@ -171,7 +171,7 @@ class Mender:
             # Once the `have` itself is the hole, the proof may do without it.
             if seconds <= 0 or (have and hole.start <= have.start):
                 break
-            if found := closer.steps_for(hole, seconds):
+            if found := closer.steps_for(hole, seconds, self._allowed(_ONE_CHECK) - seconds):
                 change = _described(hole.line, hole.old, "\n".join(found[0]))
                 yield draft.changed(hole.filled(*found), change)
                 return
