@@ -127,6 +127,7 @@ SQUARES = [
     "(x y : ℚ) (h : 0 < x) (k : x < y) : x ^ 4 * y + 5 * x ^ 2 * y ^ 3 < 3 * x ^ 5 + 4 * y ^ 5",
     "(x y z : ℝ) (h : 0 ≤ x ∧ 0 ≤ y ∧ 0 ≤ z) : 2 * (x * y + y * z + z * x)"
     " ≤ x ^ 2 + y ^ 2 + z ^ 2 + 2 * x * y * z + 1",
+    "(x y : ℝ) (h : 0 < x) (k : 0 < y) : 4 * √(x ^ 3 * y ^ 5) ≤ (x * y + y ^ 2) * (2 * x * y)",
     "(x y : ℝ) : 6 * |x - y| ^ 3 ≤ (x - y) ^ 4 + 9 * (y - x) ^ 2",
 ]
 HAS_LOGARITHMS = "theorem t : logb π 1 = 0 := by\n  simp"

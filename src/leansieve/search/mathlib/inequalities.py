@@ -39,6 +39,12 @@ def _roots(view: View, roots: list[str]) -> Iterator[Offer]:
         shown = f"(show (0 : ℝ) ≤ {inside} by first | positivity | nlinarith)"
         steps += [f"have := Real.sq_sqrt {shown}", f"have := Real.sqrt_nonneg {inside}"]
     yield 3.0, "\n".join(steps)
+    rewrite = "simp (disch := positivity) only"
+    if view.goal.target.sort in ("LE.le", "GE.ge") and "√" in view.goal.target.text:
+        squared = "refine le_of_pow_le_pow_left₀ two_ne_zero (by positivity) ?_"
+        yield 2.0, f"{squared}\n{listed(rewrite, ['add_sq', 'mul_pow', 'div_pow', 'Real.sq_sqrt'])}"
+    if len(roots) > 1 and all(" * " in root for root in roots):
+        yield 2.0, listed(rewrite, ["Real.sqrt_mul"])
     if view.goal.target.text.startswith("√") and view.goal.target.sort == "Eq":
         yield 1.5, "rw [Real.sqrt_eq_iff_mul_self_eq_of_pos (by positivity)]"
     for lemma in ("Real.sqrt_le_sqrt", "Real.le_sqrt_of_sq_le", "Real.sqrt_le_iff.mpr"):
