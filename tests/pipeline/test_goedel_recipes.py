@@ -91,20 +91,26 @@ def prover(path, body, _):
     return 200, {"choices": [choice] * body["n"]}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OVERRIDES)
+def test_a_trial_times_every_stage_and_leaves_nothing(tmp_path, name):
+    with fake_service(prover) as url:
+        recipe = recipe_in(tmp_path, name, f"{url}/v1")
+        doctor = cli("doctor", "--recipe", recipe, "--workdir", tmp_path, "--trial", 0.2)
+    assert doctor.returncode == 0, doctor.stdout + doctor.stderr
+    assert re.findall(r"time  (.*?):", doctor.stdout) == [
+        *("generate goedel", "mutate and label", "decontam", "train", "evaluate and ship"),
+        "in all",
+    ]
+    assert "(8 samples," in doctor.stdout and not (tmp_path / "data").exists()
+
+
 @pytest.mark.parametrize(
     "name", ["goedel-v2-8b", pytest.param("goedel-sft-7b", marks=pytest.mark.slow)]
 )
 def test_from_data_to_a_served_answer(tmp_path, name):
     with fake_service(prover) as url:
-        recipe = recipe_in(tmp_path, name, f"{url}/v1")
-        doctor = cli("doctor", "--recipe", recipe, "--workdir", tmp_path, "--trial", 0.2)
-        assert doctor.returncode == 0, doctor.stdout + doctor.stderr
-        assert re.findall(r"time  (.*?):", doctor.stdout) == [
-            *("generate goedel", "mutate and label", "decontam", "train", "evaluate and ship"),
-            "in all",
-        ]
-        assert "(8 samples," in doctor.stdout and not (tmp_path / "data").exists()
-        shipped = leansieve.run(recipe, tmp_path)
+        shipped = leansieve.run(recipe_in(tmp_path, name, f"{url}/v1"), tmp_path)
     matches = read_rows(tmp_path / "data" / "source-matches.jsonl")
     assert {"workbook/lean_workbook_1", "workbook/lean_workbook_1-0"} <= {m["id"] for m in matches}
     members = read_json(shipped / "inference_config.json")["members"]

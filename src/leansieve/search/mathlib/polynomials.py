@@ -14,6 +14,7 @@ _MOST_CHARACTERS = 200
 _MOST_UNKNOWNS = 5
 _MOST_DEGREE = 6
 _LONGEST = 3000
+_BITS_TO_A_DEGREE = 40
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _MIRRORED = {"≥": "≤", ">": "<"}
 _UNREAD = re.compile(r"[∀∃∧∨→↔¬∑∏∫‖⌊⌈{]|\b(if|fun)\b")
@@ -31,7 +32,12 @@ def _parsed(text: str, most_degree: int) -> Any:
         return -_parsed(text[1:], most_degree)
     if (parts := split_at_last(text, "^")) and parts[2].isdecimal():
         base = _parsed(parts[0], most_degree)
-        if int(parts[2]) * (0.1 if base.is_number else _degree(base)) > most_degree:
+        size = (
+            (base.p * base.q).bit_length() / _BITS_TO_A_DEGREE
+            if base.is_number
+            else degree_at_most(base)
+        )
+        if int(parts[2]) * size > most_degree:
             raise ValueError
         return base ** int(parts[2])
     if text.startswith("(") and text.endswith(")"):
@@ -47,11 +53,11 @@ def _is_name(text: str) -> bool:
     return bool(re.fullmatch(r"[\w']+", text))
 
 
-def _degree(term: Any) -> int:
-    """At most. Multiplying out would take too long."""
+def degree_at_most(term: Any) -> int:
+    """Multiplying out would take too long."""
     if term.is_Pow:
-        return _degree(term.base) * int(term.exp)
-    degrees = [*map(_degree, term.args)] or [int(term.is_Symbol)]
+        return degree_at_most(term.base) * int(term.exp)
+    degrees = [*map(degree_at_most, term.args)] or [int(term.is_Symbol)]
     return max(degrees) if term.is_Add else sum(degrees)
 
 
@@ -67,7 +73,7 @@ def comparison(claim: str, most_degree: int) -> tuple[str, Any] | None:
         term = _parsed(parts[2], most_degree) - _parsed(parts[0], most_degree)
     except (ValueError, RecursionError):
         return None
-    if _degree(term) > most_degree:
+    if degree_at_most(term) > most_degree:
         return None
     return _MIRRORED.get(parts[1], parts[1]), -term if parts[1] in _MIRRORED else term
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from math import prod
+from math import comb, prod
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
 from scipy.optimize import nnls
 
-from leansieve.search.mathlib.polynomials import comparison
+from leansieve.search.mathlib.polynomials import comparison, degree_at_most
 
 Polynomial = Any
 """An element of one of sympy's rings. It maps tuples of exponents to fractions."""
 
 _MOST_DEGREE = 12
 _MOST_ATOMS = 6
+_MOST_MONOMIALS = 2000
 _MOST_FACTS = 40
 _MOST_SIGNS = 7
 _LARGEST = 10**12
@@ -46,13 +47,18 @@ class Inequality(NamedTuple):
         for relation, term, _ in known:
             if relation == "=" and term.free_symbols & atoms:
                 atoms = more if len(more := atoms | term.free_symbols) <= _MOST_ATOMS else atoms
-        if len(atoms) > _MOST_ATOMS:
+
+        def fits(term: Any) -> bool:
+            monomials = comb(len(atoms) + degree_at_most(term), len(atoms))
+            return bool(term.free_symbols <= atoms) and monomials <= _MOST_MONOMIALS
+
+        if len(atoms) > _MOST_ATOMS or not fits(wanted[1]):
             return None
         ring = sympy.ring(sorted(atoms, key=lambda own: (-len(own.name), own.name)), "QQ", "grlex")
         read = [
             Fact(relation, ring[0](term), name)
             for relation, term, name in known[:_MOST_FACTS]
-            if term.free_symbols <= atoms
+            if fits(term)
         ]
         read = [fact for fact in read if degree_of(fact.polynomial) and _is_moderate(fact)]
         equations = _eliminating([fact for fact in read if fact.relation == "="])

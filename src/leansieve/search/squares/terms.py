@@ -17,6 +17,9 @@ from leansieve.search.squares.inequality import (
     multiplied,
 )
 
+_MOST_TERMS = 90
+_MOST_BITS = 500
+"""Of a coefficient. Lean would take too long over more."""
 _STRICT_COST = -1000
 """A strict claim needs a term that is never zero."""
 
@@ -57,16 +60,14 @@ def chosen_terms(
         return Term(ring.one, block.factors, found if found.LC > 0 else -found)
 
     if is_strict:
-        single = np.flatnonzero([np.count_nonzero(root) == 1 for _, root in offered])
+        single = [at for at, (_, root) in enumerate(offered) if np.count_nonzero(root) == 1]
         cost[[place for place in single if _is_positive(term_at(place), inequality)]] = _STRICT_COST
     sizes = abs(matrix).max(0) + 1e-12
     limit = {"time_limit": max(deadline - time.monotonic(), 0)}
     found = linprog(cost, A_eq=matrix / sizes, b_eq=wanted / abs(wanted).max(), options=limit)
-    if not found.success:
+    if not found.success or len(used := np.flatnonzero(found.x > 1e-10)) > _MOST_TERMS:
         return None
-    terms = _with_exact_coefficients(
-        inequality, claim, [*map(term_at, np.flatnonzero(found.x > 1e-10))]
-    )
+    terms = _with_exact_coefficients(inequality, claim, [*map(term_at, used.tolist())])
     if terms and is_strict and not any(_is_positive(term, inequality) for term in terms):
         return None
     return terms
@@ -93,7 +94,7 @@ def _with_exact_coefficients(
     shape = len(rows), len(columns)
     solved, pivots = DomainMatrix(dict(enumerate(rows.values())), shape, claim.ring.domain).rref()
     values = solved[:, len(terms)].to_list_flat()
-    if len(terms) in pivots or any(value < 0 for value in values):
+    if len(terms) in pivots or any(own < 0 or own.denominator >> _MOST_BITS for own in values):
         return None
     return [
         terms[place]._replace(coefficient=claim.ring(value))
