@@ -1,5 +1,6 @@
 """Finds the proofs whose verdict depends on what Lean's caches hold."""
 
+from functools import lru_cache
 from itertools import takewhile
 
 from leansieve.syntax.brackets import closing_index
@@ -9,6 +10,7 @@ PLAIN_CACHES = "plain_caches"
 """In a verdict's `checks`: the worker filled and emptied the caches just as plain Lean does."""
 
 
+@lru_cache(maxsize=64)  # One check asks several times.
 def is_fragile(source: str) -> bool:
     """Whether a `norm_num` may rewrite a hypothesis that is also one of its rules.
 

@@ -52,12 +52,15 @@ def patience_for(tactic: str) -> float:
 def _with_mathlib(
     offers: list[Offer], view: View, setting: Setting, seconds: float
 ) -> Iterator[Offer]:
-    from leansieve.search.squares import steps as squares  # sympy is slow to import.
-
     # Indexing Mathlib takes most of a theorem's time, and `nlinarith` does what these squares do.
     yield from (
         offer for offer in offers if not re.match(r"exact\?|have := (Int.sq|Nat.mul)", offer[1])
     )
-    for weight, tactic in (*mathlib.offers(view), *squares.offers(view, seconds)):
+    added = list(mathlib.offers(view))
+    if view.is_nonlinear:
+        from leansieve.search.squares import steps as squares  # sympy is slow to import.
+
+        added += squares.offers(view, seconds)
+    for weight, tactic in added:
         if setting.tactics.issuperset(_FROM_MATHLIB.findall(tactic)):
             yield weight, tactic

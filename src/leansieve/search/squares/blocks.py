@@ -88,13 +88,11 @@ def blocks_for(inequality: Inequality, claim: Polynomial, degree: int) -> tuple[
     vectors = dict(zip(entries, columns, strict=True))
 
     def block(factors: tuple[Fact, ...]) -> Block:
-        table, size = (
-            np.array([vectors[factors, pair] for pair in pairs[factors]]),
-            len(bases[factors]),
-        )
+        size = len(bases[factors])
+        table = np.array([vectors[factors, pair] for pair in pairs[factors]])
         return Block(factors, bases[factors], np.eye(size), table.T.reshape(-1, size, size))
 
-    return [block(own) for own in bases if bases[own] and last.any()], last
+    return [block(own) for own in bases if bases[own]] if last.any() else [], last
 
 
 def _monomials(

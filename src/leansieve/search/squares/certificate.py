@@ -84,8 +84,9 @@ def _terms(
             ]
             if terms := chosen_terms(inequality, claim, blocks, roots, wanted, deadline):
                 return terms
-        blocks = [own for own in map(narrowed, blocks, grams.moments) if own.basis.size]
-        if grams.margin or not blocks:
+        if grams.margin:
+            break
+        if not (blocks := [own for own in map(narrowed, blocks, grams.moments) if own.basis.size]):
             break
     return None
 

@@ -115,7 +115,7 @@ def _eliminating(equations: list[Fact]) -> tuple[Fact, ...]:
         quotients, rest = divided(fact.polynomial, found)
         parts = [
             f"({printed(own)}) * {other.name}"
-            for own, other in zip(quotients, found, strict=False)
+            for own, other in zip(quotients, found, strict=True)
             if own
         ]
         if degree_of(rest):

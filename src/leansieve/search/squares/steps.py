@@ -27,7 +27,7 @@ _lock = threading.Lock()
 
 def offers(view: View, seconds: float) -> Iterator[Offer]:
     field = next((sign for sort, sign in _FIELDS.items() if sort in view.sorts), None)
-    if not (field and view.goal.target.sort in ORDERS and view.is_nonlinear):
+    if not (field and view.goal.target.sort in ORDERS):
         return
     facts = [(fact.name, fact.type.text) for fact in view.facts[::-1]]
     if not (inequality := Inequality.of(view.goal.target.text, facts)):
@@ -66,7 +66,7 @@ def _steps(
     scale = math.lcm(*(value.denominator for own in parts for value in own.values()))
     name = view.fresh("squares")
     total = " + ".join(_printed_term(term, scale) for term in certificate.terms)
-    yield f"have {name} : {zero} {relation} {total or 0} := by positivity"
+    yield f"have {name} : {zero} {relation} {total} := by positivity"
     if power:
         shown = _from(inequality.linear_signs) if degree_of(base) == 1 else "positivity"
         positive = f"(show {zero} < {printed(base)} by {shown})"
