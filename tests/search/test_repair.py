@@ -19,8 +19,16 @@ BROKEN = {
     "cut short": "  refine ⟨h, ?_⟩\n  simp only [Nat.add_comm,",
     "a sorry": "  refine ⟨h, ?_⟩\n  sorry",
     "a misspelled lemma": "  exact ⟨h, Nat.lt_add_rigth 7 h⟩",
+    "a missing namespace": "  exact ⟨h, lt_add_right 7 h⟩",
     "an invented rule": "  refine ⟨h, ?_⟩\n  simp only [qq_zz_xx, Nat.lt_add_right 7 h]",
     "a later case": "  refine ⟨h, ?_⟩\n  cases a with\n  | zero => skip <;> omega\n  | succ k =>\n    skip",
+    "a wrong argument": "  have k := @Nat.lt_add_right a b 7 (Eq.refl a)\n  exact ⟨h, k⟩",
+    "a wrong name of a fact": "  have e : a = a := rfl\n  exact ⟨h, Nat.lt_add_right 7 e⟩",
+    "a wrong part": "  refine ⟨Eq.refl a, ?_⟩\n  exact Nat.lt_add_right 7 h",
+    "tactics in brackets": "  exact ⟨by skip, Nat.lt_add_right 7 (by rfl : a < b)⟩",
+    "two steps of a calc": "  refine ⟨h, ?_⟩\n  calc a < b := by rfl\n       _ ≤ b + 7 := h",
+    "an ill-typed rule": "  rw [Nat.mul_comm h, Nat.add_comm b]\n  omega",
+    "a rule under a binder": "  have : ∀ n, n + a = a + n := by\n    rw [Nat.add_comm _ a]; simp\n  omega",
     "many goals": "  refine ⟨h, ?_⟩\n  rcases a with " + "_ | " * 15 + "a",
 }
 KEPT = {
@@ -33,8 +41,16 @@ KEPT = {
     "a tail that fails before its end": "constructor <;> (try rfl) <;> (try omega)",
     "a false have": "Nat.lt_add_right",
     "a misspelled lemma": "exact ⟨h, Nat.lt_add_right 7 h⟩",
+    "a missing namespace": "exact ⟨h, Nat.lt_add_right 7 h⟩",
     "an invented rule": "simp only [Nat.lt_add_right 7 h]",
     "a later case": "skip <;> omega",
+    "a wrong argument": "have k := @Nat.lt_add_right a b 7 (by ",
+    "a wrong name of a fact": "exact ⟨h, Nat.lt_add_right 7 (by ",
+    "a wrong part": "), ?_⟩\n  exact Nat.lt_add_right 7 h",
+    "tactics in brackets": " : a < b)⟩",
+    "two steps of a calc": "\n       _ ≤ b + 7 := by ",
+    "an ill-typed rule": "rw [Nat.add_comm b]",
+    "a rule under a binder": "simp only [Nat.add_comm _ a]",
     "many goals": "_ | _ | a",
 }
 SLOW = [f"{CLAIM.format('')}  sleep {60_000 + number}\n  omega" for number in range(5)]

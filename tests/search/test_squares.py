@@ -6,9 +6,9 @@ import pytest
 import sympy
 
 from leansieve.search.builtin.view import View
-from leansieve.search.mathlib.polynomials import comparison
+from leansieve.search.mathlib.polynomials import comparison, printed
 from leansieve.search.squares.certificate import certificate_for
-from leansieve.search.squares.inequality import Inequality, printed
+from leansieve.search.squares.inequality import Inequality
 from leansieve.search.squares.steps import offers
 
 POSITIVE = ["0 < a", "0 < b", "c > 0"]

@@ -1,5 +1,6 @@
 """Cuts a gap into a proof where it fails, and keeps all that comes before."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +20,10 @@ class Hole:
     block_end: int
     lead: str = ""
     """What comes before the new steps, when they begin on a line of their own."""
+    tail: str = ""
+    """Closes the bracket that `lead` opened."""
+    rest: str = ""
+    """Of the step that the hole is inside, as far as Lean needs it to find the hole's goal."""
 
     @classmethod
     def at(cls, proof: Proof, step: Step) -> Self:
@@ -39,8 +44,18 @@ class Hole:
         return len(indent) if self.lead else column_of(self.proof.source, self.start)
 
     @property
+    def is_inner(self) -> bool:
+        """Whether it is a part of a step."""
+        return "by" in self.lead
+
+    @property
     def old(self) -> str:
         return self.proof.source[self.start : self.end]
+
+    @property
+    def old_tactics(self) -> str:
+        """A term counts as given to `exact`."""
+        return re.sub(r"^exact by\s+", "", f"exact {self.old}") if self.is_inner else self.old
 
     def opened(self) -> str:
         """The file up to a `sorry` here. The `have`s before it need no proofs, to give its goals."""
@@ -52,25 +67,30 @@ class Hole:
             )
             if is_outermost and is_done and (start := _own_proof(self.proof, step)):
                 skipped.append(Change(start, step.end, "by sorry"))
-        return applied(self.proof.source[: self.start], skipped) + f"{self.lead}sorry\n"
+        before = applied(self.proof.source[: self.start], skipped)
+        return f"{before}{self.lead}sorry{self.tail}{self.rest}\n"
+
+    def new(self, lines: list[str]) -> str:
+        lead = f"{self.lead.strip()} " if self.is_inner and len(lines) == 1 else self.lead
+        return lead + f"\n{' ' * self.column}".join(lines) + self.tail
 
     def filled(self, lines: list[str], keeps_rest: bool) -> str:
-        steps = self.lead + f"\n{' ' * self.column}".join(lines)
-        return self.proof.replaced(self.start, self.end if keeps_rest else self.block_end, steps)
+        end = self.end if keeps_rest else self.block_end
+        return self.proof.replaced(self.start, end, self.new(lines))
 
 
-def _words_in(proof: Proof, step: Step) -> list[Token]:
+def words_in(proof: Proof, step: Step) -> list[Token]:
     return [word for word in proof.words if step.start <= word.start < step.end]
 
 
 def links_of(proof: Proof, step: Step) -> list[list[Token]]:
     """The tactics that `<;>` or `;` join into this step."""
-    return [link for link in split_outside_brackets(_words_in(proof, step), "<;>", ";") if link]
+    return [link for link in split_outside_brackets(words_in(proof, step), "<;>", ";") if link]
 
 
-def _after_claim(proof: Proof, step: Step) -> list[Token]:
+def after_claim(proof: Proof, step: Step) -> list[Token]:
     """Of `have h : claim := …`, the words from `:=` on."""
-    words = _words_in(proof, step)
+    words = words_in(proof, step)
     signature = split_outside_brackets(words, ":=")[0]
     is_stated = words[0].text == "have" and len(split_outside_brackets(signature, ":")) > 1
     return words[len(signature) :] if is_stated else []
@@ -78,7 +98,7 @@ def _after_claim(proof: Proof, step: Step) -> list[Token]:
 
 def _own_proof(proof: Proof, step: Step) -> int | None:
     """Where the proof of `have h : claim := by …` begins."""
-    rest = _after_claim(proof, step)[1:]
+    rest = after_claim(proof, step)[1:]
     return rest[0].start if rest and rest[0].text == "by" else None
 
 
@@ -86,20 +106,3 @@ def steps_around(proof: Proof, place: int) -> list[Step]:
     """The innermost first. A case's `| zero =>` is no step that another could replace."""
     found = (step for step in proof.steps if step.start <= place <= step.end)
     return [step for step in found if proof.source[step.start] != "|"][::-1]
-
-
-def inline_proof(proof: Proof, step: Step, place: int) -> Hole | None:
-    """The term of `have h : claim := term`, or tactics on the claim's own line, if they hold `place`."""
-    indent, rest = "\n" + " " * (step.column + 2), _after_claim(proof, step)
-    if len(rest) > 1 and rest[1].text != "by" and rest[0].start <= place:
-        return Hole(proof, rest[0].start, step.end, step.end, f":= by{indent}")
-    start = _own_proof(proof, step)
-    later = [word for word in _words_in(proof, step) if start and word.start > start]
-    if (
-        start
-        and later
-        and start <= place
-        and all(own.start != later[0].start for own in proof.steps)
-    ):
-        return Hole(proof, start + len("by"), step.end, step.end, indent)
-    return None

@@ -10,6 +10,9 @@ import sympy
 
 from leansieve.syntax.brackets import split_at_last
 
+Polynomial = Any
+"""An element of one of sympy's rings. It maps tuples of exponents to fractions."""
+
 _MOST_CHARACTERS = 200
 _MOST_UNKNOWNS = 5
 _MOST_DEGREE = 6
@@ -86,16 +89,25 @@ def _difference(claim: str) -> Any:
     return sympy.expand(found[1] if found and is_small else 0)
 
 
-def _printed(polynomial: Any) -> str:
-    whole = polynomial.as_content_primitive()[1]
-    return str(whole).replace("**", " ^ ").replace("*", " * ")
+def printed(polynomial: Polynomial) -> str:
+    """As Lean reads it."""
+    text = ""
+    for monomial, value in polynomial.terms():
+        powers = zip(polynomial.ring.symbols, monomial, strict=True)
+        factors = [atom.name + f" ^ {power}" * (power > 1) for atom, power in powers if power]
+        number = [str(abs(value)).replace("/", " / ")] if abs(value) != 1 or not factors else []
+        text += (" - " if value < 0 else " + ") + " * ".join([*number, *factors])
+    return text[3:] if text[1] == "+" else f"-{text[3:]}"
+
+
+def _in_whole_numbers(term: Any) -> str:
+    return printed(sympy.sring(term.as_content_primitive()[1], domain="QQ")[1])
 
 
 def factors(equation: str) -> list[str]:
     difference = _difference(equation)
-    return (
-        [] if difference.is_number else [_printed(f) for f, _ in sympy.factor_list(difference)[1]]
-    )
+    found = [] if difference.is_number else sympy.factor_list(difference)[1]
+    return [_in_whole_numbers(factor) for factor, _ in found]
 
 
 def completed_squares(inequality: str, names: Sequence[str]) -> list[str]:
@@ -109,4 +121,4 @@ def completed_squares(inequality: str, names: Sequence[str]) -> list[str]:
         if sympy.degree(rest, symbol) == 2 and square.is_number:
             found.append(sympy.expand(symbol + linear / (2 * square)))
             rest = sympy.expand(rest - square * found[-1] ** 2)
-    return list(dict.fromkeys(map(_printed, found)))
+    return list(dict.fromkeys(map(_in_whole_numbers, found)))

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from leansieve.lean.verdict import Verdict
-from leansieve.syntax.holes import Hole, inline_proof, links_of, steps_around
+from leansieve.syntax.holes import Hole, links_of, steps_around
+from leansieve.syntax.inner_holes import argument, inline_block, term_proof
 from leansieve.syntax.layout import line_start
 from leansieve.syntax.lexer import Change, texts_of
 from leansieve.syntax.proof import Proof, Step
@@ -48,14 +49,17 @@ def around_failing_tail(proof: Proof, place: int) -> Iterator[Change]:
 
 
 def holes_for(proof: Proof, verdict: Verdict, place: int) -> Iterator[Hole]:
-    """The smallest first: the failing step, then the start of its block, and so on outwards."""
-    around = steps_around(proof, place)
-    if around and (inline := inline_proof(proof, around[0], place)):
-        yield inline
-    elif (verdict.error or "").startswith("unsolved goals") and (inner := _opened_at(proof, place)):
+    """The smallest first: parts of the failing step, that step, the start of its block, and so on."""
+    around, error = steps_around(proof, place), verdict.error or ""
+    block = inline_block(proof, around[0], place) if around else None
+    if error.startswith("unsolved goals") and not block and (inner := _opened_at(proof, place)):
         yield Hole.after(proof, inner)
         around = [inner, *around]
-    elif not around and proof.steps:
+    elif around:
+        is_argument = error.startswith("Application type mismatch")
+        wrong = argument(proof, around[0], place) if is_argument else None
+        yield from filter(None, (wrong, block, term_proof(proof, around[0], place)))
+    elif proof.steps:
         around = [step for step in proof.steps if step.start <= place][-1:]
     for step in around:
         yield Hole.at(proof, step)

@@ -34,28 +34,32 @@ class GoalCloser:
         """Goals that seem true, were not closed, and can be stated alone."""
         self.is_false = False
         """Whether the last hole's goal was given up for being false on some numbers."""
+        self.has_searched = False
+        """Whether it got as far as a search for that goal."""
 
     def steps_for(self, hole: Hole, seconds: float, grace: float) -> tuple[list[str], bool] | None:
         """Steps that close the hole's first goals, and whether other goals are left."""
         session, deadline = self._searcher.session, time.monotonic() + seconds
         self._searcher = replace(self._searcher, grace=grace)
-        self.is_false, source = False, hole.opened()
+        self.is_false, self.has_searched, source = False, False, hole.opened()
         try:
             root = session.open(source, source[: hole.proof.theorem.start], seconds)
         except BadStatement:
             return None
         states = session.run(root, "skip", seconds, apart=True).states
-        if not states:
+        # A wrong argument may be a value, and any other would do for search.
+        if not states or (hole.is_inner and not root.goals[0].target.is_prop):
             return None
         self.is_false = any(seems_false(state.goals[0]) for state in states[:_MOST_GOALS])
         if self.is_false:
             return None
+        self.has_searched = True
         proofs: list[list[str]] = []
         # Steps that follow the hole may close the other goals.
         for state in states if hole.end == hole.block_end else states[:1]:
             # The cases of one split are often alike.
             lines = next((own for own in proofs[-1:] if self._closes(own, state, deadline)), None)
-            if not (lines := lines or self._proof_of(state, hole.old, deadline)):
+            if not (lines := lines or self._proof_of(state, hole.old_tactics, deadline)):
                 break
             proofs.append(lines)
         # At a slower pace, the draft would run out of changes before its goals.

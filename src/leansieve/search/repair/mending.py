@@ -20,9 +20,10 @@ from leansieve.search.repair.faults import (
     holes_for,
 )
 from leansieve.search.repair.goals import GoalCloser
-from leansieve.search.repair.names import guesses
+from leansieve.search.repair.guesses import guesses, is_past
 from leansieve.search.searcher import Searcher
 from leansieve.syntax.holes import steps_around
+from leansieve.syntax.layout import column_of
 from leansieve.syntax.lexer import Change, applied, without_comments
 from leansieve.syntax.problem import Problem
 from leansieve.syntax.proof import Proof
@@ -126,7 +127,7 @@ class Mender:
                 if edited := self._edited(draft, verdict):
                     drafts.extend(edited)
                 elif not self._is_doubted:
-                    drafts.extend(self._with_another_name(draft, verdict))
+                    drafts.extend(self._guessed(draft, verdict))
                     stuck.append(replace(draft, verdict=verdict))
         return None
 
@@ -144,19 +145,18 @@ class Mender:
             return []
         return [draft.edited([change]) for change in around_failing_tail(proof, place)]
 
-    def _with_another_name(self, draft: Draft, verdict: Verdict) -> Iterator[Draft]:
-        """The first guess for an unknown lemma that takes Lean past it."""
+    def _guessed(self, draft: Draft, verdict: Verdict) -> Iterator[Draft]:
+        """The first guess that takes Lean past the failure."""
         name, proof = unknown_name(verdict.error), Proof.of(draft.lean)
-        if not (name and proof and (place := failing_place(proof, verdict))):
+        if not (proof and (place := failing_place(proof, verdict))):
             return
         # A fact that was dropped has no namesake in the library.
-        library = () if name.partition(".")[0] in self._locals else self._library
-        for change in guesses(proof, place, name, library):
+        library = () if (name or "").partition(".")[0] in self._locals else self._library
+        for change in guesses(proof, place, verdict.error or "", library):
             if self._allowed(1) <= 0:
                 return
             found = self._verdict_on(guess := draft.edited([change]))
-            is_past = (found.error_line or 0) > (verdict.error_line or 0)
-            if found.valid or is_past or (unknown_name(found.error) or name) != name:
+            if found.valid or is_past(found, verdict, column_of(draft.lean, change.start)):
                 yield replace(guess, verdict=found)
                 return
 
@@ -171,12 +171,14 @@ class Mender:
             # Once the `have` itself is the hole, the proof may do without it.
             if seconds <= 0 or (have and hole.start <= have.start):
                 break
-            if found := closer.steps_for(hole, seconds, self._allowed(_ONE_CHECK) - seconds):
-                change = _described(hole.line, hole.old, "\n".join(found[0]))
+            found = closer.steps_for(hole, seconds, self._allowed(_ONE_CHECK) - seconds)
+            # After `<;>`, a hole has several goals, and we see only the first.
+            if found and hole.filled(*found) != draft.lean:
+                change = _described(hole.line, hole.old, hole.new(found[0]))
                 yield draft.changed(hole.filled(*found), change)
                 return
             is_hopeless &= closer.is_false
-            if draft.was_searched and not closer.is_false:
+            if draft.was_searched and closer.has_searched:
                 return
         if draft.was_searched:
             return

@@ -11,9 +11,7 @@ from leansieve.syntax.lexer import without_comments
 
 _SHARE = 0.4
 """Of the priors."""
-_TERM = re.compile(
-    r"(?:exact(?:_mod_cast)?|apply|simpa\b.*?\busing|:=)\s+(?!by\b)(.+?)\s*(?:<;>.*)?"
-)
+_TERM = re.compile(r"(?:exact(?:_mod_cast)?|apply|simpa\b.*?\busing)\s+(?!by\b)(.+?)\s*(?:<;>.*)?")
 
 
 class Salvaging:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from leansieve.search.mathlib.polynomials import Polynomial
 from leansieve.search.squares.inequality import (
     Fact,
     Inequality,
-    Polynomial,
     as_matrix,
     degree_of,
     is_homogeneous,

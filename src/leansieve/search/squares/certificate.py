@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leansieve.search.mathlib.polynomials import Polynomial
 from leansieve.search.squares.blocks import Array, Block, blocks_for
 from leansieve.search.squares.gram import grams_for, narrowed
 from leansieve.search.squares.inequality import (
     Inequality,
-    Polynomial,
     degree_of,
     divided,
     is_homogeneous,

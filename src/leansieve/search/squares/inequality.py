@@ -9,10 +9,7 @@ import numpy as np
 import sympy
 from scipy.optimize import nnls
 
-from leansieve.search.mathlib.polynomials import comparison, degree_at_most
-
-Polynomial = Any
-"""An element of one of sympy's rings. It maps tuples of exponents to fractions."""
+from leansieve.search.mathlib.polynomials import Polynomial, comparison, degree_at_most, printed
 
 _MOST_DEGREE = 12
 _MOST_ATOMS = 6
@@ -123,17 +120,6 @@ def _eliminating(equations: list[Fact]) -> tuple[Fact, ...]:
                 Fact("=", rest, f"({' - '.join([fact.name, *parts])})" if parts else fact.name)
             )
     return tuple(found)
-
-
-def printed(polynomial: Polynomial) -> str:
-    """As Lean reads it."""
-    text = ""
-    for monomial, value in polynomial.terms():
-        powers = zip(polynomial.ring.symbols, monomial, strict=True)
-        factors = [atom.name + f" ^ {power}" * (power > 1) for atom, power in powers if power]
-        number = [str(abs(value)).replace("/", " / ")] if abs(value) != 1 or not factors else []
-        text += (" - " if value < 0 else " + ") + " * ".join([*number, *factors])
-    return text[3:] if text[1] == "+" else f"-{text[3:]}"
 
 
 def _independent(signs: list[Fact], equations: Sequence[Fact]) -> tuple[Fact, ...]:

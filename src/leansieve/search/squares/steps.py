@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from cachetools import LRUCache
 
 from leansieve.search.builtin.view import ORDERS, Offer, View, bracketed, listed
+from leansieve.search.mathlib.polynomials import printed
 from leansieve.search.squares.certificate import Certificate, certificate_for
-from leansieve.search.squares.inequality import Fact, Inequality, degree_of, printed
+from leansieve.search.squares.inequality import Fact, Inequality, degree_of
 from leansieve.search.squares.terms import Term
 
 _FIELDS = {"Real": "ℝ", "Rat": "ℚ"}

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.optimize import linprog
 from sympy.polys.matrices import DomainMatrix
 
+from leansieve.search.mathlib.polynomials import Polynomial
 from leansieve.search.squares.blocks import Array, Block
 from leansieve.search.squares.inequality import (
     Fact,
     Inequality,
-    Polynomial,
     divided,
     multiplied,
 )

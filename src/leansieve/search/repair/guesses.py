@@ -1,0 +1,74 @@
+"""Edits that may take Lean past a lemma, a hint or a rule that it fails on."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+
+from leansieve.lean.error_kinds import unknown_name
+from leansieve.lean.verdict import Verdict
+from leansieve.syntax.brackets import closing_index, items_in
+from leansieve.syntax.lexer import Change, Token
+from leansieve.syntax.proof import Proof
+
+_NEAREST = 4
+_COMPARED = 1000
+_LEAST_SIMILARITY = 0.6
+_NEED_A_LIST = ("rw", "rwa", "rewrite", "simp_rw")
+
+
+def guesses(proof: Proof, place: int, error: str, library: Collection[str]) -> Iterator[Change]:
+    """Names that are spelled much like an unknown one, and then edits to the list around `place`."""
+    word = next((own for own in proof.words if own.start <= place < own.end), None)
+    if word is None:
+        return
+    if (name := unknown_name(error)) and (cited := _cited(word.text, name)):
+        for other in similar_names(cited, library):
+            yield Change(word.start, word.start + len(cited), other)
+    yield from _of_its_list(proof, word, error)
+
+
+def is_past(found: Verdict, before: Verdict, edited_column: int) -> bool:
+    """Whether Lean accepted a guess, even if it then failed on something else."""
+    # An earlier line counts too: that is where goals that are left over are reported.
+    if found.error_line != before.error_line:
+        return found.error_line is not None
+    if (found.error or "").startswith("linarith failed"):
+        return True
+    if name := unknown_name(before.error):
+        return (unknown_name(found.error) or name) != name
+    return (found.error_column or 0) > edited_column
+
+
+def _cited(word: str, name: str) -> str | None:
+    """Lean's message has the full name, and may have the fields that follow it."""
+    cited = re.sub(r"(\.(mpr?|[12]|symm|le|ne'?))+$", "", word)
+    return cited if cited.rpartition(".")[2] in name.split(".") else None
+
+
+def similar_names(name: str, library: Collection[str]) -> list[str]:
+    """First those that differ from it only in their namespace."""
+    parts = set(re.split(r"[._]", name))
+    shared = Counter(other for part in parts for other in library if part in other)
+    # Among those that share as many words, one of the same length is the likeliest.
+    near = sorted(shared, key=lambda other: (-shared[other], abs(len(other) - len(name)), other))
+    last = name.rpartition(".")[2]
+    namesakes = [other for other in near if other.rpartition(".")[2] == last][:_NEAREST]
+    alike = get_close_matches(name, near[:_COMPARED], _NEAREST, _LEAST_SIMILARITY)
+    return list(dict.fromkeys([*namesakes, *alike]))[: _NEAREST + 1]
+
+
+def _of_its_list(proof: Proof, word: Token, error: str) -> Iterator[Change]:
+    words, at = proof.words, proof.words.index(word)
+    for opening in reversed(range(at)):
+        if words[opening].text == "[" and (closing := closing_index(words, opening)) > at:
+            items, tactic = items_in(words, opening), words[opening - 1]
+            # `simp` also rewrites under binders, and in terms that others depend on.
+            if tactic.text in ("rw", "rewrite") and error.startswith("Tactic `rewrite` failed"):
+                yield Change(tactic.start, tactic.end, "simp only")
+            kept = [proof.code[own[0].start : own[-1].end] for own in items if word not in own]
+            if kept:
+                yield Change(words[opening].end, words[closing].start, ", ".join(kept))
+            elif tactic.text not in _NEED_A_LIST:
+                yield Change(tactic.end, words[closing].end, "")
+            return
