@@ -47,6 +47,8 @@ OLD = [
     "  rw [div_le_div_iff (by positivity) (by positivity)]\n  linarith",
     "theorem t (a : ℝ) (h : 0 < a) : 2 ≤ a + 1 / a := by\n"
     "  field_simp\n  rw [le_div_iff h]\n  nlinarith [sq_nonneg (a - 1)]",
+    "theorem t (a b : ℝ) (h : 0 < a) (k : b / a = 2) : b = 2 * a := by\n"
+    "  field_simp at h k ⊢\n  linarith",
     "theorem t : ∑ i in Finset.range 3, i = 3 := by\n  decide",
     "theorem t (a b : ℝ) : |a + b| ≤ |a| + |b| := by\n  exact abs_add a b",
     "theorem t (n : ℕ) (h : n < 3) (k : n ^ 2 = 4) : n = 2 := by\n"

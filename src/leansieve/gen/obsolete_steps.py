@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from leansieve.lean.verdict import Verdict
 from leansieve.syntax.holes import links_of
 from leansieve.syntax.layout import line_start
-from leansieve.syntax.lexer import Change
+from leansieve.syntax.lexer import Change, Words
 from leansieve.syntax.proof import Proof
+from leansieve.syntax.script import split_once
 
 _NO_GOALS = re.compile(r"no goals", re.IGNORECASE)
 _NO_PROGRESS = re.compile(r".*made no progress")
+_IDLE_PLACE = re.compile(r".*made no progress (?:at `(\S+)`|on the goal)")
 _AT_SEVERAL = re.compile(r"(norm_num\b[^\n]*) at (\S+(?: +\S+)+)")
 _CLEARS_DENOMINATORS = re.compile(r"(rw|apply|refine'?) .*(div_l[et]|l[et]_div|div_eq|eq_div)")
 
@@ -35,6 +37,8 @@ def obsolete_step(source: str, verdict: Verdict) -> Iterator[Change]:
         return
     if is_finished and (apart := _place_by_place(source[start:end])):
         yield Change(start, end, apart)
+    elif idle := _idle_place(parts[index], error):
+        yield idle
     elif is_finished and index == 0:
         yield Change(*proof.removal(step, with_rest=True))
     elif index + 1 < len(parts) and not is_finished:
@@ -43,6 +47,18 @@ def obsolete_step(source: str, verdict: Verdict) -> Iterator[Change]:
         yield Change(parts[index - 1][-1].end, step.end if is_finished else end, "")
     else:
         yield Change(*proof.removal(step))
+
+
+def _idle_place(tactic: Words, error: str) -> Change | None:
+    """`field_simp at h k` fails if it can do nothing at `h`, however much it does at `k`."""
+    places = split_once(tactic, "at")[1] or ()
+    if len(places) < 2 or not (found := _IDLE_PLACE.match(error)):
+        return None
+    pairs = zip(tactic[-len(places) - 1 :], places, strict=False)
+    idle = (
+        Change(before.end, own.end, "") for before, own in pairs if own.text == (found[1] or "⊢")
+    )
+    return next(idle, None)
 
 
 def _place_by_place(tactic: str) -> str | None:

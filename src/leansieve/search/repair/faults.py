@@ -9,6 +9,7 @@ from leansieve.syntax.layout import line_start
 from leansieve.syntax.lexer import Change, texts_of
 from leansieve.syntax.proof import Proof, Step
 
+_REFUSED_WORDS = {"sorry": ("sorry", "admit"), "axiom": ("native_decide",)}
 _SPLITTING = frozenset({
     *("interval_cases", "fin_cases", "cases", "cases'", "rcases", "by_cases", "split_ifs"),
     *("constructor", "induction", "induction'", "refine", "refine'", "apply"),
@@ -17,8 +18,8 @@ _SPLITTING = frozenset({
 
 def failing_place(proof: Proof, verdict: Verdict) -> int | None:
     """An offset in the proof. Lean blames a proof that breaks off on the end of the file."""
-    if verdict.outcome == "sorry":
-        return next((word.start for word in proof.words if word.text in ("sorry", "admit")), None)
+    if refused := _REFUSED_WORDS.get(verdict.outcome):
+        return next((word.start for word in proof.words if word.text in refused), None)
     if verdict.outcome != "error" or not verdict.error_line:
         return None
     place = line_start(proof.source, verdict.error_line) + (verdict.error_column or 0)

@@ -38,14 +38,18 @@ class GoalCloser:
         """Whether it got as far as a search for that goal."""
 
     def steps_for(self, hole: Hole, seconds: float, grace: float) -> tuple[list[str], bool] | None:
-        """Steps that close the hole's first goals, and whether other goals are left."""
-        session, deadline = self._searcher.session, time.monotonic() + seconds
-        self._searcher = replace(self._searcher, grace=grace)
+        """Steps that close the hole's first goals, and whether other goals are left.
+
+        The search gets `seconds`. The steps before the hole, or an exact step, may use the `grace`.
+        """
+        session, latest = self._searcher.session, time.monotonic() + seconds + grace
         self.is_false, self.has_searched, source = False, False, hole.opened()
         try:
-            root = session.open(source, source[: hole.proof.theorem.start], seconds)
+            root = session.open(source, source[: hole.proof.theorem.start], seconds + grace)
         except BadStatement:
             return None
+        deadline = min(time.monotonic() + seconds, latest)
+        self._searcher = replace(self._searcher, grace=latest - deadline)
         states = session.run(root, "skip", seconds, apart=True).states
         # A wrong argument may be a value, and any other would do for search.
         if not states or (hole.is_inner and not root.goals[0].target.is_prop):
@@ -62,7 +66,7 @@ class GoalCloser:
             if not (lines := lines or self._proof_of(state, hole.old_tactics, deadline)):
                 break
             proofs.append(lines)
-        # At a slower pace, the draft would run out of changes before its goals.
+        # At a slower pace, the draft would run out of edits before its goals.
         if len(proofs) * _MOST_GOALS < len(states):
             return None
         named = (

@@ -1,4 +1,4 @@
-"""Edits that may take Lean past a lemma, a hint or a rule that it fails on."""
+"""Edits that may take Lean past a lemma, a hint, a rule or a tactic that it fails on."""
 
 import re
 from collections import Counter
@@ -14,6 +14,7 @@ from leansieve.syntax.proof import Proof
 _NEAREST = 4
 _COMPARED = 1000
 _LEAST_SIMILARITY = 0.6
+_NO_REWRITE = "Tactic `rewrite` failed"
 _NEED_A_LIST = ("rw", "rwa", "rewrite", "simp_rw")
 
 
@@ -22,6 +23,8 @@ def guesses(proof: Proof, place: int, error: str, library: Collection[str]) -> I
     word = next((own for own in proof.words if own.start <= place < own.end), None)
     if word is None:
         return
+    if word.text == "native_decide":
+        yield Change(word.start, word.end, "decide +kernel")
     if (name := unknown_name(error)) and (cited := _cited(word.text, name)):
         for other in similar_names(cited, library):
             yield Change(word.start, word.start + len(cited), other)
@@ -30,13 +33,16 @@ def guesses(proof: Proof, place: int, error: str, library: Collection[str]) -> I
 
 def is_past(found: Verdict, before: Verdict, edited_column: int) -> bool:
     """Whether Lean accepted a guess, even if it then failed on something else."""
+    if before.outcome != "error":
+        return found.outcome == before.outcome
     # An earlier line counts too: that is where goals that are left over are reported.
     if found.error_line != before.error_line:
         return found.error_line is not None
-    if (found.error or "").startswith("linarith failed"):
+    if (error := found.error or "").startswith("linarith failed"):
         return True
-    if name := unknown_name(before.error):
-        return (unknown_name(found.error) or name) != name
+    # A wrong name may fail further right too, on its arguments.
+    if (name := unknown_name(before.error)) and not error.startswith(_NO_REWRITE):
+        return (unknown_name(error) or name) != name
     return (found.error_column or 0) > edited_column
 
 
@@ -53,7 +59,7 @@ def similar_names(name: str, library: Collection[str]) -> list[str]:
     # Among those that share as many words, one of the same length is the likeliest.
     near = sorted(shared, key=lambda other: (-shared[other], abs(len(other) - len(name)), other))
     last = name.rpartition(".")[2]
-    namesakes = [other for other in near if other.rpartition(".")[2] == last][:_NEAREST]
+    namesakes = [other for other in near if last in (other, other.partition(".")[2])][:_NEAREST]
     alike = get_close_matches(name, near[:_COMPARED], _NEAREST, _LEAST_SIMILARITY)
     return list(dict.fromkeys([*namesakes, *alike]))[: _NEAREST + 1]
 
@@ -63,8 +69,9 @@ def _of_its_list(proof: Proof, word: Token, error: str) -> Iterator[Change]:
     for opening in reversed(range(at)):
         if words[opening].text == "[" and (closing := closing_index(words, opening)) > at:
             items, tactic = items_in(words, opening), words[opening - 1]
-            # `simp` also rewrites under binders, and in terms that others depend on.
-            if tactic.text in ("rw", "rewrite") and error.startswith("Tactic `rewrite` failed"):
+            # `simp` also rewrites under binders, but often loops on a rule that is turned round.
+            may_loop = any(own[0].text == "←" for own in items)
+            if tactic.text in ("rw", "rewrite") and error.startswith(_NO_REWRITE) and not may_loop:
                 yield Change(tactic.start, tactic.end, "simp only")
             kept = [proof.code[own[0].start : own[-1].end] for own in items if word not in own]
             if kept:

@@ -35,7 +35,7 @@ _ONE_GOAL_AGAIN = 0.15
 _FROM_THE_STATEMENT = 0.25
 _LAST_CHECK = 0.05
 """Checks may take this much from the last search, rather than lose a finished repair."""
-_MOST_CHANGES = 12
+_MOST_EDITS = 20
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Draft:
     attempt: int
     lean: str
     changes: tuple[str, ...] = ()
+    edits: int = 0
+    """One of them may change many lines, as renaming a lemma does."""
     verdict: Verdict | None = None
     setbacks: int = 0
     """The searches that have failed on the way here."""
@@ -50,7 +52,8 @@ class Draft:
     """Whether the last of them was on its present failure."""
 
     def changed(self, lean: str, *changes: str) -> "Draft":
-        return Draft(self.attempt, lean, (*self.changes, *changes), setbacks=self.setbacks)
+        made = (*self.changes, *changes)
+        return Draft(self.attempt, lean, made, self.edits + 1, setbacks=self.setbacks)
 
     def edited(self, changes: Sequence[Change]) -> "Draft":
         return self.changed(applied(self.lean, changes), *dict.fromkeys(
@@ -118,29 +121,31 @@ class Mender:
                 stuck.remove(draft := min(stuck, key=lambda draft: draft.setbacks))
                 for later in self._searched(draft, closer):
                     (stuck if later.was_searched else drafts).append(later)
-            elif (draft := drafts.popleft()).lean not in seen and len(
-                draft.changes
-            ) <= _MOST_CHANGES:
+            elif (draft := drafts.popleft()).lean not in seen and draft.edits <= _MOST_EDITS:
                 seen.add(draft.lean)
                 if (verdict := draft.verdict or self._verdict_on(draft)).valid:
                     return draft
-                if edited := self._edited(draft, verdict):
-                    drafts.extend(edited)
+                if migrated := self._migrated(draft, verdict):
+                    drafts.append(migrated)
+                    continue
+                drafts.extend([] if self._is_doubted else self._guessed(draft, verdict))
+                if shortened := self._without_failing_tail(draft, verdict):
+                    drafts.extend(shortened)
                 elif not self._is_doubted:
-                    drafts.extend(self._guessed(draft, verdict))
                     stuck.append(replace(draft, verdict=verdict))
         return None
 
     def _verdict_on(self, draft: Draft) -> Verdict:
         return self._bench.check(draft.lean, self._statement, self._for_a_check())
 
-    def _edited(self, draft: Draft, verdict: Verdict) -> list[Draft]:
+    def _migrated(self, draft: Draft, verdict: Verdict) -> Draft | None:
         if verdict.outcome != "error":
-            return []
+            return None
         edited = draft.edited(self._migrator.changes_for(draft.lean, verdict))
-        if edited.lean != draft.lean:
-            return [edited]
-        proof = Proof.of(draft.lean)
+        return edited if edited.lean != draft.lean else None
+
+    def _without_failing_tail(self, draft: Draft, verdict: Verdict) -> list[Draft]:
+        proof = Proof.of(draft.lean) if verdict.outcome == "error" else None
         if not (proof and (place := failing_place(proof, verdict))):
             return []
         return [draft.edited([change]) for change in around_failing_tail(proof, place)]
