@@ -45,10 +45,11 @@ def test_new_lines_in_a_calc_lie_further_right_than_its_next_step():
 WORDS = ["by", "calc", "have", ":=", "\n ", "\n   ", *"h:_,()⟨⟩[]·"]
 
 
-@given(st.lists(st.sampled_from(WORDS), max_size=14), st.data())
+@given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=14), st.data())
 def test_any_hole_lies_in_the_proof_and_can_be_opened(words, data):
-    words.insert(data.draw(st.integers(0, len(words))), "§h")
+    at = data.draw(st.integers(0, len(words) - 1))
+    words[at] = f"§{words[at]}"
     for error in (MISMATCH, "unsolved goals", "failed"):
-        for hole in holes("exact " + " ".join(words), error):
+        for hole in holes(f"exact {' '.join(words)} h", error):
             assert len(CLAIM) <= hole.start <= hole.end <= hole.block_end <= len(hole.proof.source)
             assert hole.opened().startswith(CLAIM) and "sorry" in hole.opened()

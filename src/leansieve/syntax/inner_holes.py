@@ -34,8 +34,9 @@ def argument(proof: Proof, step: Step, place: int) -> Hole | None:
     if words[at - 1].text == "(":
         return _hole(proof, step, words[at : closing_index(words, at - 1)])
     rest = words[at : at + length_before(texts_of(words[at:]), ",")]
-    is_item = words[at - 1].text in ("⟨", ",")
-    return _hole(proof, step, rest if is_item else arguments(rest)[0], is_bare=not is_item)
+    if not rest or words[at - 1].text in ("⟨", ","):
+        return _hole(proof, step, rest)
+    return _hole(proof, step, arguments(rest)[0], is_bare=True)
 
 
 def term_proof(proof: Proof, step: Step, place: int) -> Hole | None:
