@@ -55,7 +55,8 @@ def warm_up_examples() -> list[str]:
         "a = 0 ∨ a * b = c * 2 ∧ ∑ i ∈ Finset.range 3, f i = n",
     ]
     remainders = ["3 ∣ a ^ 2 + b ∧ (a * b) % 4 = 1 ∧ a / 2 ≤ 2 ^ n"]
-    numerals = [" + ".join(f"{n} * a ^ {n % 9}" for n in _NUMERALS) + " ≥ 1 / 3"]
+    # Lean would go over the whole sum again for each exponent whose type it had to guess.
+    numerals = [" + ".join(f"{n} * a ^ ({n % 9} : Nat)" for n in _NUMERALS) + " ≥ 1 / 3"]
     hinted = [f"nlinarith [{hints}]" for hints in _HINTS]
     return [
         *_tried(_ORDERED, _ORDER, polynomial, [*_TIDYING, *_ARITHMETIC]),
