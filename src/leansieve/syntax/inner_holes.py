@@ -73,10 +73,10 @@ def _hole(proof: Proof, step: Step, words: Words, is_bare: bool = False) -> Hole
     later = [word for word in words_in(proof, step) if word.start > words[-1].start]
     # A tactic would take a comma after it for its own, and so too a `_` that is further right.
     opener, tail = ("(by", ")") if is_bare or texts_of(later[:1]) == [","] else ("by", "")
-    is_next_step = texts_of(later[:1]) == ["_"]
+    is_next_step = not is_bare and texts_of(later[:1]) == ["_"]
     line = proof.code[proof.code.rfind("\n", 0, words[0].start) + 1 :]
     margins = [step.column, len(list(takewhile(str.isspace, line)))]
-    margins += [column_of(proof.source, later[0].start)] if is_next_step and not is_bare else []
+    margins += [column_of(proof.source, later[0].start)] if is_next_step else []
     end, lead = words[-1].end, f"{opener}\n{' ' * (max(margins) + 2)}"
-    rest = "" if is_next_step and not is_bare else proof.source[end : step.end]
+    rest = "" if is_next_step else proof.source[end : step.end]
     return Hole(proof, words[0].start, end, end, lead, tail, rest)

@@ -178,9 +178,9 @@ class Mender:
                 break
             found = closer.steps_for(hole, seconds, self._allowed(_ONE_CHECK) - seconds)
             # After `<;>`, a hole has several goals, and we see only the first.
-            if found and hole.filled(*found) != draft.lean:
+            if found and (filled := hole.filled(*found)) != draft.lean:
                 change = _described(hole.line, hole.old, hole.new(found[0]))
-                yield draft.changed(hole.filled(*found), change)
+                yield draft.changed(filled, change)
                 return
             is_hopeless &= closer.is_false
             if draft.was_searched and closer.has_searched:
