@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leansieve.lean.verdict import Verdict
-from leansieve.search.repair.faults import holes_for
+from leansieve.search.repair.faults import Failure, holes_for
 from leansieve.syntax.proof import Proof
 
 CLAIM = "theorem t : p := by\n  "
@@ -14,7 +14,7 @@ def holes(steps, error="failed"):
     """`§` marks where Lean reports the error."""
     source = CLAIM + steps.replace("§", "")
     verdict = Verdict("error", error)
-    return list(holes_for(Proof.of(source), verdict, len(CLAIM) + steps.index("§")))
+    return list(holes_for(Failure(Proof.of(source), len(CLAIM) + steps.index("§"), verdict)))
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ _BLOCK_OPENERS = frozenset(
     {"by", "=>", "·", ".", "try", "repeat", "repeat'", "all_goals", "any_goals", "focus"}
 )
 _INTRODUCING = re.compile(
-    r"\b(?:intro|intros|rintro|funext|ext|with) +(.*)|\b(?:obtain|have|by_cases) +(.*?):"
+    r"\b(?:intro|intros|rintro|funext|ext|with) +(.*)|\b(?:obtain|have|let|set|by_cases) +(.*?):"
     r"|\| *\S+ +(.*?)=>|\bfun +(.*?)(?:=>|↦)"
 )
 

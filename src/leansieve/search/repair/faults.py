@@ -1,6 +1,7 @@
 """From Lean's verdict on an attempt to the places where it could be mended."""
 
 from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 from leansieve.lean.verdict import Verdict
 from leansieve.syntax.holes import Hole, links_of, steps_around
@@ -16,7 +17,19 @@ _SPLITTING = frozenset({
 })  # fmt: skip
 
 
-def failing_place(proof: Proof, verdict: Verdict) -> int | None:
+class Failure(NamedTuple):
+    proof: Proof
+    place: int
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, lean: str, verdict: Verdict) -> Self | None:
+        proof = Proof.of(lean)
+        place = proof and _failing_place(proof, verdict)
+        return cls(proof, place, verdict) if proof and place else None
+
+
+def _failing_place(proof: Proof, verdict: Verdict) -> int | None:
     """An offset in the proof. Lean blames a proof that breaks off on the end of the file."""
     if refused := _REFUSED_WORDS.get(verdict.outcome):
         return next((word.start for word in proof.words if word.text in refused), None)
@@ -26,12 +39,13 @@ def failing_place(proof: Proof, verdict: Verdict) -> int | None:
     return min(place, proof.theorem.end) if place >= proof.theorem.proof[1].start else None
 
 
-def around_failing_tail(proof: Proof, place: int) -> Iterator[Change]:
+def around_failing_tail(failure: Failure) -> Iterator[Change]:
     """For `first <;> second <;> third` that fails in `second`: to only try the rest, or to stop before it.
 
     After a split into many cases, the rest often closes all but a few.
     """
-    for step in steps_around(proof, place)[:1]:
+    proof, place, verdict = failure
+    for step in steps_around(proof, place)[:1] if verdict.outcome == "error" else ():
         # In a step with cases, a `<;>` of one case has no hold on the next.
         if any(step.start < own.start <= place for own in proof.steps):
             return
@@ -49,8 +63,9 @@ def around_failing_tail(proof: Proof, place: int) -> Iterator[Change]:
         yield Change(kept[-1][-1].end, step.end, "")
 
 
-def holes_for(proof: Proof, verdict: Verdict, place: int) -> Iterator[Hole]:
+def holes_for(failure: Failure) -> Iterator[Hole]:
     """The smallest first: parts of the failing step, that step, the start of its block, and so on."""
+    proof, place, verdict = failure
     around, error = steps_around(proof, place), verdict.error or ""
     block = inline_block(proof, around[0], place) if around else None
     if error.startswith("unsolved goals") and not block and (inner := _opened_at(proof, place)):

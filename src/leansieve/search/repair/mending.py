@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 
 from leansieve.gen.migration import Migrator
@@ -13,12 +14,7 @@ from leansieve.lean.verdict import Verdict
 from leansieve.search.borrowed import hint_lists
 from leansieve.search.numbers import seems_false
 from leansieve.search.prover import Workbench, search_all
-from leansieve.search.repair.faults import (
-    around_failing_tail,
-    enclosing_have,
-    failing_place,
-    holes_for,
-)
+from leansieve.search.repair.faults import Failure, around_failing_tail, enclosing_have, holes_for
 from leansieve.search.repair.goals import GoalCloser
 from leansieve.search.repair.guesses import guesses, is_past
 from leansieve.search.searcher import Searcher
@@ -50,6 +46,10 @@ class Draft:
     """The searches that have failed on the way here."""
     was_searched: bool = False
     """Whether the last of them was on its present failure."""
+
+    @cached_property
+    def failure(self) -> Failure | None:
+        return self.verdict and Failure.of(self.lean, self.verdict)
 
     def changed(self, lean: str, *changes: str) -> "Draft":
         made = (*self.changes, *changes)
@@ -127,12 +127,12 @@ class Mender:
                     return draft
                 if migrated := self._migrated(draft, verdict):
                     drafts.append(migrated)
-                    continue
-                drafts.extend([] if self._is_doubted else self._guessed(draft, verdict))
-                if shortened := self._without_failing_tail(draft, verdict):
-                    drafts.extend(shortened)
-                elif not self._is_doubted:
-                    stuck.append(replace(draft, verdict=verdict))
+                elif failure := (draft := replace(draft, verdict=verdict)).failure:
+                    drafts.extend([] if self._is_doubted else self._guessed(draft, failure))
+                    if changes := list(around_failing_tail(failure)):
+                        drafts.extend(draft.edited([change]) for change in changes)
+                    elif not self._is_doubted:
+                        stuck.append(draft)
         return None
 
     def _verdict_on(self, draft: Draft) -> Verdict:
@@ -144,19 +144,12 @@ class Mender:
         edited = draft.edited(self._migrator.changes_for(draft.lean, verdict))
         return edited if edited.lean != draft.lean else None
 
-    def _without_failing_tail(self, draft: Draft, verdict: Verdict) -> list[Draft]:
-        proof = Proof.of(draft.lean) if verdict.outcome == "error" else None
-        if not (proof and (place := failing_place(proof, verdict))):
-            return []
-        return [draft.edited([change]) for change in around_failing_tail(proof, place)]
-
-    def _guessed(self, draft: Draft, verdict: Verdict) -> Iterator[Draft]:
+    def _guessed(self, draft: Draft, failure: Failure) -> Iterator[Draft]:
         """The first guess that takes Lean past the failure."""
-        name, proof = unknown_name(verdict.error), Proof.of(draft.lean)
-        if not (proof and (place := failing_place(proof, verdict))):
-            return
+        proof, place, verdict = failure
+        name = unknown_name(verdict.error) or ""
         # A fact that was dropped has no namesake in the library.
-        library = () if (name or "").partition(".")[0] in self._locals else self._library
+        library = () if name.partition(".")[0] in self._locals else self._library
         for change in guesses(proof, place, verdict.error or "", library):
             if self._allowed(1) <= 0:
                 return
@@ -167,11 +160,11 @@ class Mender:
 
     def _searched(self, draft: Draft, closer: GoalCloser) -> Iterator[Draft]:
         """Most goals give way at once or never, so a longer search waits for its turn."""
-        proof, verdict = Proof.of(draft.lean), draft.verdict
-        if not (proof and verdict and (place := failing_place(proof, verdict))):
+        if draft.failure is None:
             return
+        proof, place, _ = draft.failure
         have, is_hopeless = enclosing_have(proof, place), True
-        for hole in holes_for(proof, verdict, place):
+        for hole in holes_for(draft.failure):
             seconds = self._allowed(_ONE_GOAL_AGAIN if draft.was_searched else _ONE_GOAL)
             # Once the `have` itself is the hole, the proof may do without it.
             if seconds <= 0 or (have and hole.start <= have.start):
