@@ -1,4 +1,4 @@
-"""Settings of the whole process that make torch faster on a CPU."""
+"""Settings of the whole process that make torch and numpy faster on a CPU."""
 
 import ctypes
 import os
@@ -6,10 +6,12 @@ import sys
 
 
 def share_cores() -> None:
-    """Keeps torch's threads from spinning, which beside another busy process starves them all.
+    """Keeps idle threads from spinning, which beside another busy process starves them all.
 
-    It works only before torch is imported, when OpenMP reads these. The user's own settings win.
+    It works only before torch and numpy are imported, which read these. The user's own settings win.
     """
+    # In cycles, as a power of two. The default spins right through the sieve's many small fits.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     if not {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME"} & os.environ.keys():
         # GNU's runtime spins for some microseconds, which bridges the gap between two operations.
         os.environ.update(GOMP_SPINCOUNT="3000", KMP_BLOCKTIME="0")
