@@ -53,6 +53,12 @@ def test_only_a_false_claim_is_refuted(signature):
     assert trial.tested > 0.5 or signature in UNTOLD
 
 
+def test_equations_that_rounding_makes_singular_leave_a_claim_untried(monkeypatch):
+    solve = np.linalg.solve
+    monkeypatch.setattr(np.linalg, "solve", lambda squares, gaps: solve(0 * squares, gaps))
+    assert not tried("(x y : ℝ) (h : x / y = 7.31) : x < y").tested
+
+
 def test_a_sharp_inequality_has_no_slack():
     assert tried(TRUE[0]).slack == 0 < tried(TRUE[0] + " + 1").slack
 

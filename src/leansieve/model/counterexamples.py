@@ -109,7 +109,10 @@ class Examples:
             slopes = ((gaps[:, 1:] - gaps[:, :1]) / 1e-7).transpose(2, 0, 1)
             squares = slopes @ slopes.transpose(0, 2, 1)
             squares += np.eye(len(usable)) * (1e-10 * squares + 1e-20)
-            pulls = np.linalg.solve(squares, gaps[:, 0].T[:, :, None])
+            try:
+                pulls = np.linalg.solve(squares, gaps[:, 0].T[:, :, None])
+            except np.linalg.LinAlgError:  # Near a pole, rounding can swallow the damping.
+                break
             place = place - (slopes * pulls).sum(1).T.clip(-3, 3) * scale
         self.points |= {name: Variable(REAL, v) for name, v in zip(names, place, strict=True)}
 
