@@ -16,25 +16,26 @@ from pathlib import Path
 import numpy as np
 
 from leansieve import read_records
-from leansieve.evaluation.lean_time import in_order, lean_time, quickest_proofs, shortest_first
+from leansieve.evaluation.lean_time import (
+    in_order,
+    lean_time,
+    quickest_proofs,
+    shortest_first,
+    time_to_95,
+    times_on_draws,
+)
 from leansieve.evaluation.plots import lean_time_plot
 from leansieve.records import rows_in
-from leansieve.records.schema import theorem_of
 from leansieve.sieve.candidates import Candidates
-from leansieve.sieve.replay import Paid, can_replay, confirmation_times, recorded, replay
+from leansieve.sieve.replay import Paid, can_replay, recorded, replay
 from leansieve.sieve.scheduler import Plan, Scheduler
 from leansieve.system import digest
 
 SHUFFLES = 20
-DRAWN = 0.8
 
 
 def sieve(candidates, results, **plan):
     return replay(Scheduler(candidates, Plan(**plan)), results)
-
-
-def to_95(checks, provable):
-    return confirmation_times(checks, math.ceil(0.95 * provable))[-1]
 
 
 def on_one_run(rows, rng):
@@ -46,11 +47,11 @@ def on_one_run(rows, rng):
     first_success = in_order(plain, results, range(len(rows)))
     yield "seconds to check everything", sum(result.seconds for result in results)
     yield "seconds, stopping at each first success", sum(check.seconds for check in first_success)
-    yield "seconds to 95%, perfect knowledge", to_95(best, len(best))
-    yield "seconds to 95%, shortest first", to_95(shortest_first(plain, results), len(best))
+    yield "seconds to 95%, perfect knowledge", time_to_95(best, len(best))
+    yield "seconds to 95%, shortest first", time_to_95(shortest_first(plain, results), len(best))
     for name, candidates in models.items():
         started = time.process_time()
-        seconds = to_95(sieve(candidates, results), len(best))
+        seconds = time_to_95(sieve(candidates, results), len(best))
         yield f"{name}: seconds to 95%", seconds
         yield f"{name}: its own seconds until then", time.process_time() - started
         if name in ("no model", "the model"):
@@ -60,21 +61,6 @@ def on_one_run(rows, rng):
             yield f"{name}: --recall 0.95, seconds", sum(check.seconds for check in checks)
             yield f"{name}: --recall 0.95, share confirmed", recall
             yield f"{name}: --recall 0.95, share of runs at 90%", recall >= 0.9
-
-
-def on_some_theorems(rows, rng):
-    """The time to 95% hangs on a few theorems. A shuffle hardly shows that, and a draw does."""
-    names = sorted({theorem_of(row) for row in rows})
-    drawn = set(rng.choice(names, round(DRAWN * len(names)), replace=False))
-    rows = [row for row in rows if theorem_of(row) in drawn]
-    results, scored = [recorded(row) for row in rows], Candidates.of(rows)
-    provable = len(quickest_proofs(scored, results))
-    without, helped = (
-        to_95(sieve(own, results), provable) for own in (scored.scored(None), scored)
-    )
-    yield "no model: seconds to 95%", without
-    yield "the model: seconds to 95%", helped
-    yield "the model, as a share of that with none", helped / without
 
 
 def of_checkers(rows, folder):
@@ -96,15 +82,15 @@ def of_checkers(rows, folder):
         Paid(n, result.outcome if n in firsts else "", result.seconds, math.inf)
         for n, result in enumerate(theirs)
     )
-    yield "The REPL, checking everything", to_95(everything, provable)
+    yield "The REPL, checking everything", time_to_95(everything, provable)
     yield (
         "The REPL, stopping at first successes",
-        to_95(in_order(scored, theirs, numbers), provable),
+        time_to_95(in_order(scored, theirs, numbers), provable),
     )
-    yield "Our checker, stopping there too", to_95(in_order(scored, ours, numbers), provable)
-    yield "Our sieve", to_95(sieve(scored.scored(None), ours), provable)
+    yield "Our checker, stopping there too", time_to_95(in_order(scored, ours, numbers), provable)
+    yield "Our sieve", time_to_95(sieve(scored.scored(None), ours), provable)
     if not np.isnan(scored.scores).all():
-        yield "Our sieve, with the model", to_95(sieve(scored, ours), provable)
+        yield "Our sieve, with the model", time_to_95(sieve(scored, ours), provable)
 
 
 def over_shuffles(path, measure):
@@ -114,7 +100,20 @@ def over_shuffles(path, measure):
         for name, value in measure(rows, np.random.default_rng(seed)):
             found[name].append(value)
     for name, values in found.items():
-        print(f"{name}: {np.mean(values):.2f} ({min(values):.2f} to {max(values):.2f})")
+        show(name, values)
+
+
+def over_draws(path):
+    rows = [row for row in read_records(path, ()) if can_replay(row)]
+    draws = times_on_draws(Candidates.of(rows), [recorded(row) for row in rows], SHUFFLES)
+    without, helped = np.array(list(draws)).T
+    show("no model: seconds to 95%", without)
+    show("the model: seconds to 95%", helped)
+    show("the model, as a share of that with none", helped / without)
+
+
+def show(name, values):
+    print(f"{name}: {np.mean(values):.2f} ({min(values):.2f} to {max(values):.2f})")
 
 
 if __name__ == "__main__":
@@ -122,7 +121,7 @@ if __name__ == "__main__":
         case ["replay", path]:
             over_shuffles(path, on_one_run)
         case ["resample", path]:
-            over_shuffles(path, on_some_theorems)
+            over_draws(path)
         case ["checkers", path, folder]:
             over_shuffles(path, lambda rows, _: of_checkers(rows, folder))
         case ["plot", path, picture]:

@@ -53,6 +53,20 @@ def test_the_answer_follows_the_paired_intervals(signal, worth):
     assert answer(figures, timed)["worth_using"] is False
 
 
+@pytest.mark.parametrize("draws", [[0.6, 0.2], [0.6, -0.1], []])
+def test_a_saving_is_claimed_only_if_it_holds_on_every_draw(draws):
+    labels, noise = np.arange(300) % 7 < 3, np.random.default_rng(0).normal(size=300)
+    scorers = dict.fromkeys(("shorter", "tfidf"), Scores(noise, noise, 0.5))
+    scorers["model"] = Scores(noise + 3 * labels, noise, 0.5)
+    figures = compare(labels, [str(number % 30) for number in range(300)], scorers, 50)
+    shares = {"sieve alone": 0.2, "sieve with model": 0.1}
+    orders = {name: {"time_to_confirm": {"95": share}} for name, share in shares.items()}
+    timed = {"orders": orders, "everything_seconds": 100, "provable": 20, "rows": 300}
+    found = answer(figures, timed | {"savings_on_draws": draws})
+    assert ("saves Lean time" in found["verdict"]) == (-0.1 not in draws)
+    assert ("gone in 1 of 2" in found["reasons"][0]) == (-0.1 in draws)
+
+
 def test_calibration_recovers_probabilities_and_keeps_the_order():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=5000) * 4

@@ -161,6 +161,20 @@ def attempts(*proofs, claim="a", **more):
     ]
 
 
+def test_a_draw_of_theorems_is_sieved_as_a_file_of_them_would_be():
+    proofs = ("ring", 2), ("ring\n  rfl", 2), ("ring -- Again.", 2), ("simp_all\n  omega", None)
+    rows = [row for claim in ("a", "bb", "c") for row in attempts(*proofs, claim=claim)]
+    rows = rows[::2] + rows[1::2]
+    kept = [row for row in rows if not row["id"].startswith("bb")]
+    drawn, results = (
+        Candidates.of(rows).of_theorems(np.array([True, False, True])),
+        list(map(recorded, kept)),
+    )
+    checks = list(replay(drawn, results))
+    assert checks == list(replay(Candidates.of(kept), results))
+    assert [check.outcome for check in checks].count("valid") == 2
+
+
 def test_more_proofs_of_a_theorem_are_distinct_ones(tmp_path):
     proofs = ("simp", "simp -- Again.", "omega", "norm_num", "nlinarith")
     _, checks = played(tmp_path, attempts(*((proof, None) for proof in proofs)), proofs=3)

@@ -75,7 +75,16 @@ def _saving(lean_time: Figures | None) -> tuple[bool | None, str]:
     if helped >= alone:
         return False, f"{text}, so it saves nothing."
     each = 1000 * (alone - helped) / lean_time["rows"]
-    return alone - helped > _WORTHWHILE * alone, (
-        f"{text}. That saves {alone - helped:.1f} s ({1 - helped / alone:.0%}), which pays for "
+    text += (
+        f". That saves {alone - helped:.1f} s ({1 - helped / alone:.0%}), which pays for "
         f"scoring every attempt if one takes under {each:.3g} ms."
     )
+    if alone - helped <= _WORTHWHILE * alone:
+        return False, text
+    draws = lean_time["savings_on_draws"]
+    if lost := sum(saving <= 0 for saving in draws):
+        return None, (
+            f"{text} The saving is inside the noise: it is gone in {lost} of {len(draws)} "
+            "random draws of four fifths of the theorems."
+        )
+    return True, text

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from leansieve.sieve.scheduler import Plan, Scheduler
 from leansieve.system.on_disk import DiskList
 
 _CURVE_POINTS = 200
+_DRAWS = 10
+_DRAWN = 0.8
+_MANY_THEOREMS = 1000
+"""With this many provable ones, no few of them decide a saving, and draws would take long."""
 
 
 def lean_time(rows: DiskList[Row], scorers: Mapping[str, Floats]) -> dict[str, Any] | None:
@@ -35,15 +40,42 @@ def lean_time(rows: DiskList[Row], scorers: Mapping[str, Floats]) -> dict[str, A
         "at random": in_order(candidates, results, np.argsort(candidates.tie_breaks).tolist()),
         "perfect knowledge": iter(best),
     }
+    is_noisy = "model" in scored and len(best) < _MANY_THEOREMS
+    draws = times_on_draws(scored["model"], results, _DRAWS) if is_noisy else ()
     return {
         "rows": len(results),
         "provable": len(best),
         "everything_seconds": everything,
+        "savings_on_draws": [1 - helped / alone for alone, helped in draws if alone],
         "orders": {
             name: _curve(np.array(confirmation_times(checks, len(best))) / everything)
             for name, checks in orders.items()
         },
     }
+
+
+def time_to_95(checks: Iterable[Paid], provable: int) -> float:
+    return confirmation_times(checks, math.ceil(0.95 * provable))[-1]
+
+
+def times_on_draws(
+    scored: Candidates, results: Sequence[Recorded], count: int
+) -> Iterator[tuple[float, float]]:
+    """The sieve's time to 95% without the scores and with them, on random draws of the theorems.
+
+    That time hangs on a few theorems. A shuffle hardly shows this, and a draw does.
+    """
+    rng, theorems = np.random.default_rng(0), scored.theorem_count
+    for _ in range(count):
+        is_drawn = rng.permutation(theorems) < _DRAWN * theorems
+        drawn = scored.of_theorems(is_drawn)
+        own = list(compress(results, is_drawn[scored.theorems]))
+        if provable := len(quickest_proofs(drawn, own)):
+            alone, helped = (
+                time_to_95(replay(Scheduler(candidates, Plan()), own), provable)
+                for candidates in (drawn.scored(None), drawn)
+            )
+            yield alone, helped
 
 
 def _curve(shares: Floats) -> dict[str, Any]:

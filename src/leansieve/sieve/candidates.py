@@ -100,6 +100,24 @@ class Candidates:
             self, scores=np.full(len(self.lengths), np.nan) if scores is None else scores
         )
 
+    def of_theorems(self, is_kept: NDArray[np.bool_]) -> Self:
+        """`is_kept` has an entry for each theorem."""
+        kept, counts = is_kept[self.theorems], np.diff(self.opening_starts)
+        return replace(
+            self,
+            theorems=(np.cumsum(is_kept) - 1)[self.theorems[kept]],
+            originals=(np.cumsum(kept) - 1)[self.originals[kept]],
+            openings=self.openings[np.repeat(kept, counts)],
+            opening_starts=np.cumsum([0, *counts[kept]]),
+            lengths=self.lengths[kept],
+            sizes=self.sizes[kept],
+            words=self.words[kept],
+            hopeless=self.hopeless[kept],
+            doubted=self.doubted[kept],
+            tie_breaks=self.tie_breaks[kept],
+            scores=self.scores[kept],
+        )
+
     def begins_with(self, attempt: int, opening: int) -> bool:
         start, stop = self.opening_starts[attempt : attempt + 2]
         return opening in self.openings[start:stop]

@@ -49,7 +49,7 @@ class Draft:
 
     @cached_property
     def failure(self) -> Failure | None:
-        return self.verdict and Failure.of(self.lean, self.verdict)
+        return Failure.of(self.lean, self.verdict) if self.verdict else None
 
     def changed(self, lean: str, *changes: str) -> "Draft":
         made = (*self.changes, *changes)
