@@ -166,10 +166,8 @@ def test_a_draw_of_theorems_is_sieved_as_a_file_of_them_would_be():
     rows = [row for claim in ("a", "bb", "c") for row in attempts(*proofs, claim=claim)]
     rows = rows[::2] + rows[1::2]
     kept = [row for row in rows if not row["id"].startswith("bb")]
-    drawn, results = (
-        Candidates.of(rows).of_theorems(np.array([True, False, True])),
-        list(map(recorded, kept)),
-    )
+    drawn = Candidates.of(rows).of_theorems(np.array([True, False, True]))
+    results = list(map(recorded, kept))
     checks = list(replay(drawn, results))
     assert checks == list(replay(Candidates.of(kept), results))
     assert [check.outcome for check in checks].count("valid") == 2
