@@ -1,5 +1,8 @@
 import hashlib
+import pickle
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,8 +12,10 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from leansieve.model.clues import CLUES
 from leansieve.model.config import ModelError
-from leansieve.model.lexicon import FEATURES, Lexicon, LineNetwork, features_of
+from leansieve.model.evidence import FEATURES, features_of
+from leansieve.model.lexicon import Lexicon, LineNetwork
 from leansieve.model.line_features import FAMILIES, line_features
 from leansieve.model.simulation.lemmas import Lemmas
 from leansieve.recipes import load_recipe
@@ -59,6 +64,10 @@ def lexicon():
     return fit_lexicon(rows(), load_recipe(None))
 
 
+def judged(lexicon, text):
+    return lexicon(lexicon.examine(text))
+
+
 def test_steps_know_their_zone_goal_and_scope():
     steps = {step.line: step for step in line_roles(PROOF)}
     zones = [steps[line].zone for line in (3, 7, 8, 10)]
@@ -92,8 +101,18 @@ def test_any_text_has_finite_features_for_each_line(lexicon, pieces):
     described = line_features(text)
     assert (np.diff(described.lines) > 0).all() and (described.lines <= text.count("\n") + 1).all()
     assert (described.slots < len(described.lines) * len(FAMILIES)).all()
-    features = features_of(described, lexicon.table.of(described.phrases))
-    assert features.shape == (len(described.lines), FEATURES) and np.isfinite(features).all()
+    features = lexicon.examine(text).features
+    assert (
+        features.shape == (len(described.lines), FEATURES + CLUES) and np.isfinite(features).all()
+    )
+
+
+def test_evidence_is_gathered_without_torch(lexicon):
+    script = (
+        "import pickle, sys; pickle.load(sys.stdin.buffer)('rfl'); sys.exit('torch' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(lexicon.examine))
+    assert done.returncode == 0
 
 
 def test_a_row_is_described_as_if_its_group_were_new():
@@ -112,10 +131,8 @@ def test_lines_past_the_limit_teach_no_failure():
 
 
 def test_it_doubts_a_name_that_it_never_saw_pass(lexicon):
-    known, *_ = lexicon(line_features(attempt(LEMMAS[:4])))
-    unknown, by_line, *_ = lexicon(
-        line_features(attempt([*LEMMAS[:2], "Nat.never_seen", LEMMAS[3]]))
-    )
+    known, _ = judged(lexicon, attempt(LEMMAS[:4]))
+    unknown, by_line = judged(lexicon, attempt([*LEMMAS[:2], "Nat.never_seen", LEMMAS[3]]))
     assert known > 0 > unknown and by_line.argmax() == 3
 
 
@@ -123,13 +140,13 @@ def test_it_doubts_a_name_that_it_never_saw_pass(lexicon):
 def test_it_learns_from_verdicts_without_lines():
     lexicon = fit_lexicon(rows(with_lines=False), load_recipe(None))
     known, unknown = (attempt([*LEMMAS[:3], last]) for last in (LEMMAS[3], "Nat.never_seen"))
-    assert lexicon(line_features(known))[0] > 0 > lexicon(line_features(unknown))[0]
+    assert judged(lexicon, known).log_odds > 0 > judged(lexicon, unknown).log_odds
 
 
 def test_it_is_saved_whole_and_a_newer_format_is_refused(lexicon, tmp_path):
-    path, described = tmp_path / "lexicon.safetensors", line_features(PROOF)
+    path = tmp_path / "lexicon.safetensors"
     lexicon.save(path)
-    assert Lexicon.load(path)(described)[0] == lexicon(described)[0]
+    assert judged(Lexicon.load(path), PROOF).log_odds == judged(lexicon, PROOF).log_odds
     saved = load_file(path)
     save_file(saved | {"format": saved["format"] + 100}, tmp_path / "newer")
     with pytest.raises(ModelError, match="newer leansieve"):
@@ -143,14 +160,14 @@ def test_one_of_the_first_format_has_no_clues_and_scores_by_its_head(lexicon, tm
     assert load_file(path)["format"] == 1 and "names" not in load_file(path)
     features = torch.from_numpy(features_of(described, lexicon.table.of(described.phrases)))
     expected = network(features, torch.tensor([len(features)]))[0].item()
-    assert Lexicon.load(path)(described)[0] == pytest.approx(expected)
+    assert judged(Lexicon.load(path), PROOF).log_odds == pytest.approx(expected)
 
 
 def test_the_librarys_names_vouch_for_a_lemma_that_training_never_saw():
     accepted = [{"id": n, "lean": attempt(["Nat.well_tried"])} for n in range(3)]
     fitted = fit_lexicon(rows(), load_recipe(None), accepted, [*LEMMAS, "Nat.rare"])
     rare, invented = (
-        fitted(line_features(attempt([*LEMMAS[:3], last])))[0] for last in ("Nat.rare", "Nat.fake")
+        judged(fitted, attempt([*LEMMAS[:3], last]))[0] for last in ("Nat.rare", "Nat.fake")
     )
     assert rare > invented and fitted.library.meanings("rw", []) == 1
     assert fitted.table.of(line_features(attempt(["Nat.well_tried"])).phrases)[:, 0].min() == 3
@@ -166,5 +183,6 @@ def test_a_lexicon_learns_to_trust_the_simulation_and_keeps_its_lemmas(tmp_path)
     taught = [row(n, 1 + n // 2, 1 + (n + 1) // 2) for n in range(40)]
     fit_lexicon(taught, load_recipe(None), lemmas=lemmas).save(tmp_path / "lexicon")
     loaded = Lexicon.load(tmp_path / "lexicon")
-    right, wrong = (loaded(line_features(row(0, 50, hint)["lean"])) for hint in (50, 49))
-    assert right.log_odds > 0 > wrong.log_odds and (right.length, wrong.length) == (0, 1)
+    right, wrong = (loaded.examine(row(0, 50, hint)["lean"]) for hint in (50, 49))
+    assert loaded(right).log_odds > 0 > loaded(wrong).log_odds
+    assert (right.length, wrong.length) == (0, 1)

@@ -29,7 +29,6 @@ import leansieve
 from leansieve.lean.project import prepare_project
 from leansieve.lean.toolchain import find_lake, is_from_conda
 from leansieve.model.lexicon import LEXICON_FILE, Lexicon
-from leansieve.model.scorer import Scorer
 from leansieve.recipes import load_recipe
 from leansieve.syntax.fences import last_fence
 from leansieve.system.hub import model_folder
@@ -134,8 +133,8 @@ def by_plain_transformers(shipped):
         logits = model(**tokenizer(GOOD + config["encoding"]["suffix"], return_tensors="pt")).logits
         logits = logits[0, -1, tokenizer(" no yes")["input_ids"]] if is_lm else logits[0]
         chance += logits.softmax(0)[member["valid_index"]] * member["weight"]
-    described = Scorer.load(shipped).encoder.encode(GOOD).described
-    lexicon_odds = Lexicon.load(shipped / LEXICON_FILE)(described).log_odds
+    lexicon = Lexicon.load(shipped / LEXICON_FILE)
+    lexicon_odds = lexicon(lexicon.examine(GOOD)).log_odds
     share, fitted = config["lexicon_share"], config["calibration"]
     log_odds = (1 - share) * chance.logit() + share * lexicon_odds
     return torch.sigmoid(fitted["slope"] * log_odds + fitted["intercept"]).item()

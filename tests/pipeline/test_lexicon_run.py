@@ -5,12 +5,11 @@ import sys
 
 import httpx
 import pytest
-from support import GOOD, TINY_RECIPE, read_json, read_rows, serving, write_text
+from support import GOOD, TINY_RECIPE, read_json, read_rows, serving, write_rows, write_text
 
 import leansieve
 from leansieve import LeansieveError
 from leansieve.model.lexicon import Lexicon
-from leansieve.model.line_features import line_features
 
 
 def recipe(work, share, more=""):
@@ -28,7 +27,8 @@ def test_the_members_are_kept_and_blended_with_the_lexicon(work, shipped, scorer
     before, after = (read_json(own / "inference_config.json") for own in (shipped, work / "ship"))
     assert "lexicon_share" not in before and after["lexicon_share"] == 0.5
     assert after["checksums"].items() > before["checksums"].items()
-    own, *_ = Lexicon.load(work / "ship" / "lexicon.safetensors")(line_features(GOOD))
+    lexicon = Lexicon.load(work / "ship" / "lexicon.safetensors")
+    own = lexicon(lexicon.examine(GOOD)).log_odds
     (alone,) = scorer.score([GOOD])
     (blended,) = leansieve.load_scorer(work / "ship", "fp32").score([GOOD])
     assert blended.log_odds == pytest.approx((own + alone.log_odds) / 2, abs=1e-4) != own
@@ -44,6 +44,18 @@ def test_the_shipped_server_scores_as_the_library_does(work):
     for reply, own in zip(replies, expected, strict=True):
         assert reply["p_valid"] == pytest.approx(own.p_valid, abs=1e-3)
         assert reply["error_line"] == own.error_line
+
+
+def test_a_file_scored_with_other_processes_gets_the_librarys_scores(work, tmp_path, monkeypatch):
+    monkeypatch.setattr("leansieve.system.parallel.usable_cores", lambda: 2)
+    monkeypatch.setattr("leansieve.scoring.rows._EXAMINED_TOGETHER", 2)
+    rows = [*read_rows(work / "data" / "splits" / "train.jsonl")[:40], {"lean": "-- No code."}]
+    source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
+    leansieve.score(source, work / "ship", out, precision="fp32")
+    expected = leansieve.load_scorer(work / "ship", "fp32").score([row["lean"] for row in rows])
+    found = [(row["p_valid"], row["predicted_error_line"]) for row in read_rows(out)]
+    assert found == [(pytest.approx(own.p_valid), own.error_line) for own in expected]
+    assert len(set(found)) > 10
 
 
 def test_a_damaged_lexicon_is_refused(work, tmp_path):

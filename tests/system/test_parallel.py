@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 
 import pytest
@@ -13,6 +14,12 @@ def test_many_items_go_to_other_processes_and_come_back_in_order(monkeypatch):
     assert [(item, double) for item, (double, _) in found] == [(n, 2 * n) for n in range(5000)]
     assert os.getpid() not in {process for _, (_, process) in found}
     assert list(mapped(lambda _: os.getpid(), "a")) == [("a", os.getpid())]
+
+
+def test_a_daemon_does_the_work_itself(monkeypatch):
+    monkeypatch.setattr("leansieve.system.parallel.usable_cores", lambda: 2)
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    assert {process for _, process in mapped(lambda _: os.getpid(), range(5000))} == {os.getpid()}
 
 
 def test_a_workers_error_keeps_its_message_and_the_input_is_not_read_far_ahead(monkeypatch):

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from .config import EncodingConfig, ModelError
-from .line_features import LineFeatures, line_features
 
 Ints = NDArray[np.int32]
 
@@ -24,16 +23,12 @@ class Encoded:
     lines: Ints
     """Each mark's line in the source, from 1. The last mark repeats the last line."""
     truncated: bool
-    described: LineFeatures | None = None
-    """For a model with a lexicon."""
     source: str = ""
-    """For a model that was adapted to a prover."""
+    """For a model that has a lexicon, or was adapted to a prover."""
 
 
 class Encoder:
-    def __init__(
-        self, tokenizer_file: Path, config: EncodingConfig, with_line_features: bool = False
-    ) -> None:
+    def __init__(self, tokenizer_file: Path, config: EncodingConfig) -> None:
         # Not AutoTokenizer: it rebuilds DeepSeek's tokenizer into one that drops spaces and `ℕ`.
         try:
             self.tokenizer = Tokenizer.from_file(str(tokenizer_file))
@@ -42,15 +37,14 @@ class Encoder:
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
         self.tokenizer.encode_special_tokens = True
-        self._file = tokenizer_file
-        self.config, self._with_line_features = config, with_line_features
+        self._file, self.config = tokenizer_file, config
         decoded = self.tokenizer.decode(self.tokenizer.encode(_ROUND_TRIP).ids)
         if decoded.strip() != _ROUND_TRIP:
             raise ModelError(f"{tokenizer_file}: loses Lean text; it gives back {decoded!r}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled tokenizer would forget that special tokens are text."""
-        return Encoder, (self._file, self.config, self._with_line_features)
+        return Encoder, (self._file, self.config)
 
     def single_token(self, text: str) -> int:
         ids = self.tokenizer.encode(text, add_special_tokens=False).ids
@@ -81,6 +75,5 @@ class Encoder:
             ids = np.concatenate([ids[:head], ids[head + excess :]])
             kept = (marks < head) | (marks >= head + excess)
             marks, numbers = np.where(marks < head, marks, marks - excess)[kept], numbers[kept]
-        described = line_features(source) if self._with_line_features else None
         marks, numbers = marks.astype(np.int32), numbers.astype(np.int32)
-        return Encoded(ids, marks, numbers, excess > 0, described, source)
+        return Encoded(ids, marks, numbers, excess > 0, source)

@@ -3,7 +3,9 @@
 A small language model cannot tell a lemma that exists from one that a prover made up. A count can.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,61 +17,16 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.functional import gelu, softplus
 
-from ..syntax.header import bare_code
-from .clues import CLUES, Library, clues_of
+from .clues import CLUES, Library
 from .config import ModelError
-from .line_features import FAMILIES, MEASURES, LineFeatures
-from .simulation.findings import Finding, Notes, as_rows, open_lines
+from .evidence import FEATURES, Evidence, PhraseCounts, evidence_of
+from .simulation.findings import Finding
 from .simulation.lemmas import Lemmas
-from .simulation.runner import simulate
 
 LEXICON_FILE = "lexicon.safetensors"
 _FORMATS = (1, 2, 3)
 """The second adds the clues and their library, and the third the simulation and its lemmas."""
-_SUMMARIES = 7
-FEATURES = MEASURES + len(FAMILIES) * _SUMMARIES
 _WIDTH = 64
-_PRIOR_FAILURES = 0.2
-_PRIOR_EXPECTED = 0.03
-
-Floats = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class PhraseCounts:
-    phrases: NDArray[np.uint32]
-    """Sorted."""
-    counts: Floats
-    """For each: the groups in which it passed, its failures, and the failures to be expected
-    from its lines' sources and from lines at large."""
-
-    def of(self, phrases: NDArray[np.uint32]) -> Floats:
-        if not len(self.phrases):
-            return np.zeros((len(phrases), self.counts.shape[1]), np.float32)
-        places = np.minimum(np.searchsorted(self.phrases, phrases), len(self.phrases) - 1)
-        found: Floats = self.counts[places] * (self.phrases[places] == phrases)[:, None]
-        return found
-
-
-def features_of(described: LineFeatures, counts: Floats) -> Floats:
-    """A row for each line: its measures, and each family's counts summed up."""
-    passed, failed, by_source, at_large = counts.T
-    excess = np.log((failed + _PRIOR_FAILURES) / (by_source + _PRIOR_FAILURES))
-    risk = np.log((failed + _PRIOR_FAILURES) / (at_large + _PRIOR_FAILURES))
-    company = np.log((by_source + _PRIOR_EXPECTED) / (at_large + _PRIOR_EXPECTED))
-    starts = np.flatnonzero(np.diff(described.slots, prepend=-1))
-    sizes = np.diff(starts, append=len(described.slots))
-    summaries = np.zeros((len(described.lines) * len(FAMILIES), _SUMMARIES), np.float32)
-    summaries[described.slots[starts]] = np.stack([
-        np.maximum.reduceat(excess, starts),
-        np.add.reduceat(excess, starts) / sizes,
-        np.maximum.reduceat(risk, starts),
-        np.log1p(np.minimum.reduceat(passed, starts)),
-        np.log1p(np.add.reduceat(1 / (1 + passed), starts)),
-        np.log1p(np.add.reduceat((passed == 0) * 1.0, starts)),
-        np.add.reduceat(company, starts) / sizes,
-    ], 1)  # fmt: skip
-    return np.hstack([described.measures, summaries.reshape(-1, FEATURES - MEASURES)])
 
 
 class LineNetwork(nn.Module):
@@ -104,27 +61,10 @@ class LineNetwork(nn.Module):
         return log_odds[:, 0], failures[:, 0]
 
 
-def beyond_counts(
-    source: str, lines: NDArray[np.int32], library: Library | None, lemmas: Lemmas | None
-) -> tuple[list[Floats], Notes]:
-    """The networks' other inputs, and the simulation's notes."""
-    parts = [] if library is None else [clues_of(source, len(lines), library)]
-    notes = {} if lemmas is None else simulate(source, lemmas)
-    parts += [] if lemmas is None else [as_rows(notes, lines.tolist())]
-    return parts, notes
-
-
 class Judgement(NamedTuple):
     log_odds: float
     failures: torch.Tensor
     """For each line, the log-odds that it fails if Lean gets there."""
-    source: str
-    notes: Notes
-
-    @property
-    def length(self) -> int:
-        """Of what the simulation cannot vouch for."""
-        return open_lines(self.notes) if self.notes else len(bare_code(self.source))
 
 
 @dataclass(frozen=True)
@@ -134,19 +74,22 @@ class Lexicon:
     library: Library | None
     lemmas: Lemmas | None = None
 
+    @property
+    def examine(self) -> Callable[[str], Evidence]:
+        """Holds no network, so it can be sent to a process that has not imported torch."""
+        return partial(evidence_of, self.table, self.library, self.lemmas)
+
     @torch.inference_mode()
-    def __call__(self, described: LineFeatures) -> Judgement:
+    def __call__(self, evidence: Evidence) -> Judgement:
         """For one file that has a line."""
-        counted = features_of(described, self.table.of(described.phrases))
-        others, notes = beyond_counts(described.source, described.lines, self.library, self.lemmas)
-        features = torch.from_numpy(np.hstack([counted, *others]))
+        features = torch.from_numpy(evidence.features)
         found = [network(features, torch.tensor([len(features)])) for network in self.networks]
         log_odds, failures = (torch.stack(outputs).mean(0) for outputs in zip(*found, strict=True))
         if self.library is not None:
             # That every line passes, which ranks one theorem's attempts better than the head alone.
             doubt = softplus(failures.double()).sum().clamp(1e-9, 50)
             log_odds = (log_odds - doubt.expm1().log()) / 2
-        return Judgement(float(log_odds), failures, described.source, notes)
+        return Judgement(float(log_odds), failures)
 
     def save(self, path: Path) -> None:
         more: dict[str, NDArray[Any]] = {}

@@ -14,6 +14,7 @@ from torch.nn.functional import logsigmoid
 
 from .config import InferenceConfig, ModelError, Precision, read_config, verify_files
 from .encoding import Encoded, Encoder, Ints
+from .evidence import Evidence
 from .hardware import best_device, has_fast_bf16
 from .lexicon import LEXICON_FILE, Lexicon
 from .member import Member, load_member
@@ -50,7 +51,7 @@ class Scorer:
         lexicon: Lexicon | None = None,
     ) -> None:
         self.config, self.encoder, self._members = config, encoder, members
-        self._lexicon = lexicon
+        self.lexicon = lexicon
         self._device = members[0].head.weight.device
         self.batch_tokens = _BATCH_TOKENS.get(self._device.type, 4096)
         self.precision = "bf16" if members[0].in_bf16 else "fp32"
@@ -71,8 +72,7 @@ class Scorer:
         ]
         lexicon = Lexicon.load(folder / LEXICON_FILE) if config.lexicon_share else None
         tokenizer = folder / config.members[0].path / "tokenizer.json"
-        encoder = Encoder(tokenizer, config.encoding, with_line_features=lexicon is not None)
-        return cls(config, encoder, members, lexicon)
+        return cls(config, Encoder(tokenizer, config.encoding), members, lexicon)
 
     def score(self, texts: Sequence[str]) -> list[Prediction]:
         """One prediction for each Lean file. Attempts on one theorem are faster together."""
@@ -81,14 +81,22 @@ class Scorer:
         return self.predict([self.encoder.encode(text) for text in texts])
 
     def predict(
-        self, inputs: Sequence[Encoded], owners: Sequence[int] | None = None
+        self,
+        inputs: Sequence[Encoded],
+        owners: Sequence[int] | None = None,
+        evidence: Sequence[Evidence] = (),
     ) -> list[Prediction]:
+        """`evidence` is the lexicon's on each input, if the caller has it already."""
+        if self.lexicon and not evidence:
+            evidence = [self.lexicon.examine(encoded.source) for encoded in inputs]
         found: dict[int, Prediction] = {}
         for batch in self._batches(inputs, owners):
-            predictions = self._forward(
+            outputs = self._forward(
                 [inputs[index] for index in batch], owners and [owners[index] for index in batch]
             )
-            found.update(zip(batch, predictions, strict=True))
+            for index, (log_odds, failures) in zip(batch, outputs, strict=True):
+                own = evidence[index] if evidence else None
+                found[index] = self._prediction(inputs[index], log_odds, failures, own)
         return [found[index] for index in range(len(inputs))]
 
     def _batches(
@@ -108,7 +116,10 @@ class Scorer:
             yield batch
 
     @torch.inference_mode()
-    def _forward(self, inputs: Sequence[Encoded], owners: Sequence[int] | None) -> list[Prediction]:
+    def _forward(
+        self, inputs: Sequence[Encoded], owners: Sequence[int] | None
+    ) -> list[tuple[float, list[torch.Tensor]]]:
+        """For each input: its log-odds, and what each member with a line head says of its lines."""
         packed = pack(inputs, self._device, owners)
         outputs = [member(packed) for member in self._members]
         weights = torch.tensor([member.spec.weight for member in self._members]).log()[:, None]
@@ -123,12 +134,15 @@ class Scorer:
             raise ModelError("the model gave a score that is not a number")
         by_line = [logits.failures for logits in outputs if logits.failures is not None]
         return [
-            self._prediction(encoded, float(log_odds[index]), [rows[index] for rows in by_line])
-            for index, encoded in enumerate(inputs)
+            (own, [rows[index] for rows in by_line]) for index, own in enumerate(log_odds.tolist())
         ]
 
     def _prediction(
-        self, encoded: Encoded, log_odds: float, failures: Sequence[torch.Tensor]
+        self,
+        encoded: Encoded,
+        log_odds: float,
+        failures: Sequence[torch.Tensor],
+        evidence: Evidence | None,
     ) -> Prediction:
         calibration, share = self.config.calibration, self.config.lexicon_share
         blame: list[tuple[Ints, NDArray[np.float64]]] = []
@@ -137,12 +151,12 @@ class Scorer:
             hazard = torch.stack(list(failures)).sigmoid().mean(0)
             first, p_partial = _first_failure(hazard)
             blame.append((encoded.lines, first))
-        if self._lexicon and encoded.described and len(encoded.described.lines):
-            judged = self._lexicon(encoded.described)
+        if self.lexicon and evidence and len(evidence.lines):
+            judged = self.lexicon(evidence)
             log_odds += share * (judged.log_odds - log_odds)
             if self.config.length_weight:
-                log_odds -= self.config.length_weight * math.log1p(judged.length)
-            blame.append((encoded.described.lines, _first_failure(judged.failures.sigmoid())[0]))
+                log_odds -= self.config.length_weight * math.log1p(evidence.length)
+            blame.append((evidence.lines, _first_failure(judged.failures.sigmoid())[0]))
         if self.config.adaptation:
             log_odds = self.config.adaptation.applied(log_odds, encoded.source)
         if blame:

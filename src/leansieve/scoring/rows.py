@@ -13,13 +13,14 @@ from leansieve.records.schema import read_shard
 from leansieve.scoring.client import Client
 from leansieve.system import FileName, LeansieveError, digest, tracked
 from leansieve.system.outputs import claimed
-from leansieve.system.parallel import chunks
+from leansieve.system.parallel import chunks, mapped
 from leansieve.system.storage import side_file
 
 if TYPE_CHECKING:
     from leansieve.model.scorer import Prediction, Scorer
 
 _CHUNK_ROWS = 256
+_EXAMINED_TOGETHER = 32
 
 
 def load_scorer(model: FileName, precision: Precision | None = None) -> "Scorer":
@@ -45,8 +46,17 @@ def identity_of_model(scorer: "Client | Scorer") -> str:
 
 
 def predicted(scorer: "Scorer", rows: Iterable[Row]) -> Iterator[tuple[Row, "Prediction"]]:
-    for chunk in chunks(rows, _CHUNK_ROWS):
-        yield from zip(chunk, scorer.score([row["lean"] for row in chunk]), strict=True)
+    """Other processes gather a lexicon's evidence, or a GPU would mostly wait for one core."""
+    if scorer.lexicon is None:
+        for chunk in chunks(rows, _CHUNK_ROWS):
+            yield from zip(chunk, scorer.score([row["lean"] for row in chunk]), strict=True)
+        return
+    examine = scorer.lexicon.examine
+    examined = mapped(lambda row: examine(row["lean"]), rows, _EXAMINED_TOGETHER)
+    for pairs in chunks(examined, _CHUNK_ROWS):
+        own, evidence = zip(*pairs, strict=True)
+        inputs = [scorer.encoder.encode(row["lean"]) for row in own]
+        yield from zip(own, scorer.predict(inputs, evidence=evidence), strict=True)
 
 
 def score(

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
+from multiprocessing import current_process
 from queue import Empty, Queue
 from threading import Event, Lock, Thread
 from typing import Any, TypeVar
@@ -15,9 +16,8 @@ from leansieve.system.capacity import usable_cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CHUNK = 256
-_WORTH_WORKERS = 2000
-"""Fewer items are done before the workers would have started."""
+_CHUNKS_WORTH_WORKERS = 8
+"""Fewer are done before the workers would have started."""
 
 _function: Callable[[Any], Any]
 
@@ -35,12 +35,13 @@ def run_ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
 
 
 def mapped(
-    function: Callable[[Item], Result], items: Iterable[Item]
+    function: Callable[[Item], Result], items: Iterable[Item], chunk: int = 256
 ) -> Iterator[tuple[Item, Result]]:
-    """Each item with its result."""
-    remaining = iter(items)
-    first, cores = list(islice(remaining, _WORTH_WORKERS)), usable_cores()
-    if cores == 1 or len(first) < _WORTH_WORKERS:
+    """Each item with its result. A `chunk` of items should take about a second at most."""
+    remaining, enough = iter(items), _CHUNKS_WORTH_WORKERS * chunk
+    first, cores = list(islice(remaining, enough)), usable_cores()
+    # A worker of the caller's own pool is a daemon, which may start no process.
+    if cores == 1 or len(first) < enough or current_process().daemon:
         yield from ((item, function(item)) for item in chain(first, remaining))
         return
     # With a time-out, idle workers also end after their parent was killed.
@@ -48,7 +49,7 @@ def mapped(
         cores, timeout=60, initializer=_install, initargs=[function]
     ) as pool:
         jobs = (
-            (part, pool.submit(_apply, part)) for part in chunks(chain(first, remaining), _CHUNK)
+            (part, pool.submit(_apply, part)) for part in chunks(chain(first, remaining), chunk)
         )
         for part, results in run_ahead(jobs, 3 * cores):
             yield from zip(part, results.result(), strict=True)

@@ -9,7 +9,6 @@ from leansieve.evaluation.page import write_report
 from leansieve.evaluation.report import SPLIT_TITLES, Report, build_report, headline, summary_table
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration, InferenceConfig
-from leansieve.model.encoding import Encoder
 from leansieve.model.hardware import best_device
 from leansieve.model.lexicon import Lexicon
 from leansieve.model.scorer import Scorer
@@ -53,8 +52,7 @@ def checkpoint_scorer(recipe: Recipe, trained: Trained, in_bf16: bool) -> Scorer
         load_adapter(member, trained.adapters[name])
         members.append(member.eval().to(best_device()))
     lexicon = Lexicon.load(trained.lexicon) if trained.lexicon else None
-    encoder = Encoder(base.folder / "tokenizer.json", recipe.encoding, lexicon is not None)
-    return Scorer(inference_config(recipe, base), encoder, members, lexicon)
+    return Scorer(inference_config(recipe, base), base.encoder, members, lexicon)
 
 
 def assess(

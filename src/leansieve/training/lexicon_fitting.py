@@ -13,7 +13,8 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from leansieve.model.clues import Library, cited
-from leansieve.model.lexicon import Floats, Lexicon, LineNetwork, beyond_counts
+from leansieve.model.evidence import Floats, beyond_counts
+from leansieve.model.lexicon import Lexicon, LineNetwork
 from leansieve.model.simulation.lemmas import Lemmas
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of
