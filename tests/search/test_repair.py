@@ -1,9 +1,12 @@
+from contextlib import closing
+
 import pytest
 from support import cli, read_rows, write_rows
 
 import leansieve
 from leansieve import Checker, LeanOptions, LeansieveError, SearchOptions
 from leansieve.gen.retrieval import ProofIndex, fitted, solved_theorem
+from leansieve.search.prover import Workbench
 
 CLAIM = "theorem t{} (a b : Nat) (h : a < b) : a + 1 ≤ b ∧ a < b + 7 := by\n"
 BROKEN = {
@@ -120,6 +123,22 @@ def test_slow_attempts_leave_time_for_a_search_from_the_statement(tmp_path):
     source = write_rows(tmp_path / "in.jsonl", [{"lean": text} for text in SLOW])
     options, search = LeanOptions(workers=1), SearchOptions(seconds=30)
     assert leansieve.repair(source, tmp_path / "out.jsonl", options, search=search).repaired == 1
+
+
+@pytest.mark.slow
+def test_indexing_the_library_is_no_part_of_the_budget(tmp_path):
+    lean = "theorem t (a b : Nat) : a.gcd b = b.gcd a := by\n  exact?\n  rfl"
+    source, out = write_rows(tmp_path / "in.jsonl", [{"lean": lean}]), tmp_path / "out.jsonl"
+    leansieve.repair(source, out, LeanOptions(workers=1), search=SearchOptions(seconds=2))
+    assert read_rows(out)[0]["changes"] == ["line 3: dropped `rfl`"]
+
+
+@pytest.mark.heavy
+def test_a_draft_does_not_pay_again_for_its_siblings_steps():
+    slow = f"{CLAIM.format('')}  sleep 1500\n"
+    with closing(Workbench(LeanOptions())) as bench:
+        assert bench.check(f"{slow}  rfl", None).outcome == "error"
+        assert bench.check(f"{slow}  omega", None, 1).valid
 
 
 def test_borrowed_steps_are_renamed_to_fit():

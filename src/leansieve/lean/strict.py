@@ -1,7 +1,7 @@
 """The `worker` back end: verdicts from Lean's environment and kernel."""
 
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 from threading import Event
 from typing import Any
 
@@ -33,7 +33,9 @@ class StrictChecker:
         self._statements = LRUCache[str, Reply](_STATEMENTS_KEPT)
 
     def check(self, attempt: Attempt, timeout: float, abandoned: Event | None = None) -> Verdict:
-        limit = TimeLimit(timeout, abandoned=abandoned)
+        return self.check_under(attempt, TimeLimit(timeout, abandoned=abandoned))
+
+    def check_under(self, attempt: Attempt, limit: TimeLimit) -> Verdict:
         try:
             verdict = _verdict_of(self._judge(attempt, limit), attempt.all_messages)
         except Stopped as stopped:
@@ -42,6 +44,11 @@ class StrictChecker:
         caches = PLAIN_CACHES if is_fragile(attempt.lean) else None
         checks = *STRICT_CHECKS, attempt.statement and "statement", native, caches
         return verdict.backed_by("worker", self._toolchain.name, limit, *checks)
+
+    def warm_up(self, source: str) -> None:
+        """`check` does this too; apart, it can be left out of a time budget."""
+        with suppress(Stopped):
+            self._build_indexes(source, self._warm.for_file(source))
 
     def _judge(self, attempt: Attempt, limit: TimeLimit) -> Reply:
         """Most attempts fail by themselves, so a statement is read only once one passes."""
@@ -70,7 +77,7 @@ class StrictChecker:
         process = self._warm.for_file(attempt.lean)
         reply = self._check_in(process, attempt, statement, limit)
         # With a sibling's work it kept the limit. Whether it does so alone, only trying can tell.
-        if reply.get("savedMilliseconds", 0) > 1000 * limit.left > 0:
+        if reply.get("savedMilliseconds", 0) / 1000 - limit.leeway > limit.left > 0:
             limit.restart()
             reply = self._check_in(process, attempt, statement, limit, afresh=True)
         if limit.left <= 0:
@@ -96,15 +103,18 @@ class StrictChecker:
         limit: TimeLimit,
         **more: Any,
     ) -> Reply:
-        for example in first_uses(attempt.lean, process):
-            warm_up = Attempt(f"{attempt.lean[: imports_end(attempt.lean)]}\n{example}")
-            self._check_in(process, warm_up, None, TimeLimit(IMPORT_SECONDS))
+        self._build_indexes(attempt.lean, process)
         request = {"op": "check", "text": attempt.lean, "allMessages": attempt.all_messages, **more}
         request["plainCaches"] = is_fragile(attempt.lean)
         while (reply := self._ask(process, limit, statement, **request))["outcome"] == "prepare":
             self._launcher.prepare(process, attempt.lean, json.loads(reply["error"]))
             limit.restart()
         return reply
+
+    def _build_indexes(self, source: str, process: LeanProcess) -> None:
+        for example in first_uses(source, process):
+            warm_up = Attempt(f"{source[: imports_end(source)]}\n{example}")
+            self._check_in(process, warm_up, None, TimeLimit(IMPORT_SECONDS))
 
     def _compiles(self, statement: str) -> bool:
         return bool(self._read(statement)["outcome"] == "valid")

@@ -17,6 +17,8 @@ class TimeLimit:
     """False where the limit is part of a budget that must be kept."""
     abandoned: Event | None = None
     """Set when nobody waits for the answer any more."""
+    leeway: float = 0.0
+    """How much longer a file may take alone, if a sibling's work let it keep this limit."""
     elapsed: float = 0.0
     granted: float = 0.0
     """The time in which Lean ran, or slept of its own accord."""

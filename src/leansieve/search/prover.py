@@ -1,11 +1,13 @@
 """Takes one statement from Lean's first goal to a strictly checked file."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.strict import StrictChecker
 from leansieve.lean.tactics import BadStatement, State, TacticSession
+from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.search.searcher import Refusal, Search, Searcher
@@ -33,7 +35,16 @@ class Workbench:
         return root
 
     def check(self, lean: str, statement: str | None, seconds: float | None = None) -> Verdict:
-        return self._checker.check(Attempt(lean, statement), seconds or self._timeout)
+        """`seconds` is all that can be spared now. Alone, the file must keep only the usual limit."""
+        seconds = seconds or self._timeout
+        limit = TimeLimit(seconds, leeway=max(0, self._timeout - seconds))
+        return self._checker.check_under(Attempt(lean, statement), limit)
+
+    def warm_up(self, statement: str, attempts: Sequence[str]) -> None:
+        """What the worker for verdicts does only once: imports, instances and indexes."""
+        self.check(statement, None)
+        for attempt in attempts:
+            self._checker.warm_up(attempt)
 
     def close(self) -> None:
         self.session.close()

@@ -91,14 +91,13 @@ class Mender:
             self._is_doubted = seems_false(self._bench.open(problem, "the theorem").goals[0])
         except BadStatement:
             return Mended(has_claim=False)
-        # The worker for verdicts imports too, and that is no part of the budget.
-        self._bench.check(statement, None)
-        self._deadline = time.monotonic() + self._seconds
+        self._bench.warm_up(statement, texts)
         lists = (own for text in (*texts, *too_slow) for own in hint_lists(without_comments(text)))
         searcher = replace(self._searcher, hints=tuple(dict.fromkeys(chain.from_iterable(lists))))
         closer = GoalCloser(searcher, problem, texts)
         proofs = filter(None, map(Proof.of, texts))
         self._locals = {name for proof in proofs if proof.words for name in proof.local_names}
+        self._deadline = time.monotonic() + self._seconds
         drafts = deque(Draft(number, text) for number, text in enumerate(texts))
         found = self._worked_on(drafts, closer) or self._from_the_statement(searcher)
         seconds = self._seconds - self._left()
@@ -209,6 +208,8 @@ class Mender:
 
 
 def _described(line: int, old: str, new: str) -> str:
+    if old.strip():  # Dropping a block's last step also takes the line break before it.
+        line += old.count("\n", 0, len(old) - len(old.lstrip()))
     old, new = (" ".join(text.split()) for text in (old, new))
     action = (
         f"replaced `{old}` with `{new}`"
