@@ -39,7 +39,7 @@ _PACKS = 6
 def local_recipe(arguments):
     """The recipe, with a random base and the labelled rows in place of all that it downloads."""
     original, base = load_recipe(arguments.recipe), arguments.workdir.resolve() / "base"
-    if not base.exists():
+    if not (base / "tokenizer.json").exists():
         with torch.device("cuda"):
             shape = _SHAPES[arguments.recipe.stem]
             model = transformers.AutoModelForCausalLM.from_config(shape, dtype=torch.bfloat16)
@@ -54,6 +54,7 @@ def local_recipe(arguments):
         "decontam.require_minif2f = false",
         "battery.per_statement = 0",
         "mutants.per_proof = 0",
+        "lexicon = { library_names = false, simulation = false }",  # They are read from Lean.
         'sources.rows.kind = "records"',
         f"sources.rows.path = {json.dumps(str(arguments.labelled.resolve()))}",
         "dataset = { selection = 0.1, calibration = 0.1, test = 0.1 }",
