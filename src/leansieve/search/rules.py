@@ -11,7 +11,7 @@ from leansieve.search.policy import Setting
 from leansieve.search.tree import Candidate, Node
 
 _RULES = (closing.offers, logic.offers, induction.offers, witnesses.offers, arithmetic.offers)
-_PATIENCE = {"interval_cases": 2.5, "nlinarith [": 2.0, "exact?": 4.0}
+_PATIENCE = {"interval_cases": 2.5, "nlinarith [": 2.0, "exact?": 4.0, "have period ": 4.0}
 """The first call of `exact?` in a worker indexes the library."""
 _PATIENCE_IF_EXACT = 4.0
 _FROM_MATHLIB = re.compile(
