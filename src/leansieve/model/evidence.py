@@ -1,6 +1,6 @@
 """All that a lexicon's networks are told about a file's lines.
 
-It can take longer than a GPU's forward pass. It imports no torch, so that processes for it start quickly.
+This module imports no torch, so that the processes which share the work start quickly.
 """
 
 from dataclasses import dataclass

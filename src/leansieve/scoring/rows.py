@@ -46,7 +46,7 @@ def identity_of_model(scorer: "Client | Scorer") -> str:
 
 
 def predicted(scorer: "Scorer", rows: Iterable[Row]) -> Iterator[tuple[Row, "Prediction"]]:
-    """Other processes gather a lexicon's evidence, or a GPU would mostly wait for one core."""
+    """Other processes gather a lexicon's evidence, which is slow and would keep to one core."""
     if scorer.lexicon is None:
         for chunk in chunks(rows, _CHUNK_ROWS):
             yield from zip(chunk, scorer.score([row["lean"] for row in chunk]), strict=True)

@@ -37,7 +37,7 @@ def run_ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
 def mapped(
     function: Callable[[Item], Result], items: Iterable[Item], chunk: int = 256
 ) -> Iterator[tuple[Item, Result]]:
-    """Each item with its result. A `chunk` of items should take about a second at most."""
+    """Each item with its result. A `chunk` of items should take a few seconds at most."""
     remaining, enough = iter(items), _CHUNKS_WORTH_WORKERS * chunk
     first, cores = list(islice(remaining, enough)), usable_cores()
     # A worker of the caller's own pool is a daemon, which may start no process.
