@@ -23,6 +23,8 @@ OLD = {
     "operator": "theorem t : ∑ x in [1, 2], x = 3 := by\n  rfl",
     "finished": "theorem t : 1 = 1 := by\n  dsimp only <;> rfl\n  rfl\n  rfl",
     "idle": "theorem t (p : Prop) (h : p) : p := by\n  simp <;> exact h",
+    "in brackets": "theorem t : 1 = 1 := by\n  exact id (by dsimp only; rfl)",
+    "in a calc": "theorem t : 1 = 1 := by\n  calc 1 = 0 + 1 := by rfl; rfl\n    _ = 1 := rfl",
     "local": "theorem t (le_div_iff : False) : Small 1 := by\n  have := le_div_iff\n  exact moved",
 }
 UNCHANGED = {
@@ -46,7 +48,7 @@ def test_only_rewrites_that_lean_accepts_are_kept(project, tmp_path):
     given = rows_of(OLD | UNCHANGED)
     source, out = write_rows(tmp_path / "in.jsonl", given), tmp_path / "out.jsonl"
     done = cli("migrate", source, "--out", out, "--project", project)
-    assert "6 of the valid rows were rewritten" in done.stdout, done.stderr
+    assert "8 of the valid rows were rewritten" in done.stdout, done.stderr
     rows = {row["id"]: row for row in read_rows(out)}
     assert {name: row["renamed"] for name, row in rows.items() if "renamed" in row} == {
         "removed": {"le_div_iff": "le_div_iff₀"},
@@ -54,11 +56,13 @@ def test_only_rewrites_that_lean_accepts_are_kept(project, tmp_path):
         "operator": {"in": "∈"},
         "finished": {"rfl\n  rfl": ""},
         "idle": {"simp <;>": ""},
+        "in brackets": {"; rfl": ""},
+        "in a calc": {"; rfl": ""},
         "local": {"moved": "Small.fresh"},
     }
     assert "-- le_div_iff\n  exact le_div_iff₀.mpr" in rows["removed"]["lean"]
     assert all(rows[row["id"]]["lean"] == row["lean"] for row in rows_of(UNCHANGED))
-    assert [row["valid"] for row in rows.values()] == [True] * 7 + [False] * 2
+    assert [row["valid"] for row in rows.values()] == [True] * 9 + [False] * 2
 
 
 @pytest.mark.heavy
@@ -81,7 +85,7 @@ def test_published_proofs_are_migrated_or_set_aside_and_samples_are_not(project,
     parents = {row["parent"] for row in rows.values() if "parent" in row}
     assert parents and all(rows[parent]["valid"] for parent in parents)
     report = read_json(tmp_path / "data" / "stamps" / "label.json")["report"]
-    assert report["migrated"] == 6 and report["set_aside"]["statement"] == 1
+    assert report["migrated"] == 8 and report["set_aside"]["statement"] == 1
     assert report["error_kinds"]["real"]["unknown_name"] and report["error_kinds"]["generated"]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from leansieve.lean.verdict import Verdict
 from leansieve.syntax.holes import links_of
+from leansieve.syntax.inline import inline_step
 from leansieve.syntax.layout import line_start
 from leansieve.syntax.lexer import Change, Words
 from leansieve.syntax.proof import Proof
@@ -24,9 +25,8 @@ def obsolete_step(source: str, verdict: Verdict) -> Iterator[Change]:
         return
     place = line_start(source, verdict.error_line) + verdict.error_column
     around = [step for step in proof.steps if step.start <= place < step.end]
-    if not around:
+    if not around or (step := inline_step(proof, around[-1], place)).start > place:
         return
-    step = around[-1]
     parts = links_of(proof, step)
     index = max(index for index, part in enumerate(parts) if part[0].start <= place)
     start, end = parts[index][0].start, parts[index][-1].end

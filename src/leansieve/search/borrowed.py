@@ -81,8 +81,10 @@ def fitting(hints: Iterable[str], goal: Goal) -> list[str]:
     return [
         hint
         for hint in hints
-        if all(
-            word in names or not re.fullmatch(r"[a-z]\W?|h\w{0,4}|this", word)
-            for word in words_of(hint)
-        )
+        if all(word in names or not looks_local(word) for word in words_of(hint))
     ]
+
+
+def looks_local(word: str) -> bool:
+    """Whether it is spelled as variables and hypotheses usually are."""
+    return bool(re.fullmatch(r"[a-z]\W?|h\w{0,4}|this", word))

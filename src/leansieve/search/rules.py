@@ -32,6 +32,9 @@ class BuiltinPolicy:
         # A step that loses nothing comes before any choice, so that choices are not made twice.
         if harmless and not node.rounds:
             offers = [*closing.quick(view), (6.0, harmless)]
+            # `grind` takes such steps itself, and on Mathlib each failure costs half a second.
+            if setting.has_mathlib and logic.follows_harmless_step(view):
+                offers = [(6.0, harmless)]
         elif not node.rounds or any(failure.tactic == harmless for failure in node.failures):
             offers = [offer for rule in _RULES for offer in rule(view)]
             if setting.has_mathlib:

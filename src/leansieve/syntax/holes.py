@@ -24,6 +24,8 @@ class Hole:
     """Closes the bracket that `lead` opened."""
     rest: str = ""
     """Of the step that the hole is inside, as far as Lean needs it to find the hole's goal."""
+    accepted: str = ""
+    """The first tactics of the `by …` that it replaces, as far as Lean accepted them."""
 
     @classmethod
     def at(cls, proof: Proof, step: Step) -> Self:

@@ -25,16 +25,26 @@ class Script:
     def line_of(self, word: Token) -> int:
         return self._lines[word.start]
 
+    def lines(self, block: Words) -> list[Words]:
+        """Each line that starts a step, with the lines that continue it."""
+        open_before = [0, *depths(texts_of(block))]
+        cuts = [
+            index
+            for index in range(len(block))
+            if not index or (not open_before[index] and self._starts_step(block, index))
+        ]
+        return [block[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=False)]
+
     def steps(self, block: Words) -> list[Words]:
         """The tactics that run one after another."""
-        cuts, has_inner_block, before = [0], False, 0
+        cuts, has_inner_block = [0], False
+        line_starts = {line[0] for line in self.lines(block)[1:]}
         for index, (word, depth) in enumerate(zip(block, depths(texts_of(block)), strict=True)):
-            if index and not before and self._starts_step(block, index):
+            if word in line_starts:
                 cuts, has_inner_block = [*cuts, index], False
             elif word.text == ";" and not depth and not has_inner_block:
                 cuts.append(index + 1)
             has_inner_block |= not depth and _takes_the_rest(block, index, cuts[-1])
-            before = depth
         found = (block[start:end] for start, end in zip(cuts, [*cuts[1:], len(block)], strict=True))
         bare = (step[:-1] if step and step[-1].text == ";" else step for step in found)
         return [step for step in bare if step]

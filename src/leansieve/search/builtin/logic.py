@@ -25,6 +25,10 @@ def harmless_step(view: View) -> str | None:
     return None
 
 
+def follows_harmless_step(view: View) -> bool:
+    return any(step.startswith(("intro", "obtain ⟨_, _⟩", "subst ")) for step in view.history[-1:])
+
+
 def offers(view: View) -> Iterator[Offer]:
     yield from _on_the_target(view)
     yield from _saturation(view)

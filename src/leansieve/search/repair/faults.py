@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from leansieve.lean.verdict import Verdict
+from leansieve.syntax.brackets import length_before
 from leansieve.syntax.holes import Hole, links_of, steps_around
+from leansieve.syntax.inline import inline_step
 from leansieve.syntax.inner_holes import argument, inline_block, term_proof
 from leansieve.syntax.layout import line_start
 from leansieve.syntax.lexer import Change, texts_of
 from leansieve.syntax.proof import Proof, Step
 
+_GOALS_LEFT = "unsolved goals"
 _REFUSED_WORDS = {"sorry": ("sorry", "admit"), "axiom": ("native_decide",)}
 _SPLITTING = frozenset({
     *("interval_cases", "fin_cases", "cases", "cases'", "rcases", "by_cases", "split_ifs"),
@@ -36,6 +39,10 @@ def _failing_place(proof: Proof, verdict: Verdict) -> int | None:
     if verdict.outcome != "error" or not verdict.error_line:
         return None
     place = line_start(proof.source, verdict.error_line) + (verdict.error_column or 0)
+    later = [word for word in proof.words if word.start >= place]
+    # `show … by` is blamed for the goals that its block leaves.
+    if texts_of(later[:1]) == ["show"] and (verdict.error or "").startswith(_GOALS_LEFT):
+        place = next((word.start for word in later[length_before(texts_of(later), "by") :]), place)
     return min(place, proof.theorem.end) if place >= proof.theorem.proof[1].start else None
 
 
@@ -45,7 +52,8 @@ def around_failing_tail(failure: Failure) -> Iterator[Change]:
     After a split into many cases, the rest often closes all but a few.
     """
     proof, place, verdict = failure
-    for step in steps_around(proof, place)[:1] if verdict.outcome == "error" else ():
+    for whole in steps_around(proof, place)[:1] if verdict.outcome == "error" else ():
+        step = inline_step(proof, whole, place)
         # In a step with cases, a `<;>` of one case has no hold on the next.
         if any(step.start < own.start <= place for own in proof.steps):
             return
@@ -68,7 +76,7 @@ def holes_for(failure: Failure) -> Iterator[Hole]:
     proof, place, verdict = failure
     around, error = steps_around(proof, place), verdict.error or ""
     block = inline_block(proof, around[0], place) if around else None
-    if error.startswith("unsolved goals") and not block and (inner := _opened_at(proof, place)):
+    if error.startswith(_GOALS_LEFT) and not block and (inner := _opened_at(proof, place)):
         yield Hole.after(proof, inner)
         around = [inner, *around]
     elif around:
@@ -90,7 +98,9 @@ def holes_for(failure: Failure) -> Iterator[Hole]:
 
 def _opened_at(proof: Proof, place: int) -> Step | None:
     """The first step of the block that the `by`, `·` or `=>` at `place` opens."""
-    return next((step for step in proof.steps if step.start > place), None)
+    step = next((step for step in proof.steps if step.start > place), None)
+    is_first = step and proof.code[: step.start].rstrip().endswith(("by", "·", ".", "=>"))
+    return step if is_first else None
 
 
 def enclosing_have(proof: Proof, place: int) -> Step | None:

@@ -16,6 +16,8 @@ from leansieve.syntax.holes import Hole
 from leansieve.syntax.problem import Problem
 
 _MOST_GOALS = 12
+_QUICK = ("assumption", "omega", "positivity", "ring1", "linarith", "nlinarith")
+_QUICK_SECONDS = 0.3
 _WORTH_ANOTHER = 1.5
 """A search starts over, so it needs this many times as long as the one that failed."""
 
@@ -63,7 +65,7 @@ class GoalCloser:
         for state in states if hole.end == hole.block_end else states[:1]:
             # The cases of one split are often alike.
             lines = next((own for own in proofs[-1:] if self._closes(own, state, deadline)), None)
-            if not (lines := lines or self._proof_of(state, hole.old_tactics, deadline)):
+            if not (lines := lines or self._proof_of(state, hole, deadline)):
                 break
             proofs.append(lines)
         # At a slower pace, the draft would run out of edits before its goals.
@@ -84,19 +86,29 @@ class GoalCloser:
         step = self._searcher.session.run(state, "\n".join(lines), seconds, apart=True)
         return step.error is None and not step.states
 
-    def _proof_of(self, state: State, failing: str, deadline: float) -> list[str] | None:
+    def _proof_of(self, state: State, hole: Hole, deadline: float) -> list[str] | None:
         key = tuple(goal.signature for goal in state.goals)
         left = deadline - time.monotonic()
         if not self._proofs.get(key) and left > _WORTH_ANOTHER * self._tried_for[key]:
             self._tried_for[key] = left
-            searcher = replace(self._searcher, policy=Salvaging(self._searcher.policy, failing))
+            searcher = replace(self._searcher, policy=Salvaging(self._searcher.policy, hole))
             search = Search(searcher, state, self._problem.context)
-            self._proofs[key] = search.run(lambda _: None, left)
+            self._proofs[key] = self._at_once(state, deadline) or search.run(
+                lambda _: None, deadline - time.monotonic()
+            )
             if self._proofs[key] is None and self._reads_back(state):
                 self.open[state.goals[0].content] = state.goals[0]
             else:
                 self.open.pop(state.goals[0].content, None)
         return self._proofs.get(key)
+
+    def _at_once(self, state: State, deadline: float) -> list[str] | None:
+        """Deep in a proof, search would first take all the hypotheses apart."""
+        for tactic in _QUICK:
+            due = min(deadline, time.monotonic() + _QUICK_SECONDS)
+            if tactic in self._searcher.session.tactics and self._closes([tactic], state, due):
+                return [tactic]
+        return None
 
     def _reads_back(self, state: State) -> bool:
         """Lean prints no types for numerals and casts, so the text might state something else."""

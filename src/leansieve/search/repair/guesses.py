@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
+from itertools import pairwise
 
 from leansieve.lean.error_kinds import unknown_name
 from leansieve.lean.verdict import Verdict
@@ -18,7 +20,7 @@ _NO_REWRITE = "Tactic `rewrite` failed"
 _NEED_A_LIST = ("rw", "rwa", "rewrite", "simp_rw")
 
 
-def guesses(proof: Proof, place: int, error: str, library: Collection[str]) -> Iterator[Change]:
+def guesses(proof: Proof, place: int, error: str, library: frozenset[str]) -> Iterator[Change]:
     """Names that are spelled much like an unknown one, and then edits to the list around `place`."""
     word = next((own for own in proof.words if own.start <= place < own.end), None)
     if word is None:
@@ -52,7 +54,8 @@ def _cited(word: str, name: str) -> str | None:
     return cited if cited.rpartition(".")[2] in name.split(".") else None
 
 
-def similar_names(name: str, library: Collection[str]) -> list[str]:
+@lru_cache(maxsize=256)  # It takes a second on Mathlib, and siblings invent the same lemmas.
+def similar_names(name: str, library: frozenset[str]) -> list[str]:
     """First those that differ from it only in their namespace."""
     parts = set(re.split(r"[._]", name))
     shared = Counter(other for part in parts for other in library if part in other)
@@ -73,9 +76,14 @@ def _of_its_list(proof: Proof, word: Token, error: str) -> Iterator[Change]:
             may_loop = any(own[0].text == "←" for own in items)
             if tactic.text in ("rw", "rewrite") and error.startswith(_NO_REWRITE) and not may_loop:
                 yield Change(tactic.start, tactic.end, "simp only")
-            kept = [proof.code[own[0].start : own[-1].end] for own in items if word not in own]
-            if kept:
-                yield Change(words[opening].end, words[closing].start, ", ".join(kept))
+            if len(items) > 1:
+                yield from _without_item(items, word)
             elif tactic.text not in _NEED_A_LIST:
                 yield Change(tactic.end, words[closing].end, "")
             return
+
+
+def _without_item(items: list[list[Token]], word: Token) -> Iterator[Change]:
+    if word in items[0]:
+        yield Change(items[0][0].start, items[1][0].start, "")
+    yield from (Change(a[-1].end, b[-1].end, "") for a, b in pairwise(items) if word in b)

@@ -11,7 +11,7 @@ from leansieve.gen.migration import Migrator
 from leansieve.lean.error_kinds import unknown_name
 from leansieve.lean.tactics import BadStatement
 from leansieve.lean.verdict import Verdict
-from leansieve.search.borrowed import hint_lists
+from leansieve.search.borrowed import hint_lists, looks_local
 from leansieve.search.numbers import seems_false
 from leansieve.search.prover import Workbench, search_all
 from leansieve.search.repair.faults import Failure, around_failing_tail, enclosing_have, holes_for
@@ -97,7 +97,7 @@ class Mender:
         closer = GoalCloser(searcher, problem, texts)
         proofs = filter(None, map(Proof.of, texts))
         self._locals = {name for proof in proofs if proof.words for name in proof.local_names}
-        self._deadline = time.monotonic() + self._seconds
+        self._deadline, self._overrun = time.monotonic() + self._seconds, 0.0
         drafts = deque(Draft(number, text) for number, text in enumerate(texts))
         found = self._worked_on(drafts, closer) or self._from_the_statement(searcher)
         seconds = self._seconds - self._left()
@@ -107,7 +107,7 @@ class Mender:
         return self._deadline - time.monotonic()
 
     def _allowed(self, share: float, kept: float = _FROM_THE_STATEMENT) -> float:
-        return min(share * self._seconds, self._left() - kept * self._seconds)
+        return min(share * self._seconds, self._left() - kept * self._seconds - self._overrun)
 
     def _for_a_check(self) -> float:
         return self._allowed(_ONE_CHECK, _FROM_THE_STATEMENT - _LAST_CHECK)
@@ -135,7 +135,11 @@ class Mender:
         return None
 
     def _verdict_on(self, draft: Draft) -> Verdict:
-        return self._bench.check(draft.lean, self._statement, self._for_a_check())
+        due = time.monotonic() + (seconds := self._for_a_check())
+        verdict = self._bench.check(draft.lean, self._statement, seconds)
+        # A worker that had to be killed imports again, and the next check may do the same.
+        self._overrun = max(self._overrun, time.monotonic() - due)
+        return verdict
 
     def _migrated(self, draft: Draft, verdict: Verdict) -> Draft | None:
         if verdict.outcome != "error":
@@ -146,9 +150,9 @@ class Mender:
     def _guessed(self, draft: Draft, failure: Failure) -> Iterator[Draft]:
         """The first guess that takes Lean past the failure."""
         proof, place, verdict = failure
-        name = unknown_name(verdict.error) or ""
-        # A fact that was dropped has no namesake in the library.
-        library = () if name.partition(".")[0] in self._locals else self._library
+        head = (unknown_name(verdict.error) or "").partition(".")[0]
+        # A fact that was dropped, or never stated, has no namesake in the library.
+        library = frozenset() if head in self._locals or looks_local(head) else self._library
         for change in guesses(proof, place, verdict.error or "", library):
             if self._allowed(1) <= 0:
                 return
@@ -182,8 +186,9 @@ class Mender:
         draft = replace(draft, setbacks=draft.setbacks + 1)
         if not is_hopeless:
             yield replace(draft, setbacks=draft.setbacks + 1, was_searched=True)
-        # The steps after it may not need it.
-        failing = next((step for step in steps_around(proof, place)[:1] if step.following), None)
+        # The steps after it may not need it. Without a bullet, they would only get its goal.
+        innermost = filter(proof.is_tactic_step, steps_around(proof, place)[:1])
+        failing = next((step for step in innermost if step.following), None)
         if dropped := have if have and (closer.is_false or not failing) else failing:
             line = draft.lean.count("\n", 0, dropped.start) + 1
             change = _described(line, proof.text(dropped), "")
@@ -208,6 +213,7 @@ class Mender:
 
 
 def _described(line: int, old: str, new: str) -> str:
+    old = without_comments(old)  # On one line, a comment would seem to hide the code after it.
     if old.strip():  # Dropping a block's last step also takes the line break before it.
         line += old.count("\n", 0, len(old) - len(old.lstrip()))
     old, new = (" ".join(text.split()) for text in (old, new))
