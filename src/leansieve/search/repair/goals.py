@@ -103,8 +103,8 @@ class GoalCloser:
         return self._proofs.get(key)
 
     def _at_once(self, state: State, deadline: float) -> list[str] | None:
-        """Deep in a proof, search would first take all the hypotheses apart."""
-        for tactic in _QUICK:
+        """Deep in a proof, the built-in policy would first take all the hypotheses apart."""
+        for tactic in () if self._searcher.options.policy else _QUICK:
             due = min(deadline, time.monotonic() + _QUICK_SECONDS)
             if tactic in self._searcher.session.tactics and self._closes([tactic], state, due):
                 return [tactic]
