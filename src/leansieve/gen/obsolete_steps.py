@@ -25,10 +25,11 @@ def obsolete_step(source: str, verdict: Verdict) -> Iterator[Change]:
         return
     place = line_start(source, verdict.error_line) + verdict.error_column
     around = [step for step in proof.steps if step.start <= place < step.end]
-    if not around or (step := inline_step(proof, around[-1], place)).start > place:
+    if not around:
         return
-    parts = links_of(proof, step)
-    index = max(index for index, part in enumerate(parts) if part[0].start <= place)
+    parts = links_of(proof, step := inline_step(proof, around[-1], place))
+    if (index := sum(part[0].start <= place for part in parts) - 1) < 0:
+        return
     start, end = parts[index][0].start, parts[index][-1].end
     is_finished = bool(_NO_GOALS.match(error)) and start == place
     # `field_simp` used to leave an inequality's denominators to the next step.
