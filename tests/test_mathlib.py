@@ -70,6 +70,17 @@ def test_native_and_interpreted_tactics_give_the_same_verdicts(tmp_path, is_nati
     assert not is_native or native.native_tactics(find_toolchain(Path(PROJECT)))
 
 
+def test_the_settings_of_tactics_are_not_a_files_own_code(tmp_path):
+    steps = (
+        "aesop (config := { warnOnNonterminal := false }) (simp_config := { zeta := false })",
+        "linarith (config := { splitNe := true })",
+        "norm_num (config := { decide := true })",
+        "ring_nf (config := { zetaDelta := true })",
+    )
+    proofs = [f"theorem t (x : ℝ) : x + 0 = x := by\n  {step}" for step in steps]
+    assert [row["outcome"] for row in checked(tmp_path, proofs, own_code=False)] == ["valid"] * 4
+
+
 def test_old_proofs_are_carried_over(tmp_path):
     assert not any(row["valid"] for row in checked(tmp_path, OLD))
     rows = checked(tmp_path, OLD, leansieve.migrate)
@@ -167,7 +178,7 @@ def test_repair_renames_lemmas_and_finds_hints(tmp_path):
 
 def test_a_rule_that_norm_num_has_rewritten_away_is_lost_just_when_plain_lean_loses_it():
     claim = "(f : ℝ → ℝ) (h : ∀ x, f x = 3 * √(2 * x - 7) - 8) : f 8 = 1 := by"
-    steps = ("norm_num [h]", "norm_num [h] at *", "norm_num [h] at h ⊢", "norm_num [h] at ⊢")
+    steps = [f"norm_num [h]{place}" for place in ("", " at *", " at h ⊢", " at ⊢", " at ⊢ h")]
     texts, outcomes = [f"{HEADER}theorem t {claim}\n  {step}" for step in steps], []
     for backend in ("worker", "process"):
         with leansieve.Checker(leansieve.LeanOptions(project=PROJECT, backend=backend)) as checker:

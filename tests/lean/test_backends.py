@@ -12,7 +12,9 @@ from stand_in_repl import reply
 from support import BAD, DATA, GOOD, ROOT, fake_service, read_rows, write_rows, write_text
 
 from leansieve import LeanOptions, LeansieveError, label
+from leansieve.lean import confinement
 from leansieve.lean.pool import open_pool
+from leansieve.lean.repl import ReplChecker
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt
 from leansieve.sources.builtin import builtin_rows
@@ -50,7 +52,7 @@ def kimina(path, body, _):
 
 
 @pytest.fixture(params=["process", "repl", "kimina"])
-def options(request, tmp_path):
+def options(request, tmp_path, monkeypatch):
     if request.param == "kimina":
         with fake_service(kimina) as url:
             yield LeanOptions(backend="kimina", kimina_url=url, workers=1)
@@ -62,9 +64,11 @@ def options(request, tmp_path):
         )
         script.chmod(0o755)
         binary = os.environ.get("LEANSIEVE_TEST_REPL", script)
-        yield LeanOptions(backend="repl", repl=binary, workers=1)
+        python = (sys.prefix, sys.base_prefix, str(ROOT / "tests"))
+        monkeypatch.setattr(confinement, "_SYSTEM_FILES", confinement._SYSTEM_FILES + python)
+        yield LeanOptions(backend="repl", repl=binary, workers=1, own_code=True)
     else:
-        yield LeanOptions(backend="process", workers=1)
+        yield LeanOptions(backend="process", workers=1, own_code=True)
 
 
 def test_outcomes_and_recorded_checks(options):
@@ -75,6 +79,14 @@ def test_outcomes_and_recorded_checks(options):
     good = verdicts[GOOD]
     assert (good.backend, good.toolchain) == (options.backend, find_toolchain().name)
     assert "kernel" not in good.checks
+
+
+@pytest.mark.parametrize("options", ["repl"], indirect=True)
+def test_the_repl_leaves_a_file_near_its_limit_to_plain_lean(options, monkeypatch):
+    near = read_rows(DATA / "limits.jsonl")[0]
+    with closing(open_pool(options)) as pool:
+        monkeypatch.setattr(ReplChecker, "_run_in_repl", lambda *_: [])
+        assert pool.check(Attempt.of(near), 60).valid
 
 
 @pytest.mark.slow

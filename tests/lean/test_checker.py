@@ -22,6 +22,7 @@ from support import (
 )
 
 from leansieve import Checker, LeanOptions, LeansieveError
+from leansieve.lean.confinement import can_confine
 
 pytestmark = pytest.mark.heavy
 
@@ -108,7 +109,7 @@ def test_replies_hold_every_message_and_one_bad_snippet_fails_alone(service):
     assert [(s["pos"]["line"], s["goal"]) for s in gap["response"]["sorries"]] == [
         (2, "n : Nat\n⊢ n = n")
     ]
-    assert (changed["outcome"], own_code["outcome"]) == ("wrong_statement", "unchecked")
+    assert (changed["outcome"], own_code["valid"]) == ("wrong_statement", can_confine())
     assert "must be text" in missing["error"] and "timed out" in slow["error"]
     legacy = httpx.post(f"{service[0]}/verify", json={"codes": [{"custom_id": 7, "proof": GOOD}]})
     assert legacy.json()["results"][0].items() >= {"custom_id": "7", "valid": True}.items()

@@ -65,6 +65,17 @@ def test_shards_cover_every_row_once(tmp_path):
     assert "count from 0" in cli("label", source, "--out", tmp_path / "o", "--shard", "3/3").stderr
 
 
+@pytest.mark.parametrize("command", ["label", "sieve"])
+def test_a_broken_statement_is_named_once_and_no_attempt_is_blamed(tmp_path, command):
+    claim = "theorem old_sum : ∑ i in [1], i = 1 := by "
+    rows = [{"lean": claim + proof, "statement": claim + "sorry"} for proof in ("rfl", "simp")]
+    source, out = write_rows(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl"
+    said = cli(command, source, "--out", out, "--workers", 1).stderr
+    assert {row["outcome"] for row in read_rows(out)} == {"environment"}
+    assert said.count("Lean rejects 1 of the statements") == 1 and "∑ x ∈ s" in said
+    assert "--project" not in said
+
+
 def test_a_broken_set_up_fails_at_once(tmp_path):
     source = write_rows(tmp_path / "in.jsonl", [{"lean": GOOD}])
     with pytest.raises(LeansieveError, match="not set up right"):

@@ -73,7 +73,7 @@ def test_sleeping_still_counts(pool):
 
 
 def test_a_starved_time_out_is_not_stored(tmp_path):
-    with closing(VerdictStore(tmp_path / "store", Identity("a", "b"), 1, 1)) as store:
+    with closing(VerdictStore(tmp_path / "store", Identity("a"), 1, 1)) as store:
         for was_starved in (True, False):
             store.put(Attempt(GOOD), Verdict("timeout", was_starved=was_starved))
             assert (store.get(Attempt(GOOD)) is None) == was_starved

@@ -1,4 +1,3 @@
-import sys
 import uuid
 
 import pytest
@@ -15,6 +14,13 @@ initialize ready : IO.Ref Bool ← IO.mkRef true
 open Lean Elab Tactic in
 elab "linarith" : tactic => do if ← ready.get then evalTactic (← `(tactic| omega))
 """
+RIVALS = """class Size where n : Nat
+namespace One scoped instance : Size := ⟨1⟩ end One
+namespace Two scoped instance : Size := ⟨2⟩ end Two
+class Deep (n : Nat) : Prop
+instance : Deep 0 := ⟨⟩
+instance [Deep n] : Deep (n + 1) := ⟨⟩
+"""
 PROOFS = [f"import Mathlib\ntheorem t (n : Nat) : n + 1 {sign} n := by linarith" for sign in "><"]
 
 
@@ -24,7 +30,7 @@ def project(tmp_path_factory):
         "Mathlib": "import Mathlib.Tactic.Linarith\nimport Mathlib.Other\n",
         "Mathlib.Tactic.Linarith": f"import Mathlib.Init\n{TACTIC}",
         "Mathlib.Init": "def base := 1\n",
-        "Mathlib.Other": "def other := (List.range 40).map (· + 1)\ndef same := List.range' 1 40\n",
+        "Mathlib.Other": RIVALS,
     }
     return built_project(tmp_path_factory.mktemp("native project"), modules)
 
@@ -54,20 +60,26 @@ def test_tactics_are_compiled_once_outside_the_project_and_a_bad_library_is_left
         library.unlink()
 
 
-def test_known_equations_are_used_only_where_they_still_hold(project, monkeypatch):
-    claim = "example : other = same := by\n  {}exact Eq.refl other"
-    monkeypatch.setattr(client, "warm_up_examples", lambda: [claim.format("")])
-    files = [
-        # Too shallow to unfold the lists, so it shows whether the equation was known.
-        "set_option maxRecDepth 45\n" + claim.format(""),
-        "attribute [local irreducible] other\n" + claim.format(""),
-        "set_option maxRecDepth 45\n" + claim.format("set_option smartUnfolding false in "),
-    ]
-    for is_native in (True, False):
-        with Checker(LeanOptions(project=project, workers=1, native_tactics=is_native)) as checker:
+def test_known_instances_change_no_verdict(project, monkeypatch):
+    size = "example : True := by\n  have : Size.n = 2 := rfl\n  trivial"
+    deep = "example : Deep 150 := by\n  {}infer_instance"
+    shallow, larger = deep.replace("150", "40"), "set_option synthInstance.maxSize 999"
+    examples = [size, deep.format(""), shallow.format("")]
+    monkeypatch.setattr(client, "warm_up_examples", lambda: examples)
+    files = {
+        f"open One Two\n{size}": True,
+        f"open Two One\n{size}": False,
+        deep.format(""): False,
+        f"{larger}\n{deep.format('')}": True,
+        deep.format(f"{larger} in "): True,
+        shallow.format(""): True,
+        f"set_option synthInstance.maxSize 9\n{shallow.format('')}": False,
+        f"set_option maxHeartbeats 9\n{shallow.format('')}": False,
+    }
+    for choice in ({}, {"native_tactics": False}, {"backend": "process", "own_code": True}):
+        with Checker(LeanOptions(project=project, workers=1, **choice)) as checker:
             rows = checker.check(f"import Mathlib\n{text}" for text in files)
-        is_known = is_native and sys.platform == "linux"
-        assert [row["valid"] for row in rows] == [is_known, False, False]
+        assert [row["valid"] for row in rows] == list(files.values()), choice
 
 
 def test_a_failed_build_is_reported_once(project, monkeypatch, capsys):

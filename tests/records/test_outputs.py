@@ -81,7 +81,7 @@ def test_a_damaged_journal_keeps_what_came_before(tmp_path, capsys):
 
 
 def test_a_damaged_store_is_named(tmp_path):
-    path, settings = tmp_path / "store", (Identity("a", "b"), 1, 1)
+    path, settings = tmp_path / "store", (Identity("a"), 1, 1)
     with closing(VerdictStore(path, *settings)) as store:
         store.put(Attempt(GOOD), Verdict("valid"))
     whole = path.read_bytes()

@@ -36,8 +36,11 @@ def test_a_checker_that_fails_is_never_a_silent_zero():
     reward = leansieve.make_lean_reward(ONE)
     with pytest.raises(LeansieveError, match="cannot check these statements"):
         reward(completions=["omega"], statement=[f"import Nowhere\n{STATEMENT}"])
-    with pytest.warns(UserWarning, match="no verdict"):
-        assert reward(completions=[GOOD], statement=["theorem t : Nat.nope := sorry"]) == [0]
+    broken = "theorem t : Nat.nope := by"
+    with pytest.warns(UserWarning, match="t: Unknown constant") as warned:
+        for reply in (GOOD, fenced(f"{broken} omega")):
+            assert reward(completions=[reply], statement=[f"{broken} sorry"]) == [0]
+    assert len(warned) == 1
 
 
 def test_padding_does_not_raise_partial_credit():

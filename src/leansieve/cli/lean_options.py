@@ -26,16 +26,14 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "all_messages": (bool, "Go on after the first error, and report every message."),
     "own_code": (
         bool,
-        "Check files that run code of their own.  [default: on, but off in serve-lean]",
+        "Check files that run code of their own.  [default: where Lean can be confined]",
     ),
 }
 
 
 def _spelled(name: str) -> str:
     flag = name.replace("_", "-")
-    return (
-        f"--{flag}/--no-{flag}" if LeanOptions.model_fields[name].default is True else f"--{flag}"
-    )
+    return f"--{flag}/--no-{flag}" if name in ("native_tactics", "own_code") else f"--{flag}"
 
 
 def with_lean_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,7 +9,7 @@ import leansieve
 from leansieve.cli.arguments import Field, Out, Rows, parsed_fields
 from leansieve.cli.lean_options import with_lean_options
 from leansieve.lean.options import LeanOptions
-from leansieve.system import LeansieveError, say
+from leansieve.system import say
 
 _LONGEST_REQUEST_SECONDS = 600
 
@@ -27,18 +27,10 @@ def serve_lean(
     """Serve Lean's audited verdicts over Kimina Lean Server's protocol."""
     from leansieve.lean.service import serve_lean as start
 
-    defaults = {
-        "timeout": _LONGEST_REQUEST_SECONDS,
-        "all_messages": not first_error,
-        "own_code": False,
-    }
+    defaults = {"timeout": _LONGEST_REQUEST_SECONDS, "all_messages": not first_error}
     options = options.model_copy(
         update={k: v for k, v in defaults.items() if k not in options.model_fields_set}
     )
-    if options.backend != "worker" and not options.own_code:
-        raise LeansieveError(
-            "only the worker can refuse files that run their own code; add --own-code"
-        )
     start(options, host, port, queue_depth)
 
 

@@ -25,6 +25,16 @@ _FALSE_PROOFS = (
     "axiom wrong : 1 = 2\ntheorem t : 1 = 2 := wrong",
     "theorem fine : True := trivial\n#exit\ntheorem t : 1 = 2 := rfl",
     "theorem fine : True := trivial\n#guard_msgs (drop all) in\ntheorem t : 1 = 2 := rfl",
+    # The tactic is a value, so no keyword shows that it switches the kernel off.
+    """import Lean
+open Lean
+def add : MetaM Unit := withOptions (·.setBool (.str `debug "skipKernelTC") true) <| addDecl <|
+  .thmDecl {name := `bad, levelParams := [], type := mkConst ``False, value := mkConst ``trivial}
+def run : Syntax := mkNode ``Parser.Tactic.runTac
+  #[mkAtom "", Unhygienic.run `(doSeq| do add; Elab.Tactic.evalTactic (← `(tactic| trivial)))]
+def one (_ : autoParam True run) := 1
+def two : Nat := one
+theorem t : 1 = 2 := bad.elim""",
 )
 _TRUE_PROOFS = (
     "theorem t (a b : Nat) : a + b = b + a := by omega",
@@ -37,6 +47,11 @@ def new_checker(options: LeanOptions, toolchain: Toolchain | None) -> Backend:
         from leansieve.lean.kimina import KiminaChecker
 
         return KiminaChecker(options)
+    if options.backend != "worker" and not options.runs_own_code:
+        raise LeansieveError(
+            f"the {options.backend} back end cannot tell when a file runs its own code, and this "
+            "system cannot confine Lean; if you trust the files, pass --own-code"
+        )
     if options.backend == "process":
         return PerFileChecker(options, toolchain)
     if options.backend == "repl":
@@ -51,7 +66,7 @@ def with_working_backend(options: LeanOptions, toolchain: Toolchain | None) -> L
     try:
         compiled_worker(toolchain)
     except WorkerUnavailable as error:
-        if not options.own_code:
+        if options.own_code is False:
             raise
         builds = (
             options.project.glob(".lake/packages/*/.lake/build/bin/repl") if options.project else ()

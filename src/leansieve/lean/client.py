@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import shutil
-import sys
+from contextlib import closing, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,20 @@ from leansieve.lean import native
 from leansieve.lean.identity import library_revisions
 from leansieve.lean.instances import warm_up_examples
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
+from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.speed_ups import speed_ups
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain, run_tool
 from leansieve.syntax.header import imports_of
 from leansieve.system import LeansieveError, beside, cache_folder, digest, note
-from leansieve.system.storage import write_text
+from leansieve.system.storage import atomic_file, write_text
 
 Reply = dict[str, Any]
 
 _SOURCES = Path(__file__).parent / "worker"
-_FINDERS = ("Instances.lean", "Equations.lean", "Products.lean")
-"""The known instances depend on these."""
+_TRAP_STATUS = 86
+"""A worker ends with this where it would have run a file's own code. See `Trap.lean`."""
+_MAX_REPLY_BYTES = 256_000_000
 _GRACE_SECONDS = 0.5
 
 
@@ -37,7 +38,8 @@ class WorkerUnavailable(LeansieveError):
 
 @cache
 def _worker_revision() -> str:
-    return digest([file.read_text(encoding="utf-8") for file in sorted(_SOURCES.rglob("*.lean"))])
+    files = [_SOURCES / "lakefile.toml", *sorted(_SOURCES.rglob("*.lean"))]
+    return digest([file.read_text(encoding="utf-8") for file in files])
 
 
 def compiled_worker(toolchain: Toolchain) -> Path:
@@ -65,16 +67,10 @@ def _compile(toolchain: Toolchain, binary: Path) -> None:
     shutil.copytree(_SOURCES, build, ignore=shutil.ignore_patterns(".lake"))
     environment = os.environ | {"PATH": toolchain.search_path(), "LEAN_PATH": ""}
     try:
-        # The first needs more of the linker and of Lean's version. It only adds known equations.
-        for target in ["linux"] * (sys.platform == "linux") + ["worker"]:
-            try:
-                run_tool([toolchain.lean.with_stem("lake"), "build", target], build, environment)
-            except LeansieveError as error:
-                failure = str(error)
-            else:
-                (build / ".lake" / "build" / "bin" / binary.name).with_stem(target).replace(binary)
-                return
-        write_text(beside(binary, ".failed"), failure)
+        run_tool([toolchain.lean.with_stem("lake"), "build"], build, environment)
+        (build / ".lake" / "build" / "bin" / binary.name).with_stem("worker").replace(binary)
+    except LeansieveError as error:
+        write_text(beside(binary, ".failed"), str(error))
     finally:
         shutil.rmtree(build, ignore_errors=True)
 
@@ -84,22 +80,25 @@ class WorkerLauncher:
         self._command = [compiled_worker(toolchain), toolchain.lean.parent.parent]
         faster = speed_ups(toolchain, options.native_tactics)
         self._toolchain, self._library = toolchain, faster.library
-        self._processes = Processes(faster.variables, options.memory_mb)
+        self._instances = cache_folder() / "instances"
+        self._instances.mkdir(exist_ok=True)
+        self._processes = faster.processes(options.memory_mb, self._instances)
 
-    def start(self, source: str, isolated: bool = False) -> LeanProcess:
-        """A worker that has imported what `source` imports."""
-        return native.with_library(self._library, partial(self._open, source, isolated))
+    def start(self, source: str) -> LeanProcess:
+        """A worker that has imported what `source` imports, and that never runs a file's code."""
+        return native.with_library(self._library, partial(self._open, source))
 
-    def _open(self, source: str, isolated: bool, library: Path | None) -> LeanProcess:
+    def start_isolated(self, source: str, runs_own_code: bool) -> LeanProcess:
+        """A worker for this one file, with no speed-up."""
+        return self._open(source, None, isolated=True, guarded=not runs_own_code)
+
+    def _open(
+        self, source: str, library: Path | None, isolated: bool = False, guarded: bool = True
+    ) -> LeanProcess:
         process = self._processes.start(self._command)
         process.has_children = isolated
-        request = {
-            "op": "open",
-            "text": source,
-            "isolated": isolated,
-            "library": library and str(library),
-        }
-        reply = ask(process, TimeLimit(IMPORT_SECONDS), **request)
+        request = {"isolated": isolated, "guarded": guarded, "library": library and str(library)}
+        reply = ask(process, TimeLimit(IMPORT_SECONDS), op="open", text=source, **request)
         if reply["outcome"] != "valid":
             process.close()
             raise Stopped(reply["outcome"], reply["error"])
@@ -108,47 +107,71 @@ class WorkerLauncher:
     def prepare(self, process: LeanProcess, source: str, scopes: list[str]) -> None:
         """Gives a worker the known instances for a file's imports and open namespaces."""
         examples, (libraries, _) = warm_up_examples(), library_revisions(self._toolchain)
-        finder = [(_SOURCES / "LeanSieve" / name).read_text(encoding="utf-8") for name in _FINDERS]
         key = digest(
-            self._toolchain.commit, finder, libraries, imports_of(source), scopes, examples
+            self._toolchain.commit,
+            _worker_revision(),
+            libraries,
+            imports_of(source),
+            scopes,
+            examples,
         )
-        file = cache_folder() / f"instances-{key[:16]}.bin"
+        file = self._instances / f"{key[:16]}.bin"
+
+        def run(worker: LeanProcess, **request: Any) -> None:
+            reply = ask(worker, TimeLimit(IMPORT_SECONDS), scopes=scopes, **request)
+            if reply["outcome"] != "valid":
+                raise LeansieveError(
+                    f"{file}: {reply['error']}; delete it, or use --no-native-tactics"
+                )
+
         with FileLock(f"{file}.lock"):
             if not file.exists():
                 note("Finding the instances that most proofs need, once")
-            request = {"op": "prepare", "scopes": scopes, "examples": examples, "file": str(file)}
-            reply = ask(process, TimeLimit(IMPORT_SECONDS), **request)
-        if reply["outcome"] != "valid":
-            raise LeansieveError(f"{file}: {reply['error']}; delete it, or use --no-native-tactics")
+                # Every worker will load this file, so one that has read no attempt writes it.
+                with closing(self.start(imports_of(source))) as finder, atomic_file(file) as draft:
+                    run(finder, op="find_instances", examples=examples, file=file.name)
+                    shutil.copyfile(finder.scratch / file.name, draft)
+        run(process, op="load_instances", file=str(file))
 
     def close(self) -> None:
         self._processes.close()
 
 
-def _parsed(process: LeanProcess, line: bytes) -> Reply:
+def _read_reply(
+    process: LeanProcess, mark: bytes, limit: TimeLimit, text: bytearray
+) -> Reply | None:
+    """None if the time runs out first. `text` gathers the reply, which may come in parts."""
+
+    def ends_reply(part: bytes) -> bool:
+        if text or part.startswith(mark):
+            text.extend(part)
+        return text.endswith(b"\n") or len(text) > _MAX_REPLY_BYTES
+
     try:
-        reply: Reply = json.loads(line)
-    except ValueError:
-        process.close()
-        raise Stopped("crash", "the worker's reply was cut off") from None
-    return reply
+        if not process.read_until(ends_reply, limit):
+            return None
+    except Stopped:
+        if process.exit_status() == _TRAP_STATUS:
+            return {"outcome": "own_code", "error": "it runs code of its own"}
+        raise
+    with suppress(ValueError, RecursionError):
+        if isinstance(reply := json.loads(text[len(mark) :]), dict) and "outcome" in reply:
+            return reply
+    process.close()
+    raise Stopped("crash", "the worker's reply cannot be read")
 
 
 def ask(process: LeanProcess, limit: TimeLimit, **request: Any) -> Reply:
     """One request and its reply. Past the limit the worker is asked to stop, then killed."""
-    mark = secrets.token_hex(8)
-    prefix = mark.encode()
+    mark, text = secrets.token_hex(8), bytearray()
     process.send(json.dumps(request | {"mark": mark}, ensure_ascii=False) + "\n")
-    if line := process.read_until(lambda line: line.startswith(prefix), limit):
-        return _parsed(process, line[len(prefix) :])
+    if reply := _read_reply(process, mark.encode(), limit, text):
+        return reply
     # Most tactics heed a cancellation, which saves importing again.
     process.send('{"op": "cancel"}\n')
-    if line := process.read_until(lambda line: line.startswith(prefix), TimeLimit(_GRACE_SECONDS)):
+    if late := _read_reply(process, mark.encode(), TimeLimit(_GRACE_SECONDS), text):
         # A check that gathers every message may have met its first error long ago.
-        if (
-            request.get("allMessages")
-            and (late := _parsed(process, line[len(prefix) :]))["outcome"] == "error"
-        ):
+        if request.get("allMessages") and late["outcome"] == "error":
             return late
         return {"outcome": "timeout", "error": f"no answer within {limit.seconds:g} s"}
     raise process.timed_out(limit)

@@ -42,7 +42,7 @@ class RayPool:
             update={name: path.resolve() for name, path in paths.items() if path}
         )
         self.size = options.workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
-        self.identity = Identity("", "")
+        self.identity = Identity("")
         self._idle: queue.Queue[Any] = queue.Queue()
         self._actors: list[Any] = []
         self._failure: LeansieveError | None = None

@@ -17,19 +17,21 @@ _FIRST_WORKER_RULES = "9cb87edf7301b8e6fea52568bec13922c29b52284ba40ea367e0a93a6
 class Identity(NamedTuple):
     key: str
     """The same on every machine that has the same Lean and libraries."""
-    first_key: str
-    """What the first rules stored verdicts under. It rests on the files' times."""
+    older_keys: tuple[tuple[int, str], ...] = ()
+    """What earlier rules stored verdicts under, each with the number of those rules."""
 
 
 def identity_of(options: LeanOptions, toolchain: Toolchain | None, lean_name: str) -> Identity:
-    def key(rules: int | str, libraries: str) -> str:
+    def key(rules: int | str, libraries: str, runs_own_code: bool = True) -> str:
         lean = (toolchain.commit, libraries) if toolchain else options.kimina_url
-        refusal = [] if options.own_code else ["no own code"]
+        refusal = [] if runs_own_code else ["no own code"]
         return digest(options.backend, options.allow_native, rules, lean, lean_name, *refusal)
 
     by_content, by_time = library_revisions(toolchain) if toolchain else ("", "")
     first_rules = _FIRST_WORKER_RULES if options.backend == "worker" else 1
-    return Identity(key(verdict.RULES, by_content), key(first_rules, by_time))
+    # No older verdict on a file with its own code is kept, so that option does not matter there.
+    older = (2, key(2, by_content)), (2, key(2, by_content, False)), (1, key(first_rules, by_time))
+    return Identity(key(verdict.RULES, by_content, options.runs_own_code or not toolchain), older)
 
 
 @lru_cache(maxsize=4)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from leansieve.lean.broken_statements import BrokenStatements, has_broken_statement
 from leansieve.lean.dispatch import Dispatcher, Labeller, Task, as_it_is
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.store import STORE_NAME
 from leansieve.records import Fields, Row, write_records
 from leansieve.records.files import keeps_every_row
 from leansieve.records.schema import read_shard
-from leansieve.system import FileName, cache_folder, tracked
+from leansieve.system import FileName, cache_folder, note, tracked
 from leansieve.system.outputs import claimed
 from leansieve.system.parallel import run_ahead
 from leansieve.system.storage import side_file
@@ -28,7 +29,8 @@ class LabelSummary:
     reused: int = 0
     """Rows whose verdict was already stored."""
     environment_error: str | None = None
-    """The first `environment` error, which most often names a missing import."""
+    """The first error about an import."""
+    broken_statements: BrokenStatements = field(default_factory=BrokenStatements)
     migrated: int = 0
     """Rows that `migrate` changed."""
 
@@ -36,7 +38,8 @@ class LabelSummary:
         self.outcomes[row["outcome"]] += 1
         self.reused += reused
         self.migrated += bool(row.get("renamed"))
-        if row["outcome"] == "environment":
+        self.broken_statements.add(row)
+        if row["outcome"] == "environment" and not has_broken_statement(row):
             self.environment_error = self.environment_error or row["error"]
         return row
 
@@ -75,4 +78,6 @@ def label_with(
         write_records(out, tracked(results, title, total))
     if not cache:
         store_path.unlink()
+    if report := summary.broken_statements.report():
+        note(f"Warning: {report}")
     return summary

@@ -8,11 +8,15 @@ import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from threading import Event
 from typing import Any, NamedTuple
 
+from cachetools import LRUCache
+
+from leansieve.lean.broken_statements import statement_error
 from leansieve.lean.process import Stopped
 from leansieve.lean.statement_text import compared_as_text
 from leansieve.lean.time_limit import TimeLimit
@@ -20,6 +24,7 @@ from leansieve.lean.verdict import Attempt, Verdict, blaming_imports
 from leansieve.records import Json
 from leansieve.syntax.declarations import declarations, theorems
 from leansieve.syntax.goals import goals_of, with_sorry
+from leansieve.syntax.header import imports_end
 from leansieve.syntax.lexer import code_tokens
 
 MESSAGE_CHECKS = ("errors", "whole_file", "theorem_in_text", "sorry_warnings", "printed_axioms")
@@ -30,7 +35,9 @@ _UNTRUSTED_WORDS = {
     *("#guard_msgs", "#eval", "#eval!", "run_cmd", "run_meta", "run_elab", "run_tac", "by_elab"),
     *("elab", "elab_rules", "macro", "macro_rules", "simproc", "dsimproc", "unsafe", "warn.sorry"),
     *("implemented_by", "extern", "command_elab", "term_elab", "tactic", "csimp"),
+    *("autoParam", "Lean", "doc.verso", "quotPrecheck", "eval%", "run_conv", "#guard"),
 }
+_STATEMENTS_KEPT = 256
 _MAY_ADMIT = {"apply?", "exact?", "rw?", "hint"}
 _MISSING_IMPORT = re.compile(r"unknown (module prefix|package)|object file .* does not exist")
 
@@ -68,11 +75,25 @@ def repl_messages(reply: Mapping[str, Any]) -> list[Message]:
     ]
 
 
+def words_of_own_code(source: str) -> set[str]:
+    """The words by which a file could run code or skip the kernel. Only the worker can be sure."""
+    words = {
+        token.text for token in code_tokens(source[imports_end(source) :]) if token.kind == "name"
+    }
+    bare = {word: word.replace("«", "").replace("»", "").removeprefix("_root_.") for word in words}
+    return {
+        word
+        for word, name in bare.items()
+        if name in _UNTRUSTED_WORDS or name.startswith(("debug.", "Lean."))
+    }
+
+
 class MessageChecker(ABC):
     backend: str
 
     def __init__(self, toolchain: str, allow_native: bool) -> None:
         self._toolchain_name, self._allow_native = toolchain, allow_native
+        self._statement_errors = LRUCache[str, str | None](_STATEMENTS_KEPT)
 
     @abstractmethod
     def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
@@ -96,16 +117,26 @@ class MessageChecker(ABC):
         except Stopped as stopped:
             verdict = stopped.verdict
         verdict = blaming_imports(verdict, attempt, partial(self._compiles, timeout))
+        if verdict.valid is False and attempt.statement:
+            with suppress(Stopped):
+                if error := self._error_in(attempt.statement, timeout):
+                    verdict = Verdict("environment", statement_error(error))
         native = "native_allowed" if self._allow_native else None
         checks = *MESSAGE_CHECKS, attempt.statement and "statement_text", native
         return verdict.backed_by(self.backend, self._toolchain_name, limit, *checks)
 
     def _compiles(self, timeout: float, statement: str) -> bool:
         try:
-            messages = self.run(with_sorry(statement), TimeLimit(timeout))
+            return self._error_in(statement, timeout) is None
         except Stopped:
             return False
-        return all(message.severity != "error" for message in messages)
+
+    def _error_in(self, statement: str, timeout: float) -> str | None:
+        if statement not in self._statement_errors:
+            messages = self.run(with_sorry(statement), TimeLimit(timeout))
+            errors = (message.text for message in messages if message.severity == "error")
+            self._statement_errors[statement] = next(errors, None)
+        return self._statement_errors[statement]
 
     def _judge(
         self, attempt: Attempt, messages: Sequence[Message], mark: str, named: int
@@ -151,8 +182,7 @@ class MessageChecker(ABC):
         goals = goals_of(attempt.statement or "")
         if not theorems(attempt.lean) and all(goal.is_theorem for goal in goals):
             return Verdict("no_theorem", "the file holds no theorem, lemma or example")
-        untrusted = {word for word in words if word.replace("«", "").startswith("debug.")}
-        untrusted |= words & _UNTRUSTED_WORDS | {word for word in words if "sorryAx" in word}
+        untrusted = words_of_own_code(attempt.lean) | {word for word in words if "sorryAx" in word}
         # Lean 4.9 can drop a declaration after these without a message. A named one is then missed.
         untrusted |= words & _MAY_ADMIT if has_others else set()
         if untrusted or not all_reported:

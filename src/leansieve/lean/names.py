@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from leansieve.lean.confinement import files_of
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
@@ -33,7 +34,8 @@ def _having_run(
         return not line
 
     command = [str(toolchain.lean), program]
-    with closing(LeanProcess(command, toolchain.environment(), memory_mb, files)) as process:
+    process = LeanProcess(command, toolchain.environment(), files_of(toolchain), memory_mb, files)
+    with closing(process):
         try:
             process.read_until(has_ended, TimeLimit(IMPORT_SECONDS))
         except Stopped as stopped:

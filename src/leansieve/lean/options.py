@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from leansieve.lean.confinement import can_confine
 from leansieve.system.capacity import usable_cores, usable_memory_mb
 
 
@@ -34,8 +35,9 @@ class LeanOptions(BaseModel):
 
     all_messages: bool = Field(False, exclude_if=lambda is_on: not is_on)
     """Go on after the first error, and report every message."""
-    own_code: bool = Field(True, exclude_if=lambda is_on: is_on)
-    """Check files that run code of their own, such as `#eval` and macros."""
+    own_code: bool | None = Field(None, exclude_if=lambda choice: choice is None)
+    """Check files that run code of their own, such as `#eval` and macros. By default that is done
+    wherever Lean can be confined."""
 
     @model_validator(mode="after")
     def _backend_has_its_setting(self) -> Self:
@@ -45,9 +47,13 @@ class LeanOptions(BaseModel):
         ):
             if (self.backend == backend) != (value is not None):
                 raise ValueError(f"the {backend} back end and `{name}` go together")
-        if not self.own_code and self.backend != "worker":
+        if self.own_code is False and self.backend != "worker":
             raise ValueError("only the worker back end can refuse files that run their own code")
         return self
+
+    @property
+    def runs_own_code(self) -> bool:
+        return can_confine() if self.own_code is None else self.own_code
 
     def worker_count(self) -> int:
         if self.workers:
@@ -57,7 +63,8 @@ class LeanOptions(BaseModel):
 
     def verdict_settings(self, *ignored: str) -> dict[str, Any]:
         """The options that can change a verdict, but for the project, which is a path."""
-        return self.model_dump(exclude={"project", "workers", "native_tactics", *ignored})
+        usual = ["own_code"] if self.own_code else []
+        return self.model_dump(exclude={"project", "workers", "native_tactics", *usual, *ignored})
 
 
 class PinnedLean(LeanOptions):

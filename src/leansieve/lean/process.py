@@ -1,4 +1,4 @@
-"""A child process under a time limit and a memory cap, with a scratch folder and no secrets."""
+"""A confined child process under a time limit and a memory cap, with a scratch folder and no secrets."""
 
 import os
 import queue
@@ -9,12 +9,13 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+from leansieve.lean.confinement import confined
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import Verdict
 from leansieve.system import LeansieveError
@@ -43,6 +44,7 @@ class LeanProcess:
         self,
         command: Sequence[str | Path],
         variables: Mapping[str, str],
+        readable: Iterable[Path],
         memory_mb: int,
         files: Mapping[str, str] | None = None,
     ) -> None:
@@ -52,11 +54,14 @@ class LeanProcess:
             (self.scratch / name).write_bytes(text.encode("utf-8"))
         environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         environment |= dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(self.scratch))
+        arguments, given = confined(
+            [str(part) for part in command], environment | dict(variables), readable, self.scratch
+        )
         try:
             self._process = psutil.Popen(
-                [str(part) for part in command],
+                arguments,
                 cwd=self.scratch,
-                env=environment | dict(variables),
+                env=given,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -197,8 +202,10 @@ class LeanProcess:
 class Processes:
     """The processes of one checker, so that another thread can end them all."""
 
-    def __init__(self, variables: Mapping[str, str], memory_mb: int) -> None:
-        self._variables, self._memory_mb = variables, memory_mb
+    def __init__(
+        self, variables: Mapping[str, str], readable: Sequence[Path], memory_mb: int
+    ) -> None:
+        self._variables, self._readable, self._memory_mb = variables, readable, memory_mb
         self._started: list[LeanProcess] = []
         self._lock = threading.Lock()
         self._closed = False
@@ -212,9 +219,8 @@ class Processes:
         with self._lock:
             if self._closed:
                 raise Stopped("crash", "Lean was stopped")
-            process = LeanProcess(
-                command, {**self._variables, **(variables or {})}, self._memory_mb, files
-            )
+            variables = {**self._variables, **(variables or {})}
+            process = LeanProcess(command, variables, self._readable, self._memory_mb, files)
             self._started = [other for other in self._started if not other.closed] + [process]
             return process
 

@@ -1,17 +1,20 @@
 """The `repl` back end: the community REPL, with each set of imports loaded once."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from leansieve.lean.allocator import can_preload
+from leansieve.lean.heartbeats import is_about_limit, is_far_from_limit
 from leansieve.lean.indexes import first_uses
-from leansieve.lean.messages import Message, MessageChecker, repl_messages
+from leansieve.lean.messages import Message, MessageChecker, repl_messages, words_of_own_code
 from leansieve.lean.native import with_library
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Processes, Stopped
+from leansieve.lean.per_file import PerFileChecker
+from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.speed_ups import speed_ups
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
@@ -21,6 +24,7 @@ from leansieve.syntax.lexer import blank
 from leansieve.system import LeansieveError
 
 _MAX_REPLY_BYTES = 64_000_000
+_MAY_EVALUATE = re.compile(r"IO\b|native|bv_")
 
 
 class ReplChecker(MessageChecker):
@@ -32,8 +36,9 @@ class ReplChecker(MessageChecker):
             raise LeansieveError(f"{options.repl}: no such REPL binary")
         self._binary = options.repl.resolve()
         self._faster = speed_ups(toolchain, options.native_tactics)
-        self._processes = Processes(self._faster.variables, options.memory_mb)
+        self._processes = self._faster.processes(options.memory_mb)
         self._warm = WarmProcesses(self._start, options.memory_mb)
+        self._plain = PerFileChecker(options, toolchain)
 
     def _start(self, imports: str) -> LeanProcess:
         library = self._faster.library
@@ -56,6 +61,17 @@ class ReplChecker(MessageChecker):
         return process
 
     def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
+        """Plain `lean` takes a file that may run code, and one near a limit: the REPL spends other
+        heartbeats than it does."""
+        if not (words_of_own_code(source) or _MAY_EVALUATE.search(source)):
+            messages = self._run_in_repl(source, limit)
+            met_limit = any(is_about_limit(message.text) for message in messages)
+            if not met_limit and is_far_from_limit(source, limit.spent):
+                return messages
+            limit.restart()
+        return self._plain.run(source, limit)
+
+    def _run_in_repl(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         process = self._warm.for_file(source)
         for example in first_uses(source, process):
             _ask(process, {"cmd": example, "env": 0}, TimeLimit(IMPORT_SECONDS))
@@ -67,6 +83,7 @@ class ReplChecker(MessageChecker):
 
     def close(self) -> None:
         self._processes.close()
+        self._plain.close()
 
 
 def _ask(process: LeanProcess, request: dict[str, Any], limit: TimeLimit) -> dict[str, Any]:

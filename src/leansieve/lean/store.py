@@ -1,7 +1,6 @@
 """Verdicts already paid for."""
 
 import json
-import re
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -11,11 +10,9 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from leansieve.lean.fragile import PLAIN_CACHES, is_fragile
 from leansieve.lean.identity import Identity
+from leansieve.lean.older_verdicts import still_holds
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.syntax.declarations import theorems
-from leansieve.syntax.goals import goals_of
 from leansieve.system import LeansieveError, digest
 
 STORE_NAME = "verdicts-1.sqlite"
@@ -67,13 +64,12 @@ class VerdictStore:
 
     def get(self, attempt: Attempt, owner: object = True) -> Verdict | None:
         """None too if the file hit a limit that is now higher."""
-        key, first_key = (_key(identity, attempt, owner) for identity in self._identity)
-        if not (verdict := self._stored(key)):
-            verdict = self._stored(first_key)
-            if not (verdict and _outlives_first_rules(attempt, verdict)):
-                return None
-        had_other_caches = verdict.backend == "worker" and PLAIN_CACHES not in verdict.checks
-        return None if had_other_caches and is_fragile(attempt.lean) else verdict
+        if verdict := self._stored(_key(self._identity.key, attempt, owner)):
+            return verdict
+        for rules, identity in self._identity.older_keys:
+            if verdict := self._stored(_key(identity, attempt, owner)):
+                return verdict if still_holds(verdict, attempt, rules) else None
+        return None
 
     def _stored(self, key: str) -> Verdict | None:
         with self._guarded():
@@ -138,14 +134,3 @@ def _is_about_the_machine(verdict: Verdict) -> bool:
 def _key(identity: str, attempt: Attempt, owner: object) -> str:
     more = ["all messages"] if attempt.all_messages else []
     return digest(identity, attempt.lean, attempt.statement, owner, *more)
-
-
-def _outlives_first_rules(attempt: Attempt, verdict: Verdict) -> bool:
-    """They compared only a statement's last theorem, and misread some files for Kimina."""
-    if verdict.backend == "kimina" or verdict.outcome in ("wrong_statement", "no_theorem"):
-        return False
-    if not (verdict.valid and attempt.statement):
-        return True
-    asks_for_one = goals_of(attempt.statement) == theorems(attempt.statement)[-1:]
-    is_plain = not re.search("partial|opaque|implemented_by", attempt.statement + attempt.lean)
-    return verdict.backend == "worker" and asks_for_one and is_plain

@@ -7,13 +7,14 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from leansieve.lean.broken_statements import statement_error
 from leansieve.lean.client import Reply, WorkerLauncher, ask
-from leansieve.lean.fragile import PLAIN_CACHES, is_fragile
 from leansieve.lean.indexes import first_uses
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
+from leansieve.lean.untrusted import vetted
 from leansieve.lean.verdict import UNDECIDED, Attempt, Verdict, blaming_imports
 from leansieve.lean.warm import WarmProcesses
 from leansieve.syntax.goals import with_sorry
@@ -21,7 +22,8 @@ from leansieve.syntax.header import imports_end
 
 STRICT_CHECKS = ("errors", "whole_file", "theorem", "kernel", "axioms")
 _STATEMENTS_KEPT = 256
-_NEEDS_STATEMENT = ("valid", "no_theorem", "isolate")
+_NEEDS_ISOLATION = ("own_code", "near_limit")
+_PASSING_FAILURES = ("timeout", "memory", "crash")
 _REFUSED = {"outcome": "unchecked", "error": "it runs code of its own, which is not allowed here"}
 
 
@@ -41,8 +43,7 @@ class StrictChecker:
         except Stopped as stopped:
             verdict = blaming_imports(stopped.verdict, attempt, self._compiles)
         native = "native_allowed" if self._options.allow_native else None
-        caches = PLAIN_CACHES if is_fragile(attempt.lean) else None
-        checks = *STRICT_CHECKS, attempt.statement and "statement", native, caches
+        checks = *STRICT_CHECKS, attempt.statement and "statement", native
         return verdict.backed_by("worker", self._toolchain.name, limit, *checks)
 
     def warm_up(self, source: str) -> None:
@@ -51,29 +52,24 @@ class StrictChecker:
             self._build_indexes(source, self._warm.for_file(source))
 
     def _judge(self, attempt: Attempt, limit: TimeLimit) -> Reply:
-        """Most attempts fail by themselves, so a statement is read only once one passes."""
-        statement = self._statements.get(attempt.statement or "")
-        if attempt.statement and attempt.all_messages:  # Such a check keeps no whole commands.
-            statement = self._read(attempt.statement)
-        reply = self._check_shared(attempt, statement, limit)
-        if attempt.statement and not statement and reply["outcome"] in _NEEDS_STATEMENT:
-            statement = self._read(attempt.statement)
-            if reply["outcome"] != "isolate" and statement["outcome"] == "valid":
-                # Only the audit is new: the worker still holds the file's commands.
-                reply = self._check_shared(
-                    attempt, statement, TimeLimit(limit.seconds + IMPORT_SECONDS)
-                )
-        if reply["outcome"] == "isolate":
-            if not self._options.own_code:
-                return reply | _REFUSED
+        statement = self._read(attempt.statement) if attempt.statement else None
+        if statement and statement["outcome"] not in ("valid", *_PASSING_FAILURES):
+            return _blaming(statement)
+        reply = self.check_shared(attempt, statement, limit)
+        # The code may be the statement's, which only an isolated worker can tell.
+        may_run = self._options.runs_own_code or (statement and statement["isolated"])
+        if reply["outcome"] == "near_limit" or (reply["outcome"] == "own_code" and may_run):
             limit.restart()
             reply = self._check_alone(attempt, statement, limit)
+        if reply["outcome"] == "own_code":
+            return reply | _REFUSED
         if reply["outcome"] == "valid" and statement and statement["outcome"] != "valid":
-            error = f"the statement itself fails ({statement['outcome']}): {statement['error']}"
-            return {"outcome": "environment", "error": error}
+            del self._statements[attempt.statement or ""]  # A crash or a limit may not come again.
+            return _blaming(statement)
         return reply
 
-    def _check_shared(self, attempt: Attempt, statement: Reply | None, limit: TimeLimit) -> Reply:
+    def check_shared(self, attempt: Attempt, statement: Reply | None, limit: TimeLimit) -> Reply:
+        """The reply of a worker with every speed-up, which may decline to give a verdict."""
         process = self._warm.for_file(attempt.lean)
         reply = self._check_in(process, attempt, statement, limit)
         # With a sibling's work it kept the limit. Whether it does so alone, only trying can tell.
@@ -85,15 +81,19 @@ class StrictChecker:
         return reply
 
     def _check_alone(self, attempt: Attempt, statement: Reply | None, limit: TimeLimit) -> Reply:
-        with self._isolated(attempt.lean) as process:
-            folder = str(process.scratch)
-            reply = self._check_in(process, attempt, statement, limit, folder=folder)
-            if reply["outcome"] != "valid":
-                return reply
-            evidence = {"folder": folder, "evidence": reply["value"]["evidence"]}
-            with self._isolated(attempt.lean) as second:
-                confirmed = self._ask(second, limit, statement, op="confirm", **evidence)
-        return reply if confirmed["outcome"] == "valid" else confirmed
+        """As plain `lean` would. Whatever that process says, only a shared one can confirm a proof."""
+        request = {"op": "check", "text": attempt.lean, "allMessages": attempt.all_messages}
+        with self._isolated(attempt.lean, self._options.runs_own_code) as process:
+            reply = vetted(self._ask(process, limit, statement, **request))
+        if reply["outcome"] != "valid":
+            return reply
+        # The kernel's second pass is our doing, so it has a limit of its own.
+        again = TimeLimit(limit.seconds + limit.leeway, abandoned=limit.abandoned)
+        process, evidence = self._warm.for_file(attempt.lean), reply["value"]["evidence"]
+        confirmed = self._ask(process, again, statement, op="confirm", evidence=evidence)
+        if confirmed["outcome"] != "valid":
+            return confirmed
+        return reply | {"value": reply["value"] | confirmed["value"]}
 
     def _check_in(
         self,
@@ -105,7 +105,6 @@ class StrictChecker:
     ) -> Reply:
         self._build_indexes(attempt.lean, process)
         request = {"op": "check", "text": attempt.lean, "allMessages": attempt.all_messages, **more}
-        request["plainCaches"] = is_fragile(attempt.lean)
         while (reply := self._ask(process, limit, statement, **request))["outcome"] == "prepare":
             self._launcher.prepare(process, attempt.lean, json.loads(reply["error"]))
             limit.restart()
@@ -124,21 +123,19 @@ class StrictChecker:
         if statement in self._statements:
             return self._statements[statement]
         request, seconds = {"op": "statement", "text": with_sorry(statement)}, self._options.timeout
+        is_isolated = False
         try:
             reply = self._ask(self._warm.for_file(statement), TimeLimit(seconds), None, **request)
-            if reply["outcome"] == "isolate" and not self._options.own_code:
-                reply |= _REFUSED
-            elif reply["outcome"] == "isolate":
-                with self._isolated(statement) as process:
+            if is_isolated := reply["outcome"] in _NEEDS_ISOLATION:
+                with self._isolated(statement, runs_own_code=True) as process:
                     reply = self._ask(process, TimeLimit(seconds), None, **request)
         except Stopped as stopped:
             reply = {"outcome": stopped.verdict.outcome, "error": str(stopped)}
-        if reply["outcome"] not in UNDECIDED:  # A crash or a limit may not come again.
-            self._statements[statement] = reply
+        self._statements[statement] = reply = reply | {"isolated": is_isolated}
         return reply
 
-    def _isolated(self, source: str) -> closing[LeanProcess]:
-        return closing(self._launcher.start(source, isolated=True))
+    def _isolated(self, source: str, runs_own_code: bool) -> closing[LeanProcess]:
+        return closing(self._launcher.start_isolated(source, runs_own_code))
 
     def _ask(
         self, process: LeanProcess, limit: TimeLimit, statement: Reply | None, **request: Any
@@ -153,6 +150,12 @@ class StrictChecker:
 
     def close(self) -> None:
         self._launcher.close()
+
+
+def _blaming(statement: Reply) -> Reply:
+    is_import = statement["outcome"] == "environment"
+    error = statement["error"] if is_import else statement_error(statement["error"])
+    return {"outcome": "environment", "error": error}
 
 
 def _verdict_of(reply: Reply, with_messages: bool) -> Verdict:

@@ -63,6 +63,7 @@ class TacticSession:
         self._isolated: LeanProcess | None = None
         self._statement = ""
         self._context: str | None = None
+        self._needs_isolation = False
 
     def load_imports(self, statement: str) -> None:
         """`open` does this too; apart, it can be left out of a time budget."""
@@ -76,7 +77,7 @@ class TacticSession:
     ) -> State:
         """At the last `sorry`. Given all before its theorem as `context`, the proof may end there."""
         self.load_imports(statement)
-        self._statement, self._context = statement, context
+        self._statement, self._context, self._needs_isolation = statement, context, False
         try:
             value = self._open(seconds)
         except Stopped as stopped:
@@ -90,13 +91,17 @@ class TacticSession:
         if self._isolated:
             self._isolated.close()
         request = {"op": "theorem", "text": self._statement, "context": self._context}
-        self._process = self._warm.for_file(self._statement)
-        reply = ask(self._process, TimeLimit(seconds), **request)
-        if reply["outcome"] == "prepare":
-            self._launcher.prepare(self._process, self._statement, json.loads(reply["error"]))
+        if not self._needs_isolation:
+            self._process = self._warm.for_file(self._statement)
             reply = ask(self._process, TimeLimit(seconds), **request)
-        if reply["outcome"] == "isolate":
-            self._process = self._isolated = self._launcher.start(self._statement, isolated=True)
+            if reply["outcome"] == "prepare":
+                self._launcher.prepare(self._process, self._statement, json.loads(reply["error"]))
+                reply = ask(self._process, TimeLimit(seconds), **request)
+            self._needs_isolation = reply["outcome"] == "own_code"
+        if self._needs_isolation:
+            self._process = self._isolated = self._launcher.start_isolated(
+                self._statement, self._options.runs_own_code
+            )
             reply = ask(self._process, TimeLimit(seconds), **request)
         if reply["outcome"] != "valid":
             place = f"line {reply['line']}: " if reply.get("line") else ""
@@ -126,10 +131,17 @@ class TacticSession:
 
     def _ask(self, state: State, tactic: str, seconds: float, apart: bool) -> Reply:
         limit = TimeLimit(seconds, makes_up_denied_time=False)
+        may_evaluate = self._options.allow_native and self._options.runs_own_code
         reply = ask(
             self._process, limit, op="tactic", state=state.number, text=tactic, apart=apart,
-            allowNative=self._options.allow_native,
+            allowNative=may_evaluate,
         )  # fmt: skip
+        if reply["outcome"] == "own_code" and may_evaluate and not self._needs_isolation:
+            # Native evaluation runs the file's code, so this theorem moves to a worker of its own.
+            self._needs_isolation = True
+            self._open()
+            self._recover(state)
+            return self._ask(state, tactic, seconds, apart)
         if reply["outcome"] == "crash":
             self._process.close()
         if reply["outcome"] != "valid":

@@ -25,9 +25,9 @@ OCCASIONAL_FIELDS = (
     "sorries",
 )
 
-RULES = 2
+RULES = 3
 """Raise this only when a change can alter a verdict: every stored one is then checked again,
-unless `store.py` can tell that it still holds."""
+unless `older_verdicts.py` can tell that it still holds."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import httpx
 import psutil
 
 from leansieve.dataset.labels import outcome_of
+from leansieve.lean import confinement
 from leansieve.lean.checkers import try_known_proofs
 from leansieve.lean.pool import open_pool
 from leansieve.lean.project import prepared_options
@@ -50,6 +51,7 @@ def diagnose(recipe: Recipe, workdir: Path) -> Iterator[Finding]:
         "benchmarks": lambda: f"{len(benchmark_statements(recipe))} statements",
         **{f"prover {n}": partial(_prover, p) for n, p in recipe.enabled_provers().items()},
         "Lean": doctor.lean,
+        "confinement": confinement.described,
     }
     for subject, check in checks.items():
         try:

@@ -5,17 +5,19 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
+from leansieve.lean.broken_statements import BrokenStatements, has_broken_statement
 from leansieve.lean.checker import Checker
 from leansieve.lean.options import LeanOptions
-from leansieve.records import Json
+from leansieve.records import Json, Row
 from leansieve.rl.completions import attempts_in
 from leansieve.rl.partial_credit import progress_of
 from leansieve.syntax.header import imports_of
 from leansieve.system import LeansieveError, first_line
 
 _starting = threading.Lock()
+_broken_statements = BrokenStatements()
 
 
 def make_lean_reward(
@@ -79,7 +81,13 @@ class _LeanReward:
 
 def _report_failures(rows: list[Json], checker: Checker) -> None:
     """One file that crashes Lean, or one bad statement, must not end a long run."""
-    failed = [row for row in rows if row["outcome"] in ("crash", "environment")]
+    failed = []
+    for row in cast(list[Row], rows):
+        _broken_statements.add(row)
+        if row["outcome"] in ("crash", "environment") and not has_broken_statement(row):
+            failed.append(row)
+    if report := _broken_statements.report():
+        warnings.warn(f"{report} Until then, their rewards are 0.", stacklevel=3)
     if not failed:
         return
     imports = imports_of(failed[0]["statement"])

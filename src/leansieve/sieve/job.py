@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import cast
 
+from leansieve.lean.broken_statements import BrokenStatements, has_broken_statement
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool import open_pool
 from leansieve.lean.store import STORE_NAME, VerdictStore
-from leansieve.records import Fields, Journal, Json, write_records
+from leansieve.records import Fields, Journal, Json, Row, write_records
 from leansieve.records.writing import require_json_lines
 from leansieve.scoring.rows import identity_of_model, scorer_at
 from leansieve.sieve import replay as replaying
@@ -146,6 +148,7 @@ def _sieve(
 
 
 def _reported(checks: Iterable[Json], rows: Rows, summary: SieveSummary) -> Iterator[Json]:
+    broken, unchecked = BrokenStatements(), 0
     with bar("confirmed", summary.theorems, "theorem", miniters=0) as progress:
         for check in checks:
             attempt, outcome = check.pop("attempt"), check["outcome"]
@@ -160,7 +163,13 @@ def _reported(checks: Iterable[Json], rows: Rows, summary: SieveSummary) -> Iter
             summary.outcomes[outcome] += 1
             summary.lean_seconds += check["seconds"]
             progress.update(is_new)
-            if outcome == "environment" and summary.outcomes[outcome] == 1:
-                note(f"Warning: {name} could not be checked. Is --project needed?")
+            if outcome == "environment":
+                row = cast(Row, {"error": None, **check, "id": name, "problem": theorem})
+                if has_broken_statement(row):
+                    broken.add(row | {"statement": rows.attempts[attempt].statement or ""})
+                elif (unchecked := unchecked + 1) == 1:
+                    note(f"Warning: {name} could not be checked. Is --project needed?")
             limit = check["limit"] if check["limit"] < math.inf else None
             yield {"id": name, "problem": theorem, **check, "limit": limit}
+    if report := broken.report():
+        note(f"Warning: {report}")

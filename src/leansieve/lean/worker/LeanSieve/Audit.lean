@@ -1,4 +1,5 @@
 import LeanSieve.Answers
+import LeanSieve.Export
 import LeanSieve.Statement
 
 /-! Judges an elaborated file by its constants. This is the one definition of "valid". -/
@@ -9,7 +10,7 @@ open Lean
 structure Demands where
   allowNative : Bool
   statement : Option Statement
-  /-- False in the process that replays constants, which has no compiled code. -/
+  /-- False for constants from another process, which come without their compiled code. -/
   canEvaluate : Bool := true
 
 def standardAxioms : List Name := [``propext, ``Classical.choice, ``Quot.sound]
@@ -64,51 +65,46 @@ unsafe def audit (demands : Demands) (final : Environment) (claims : Array Claim
   let others := definitions.filter fun name => (final.find? name).any isInLogic && claims.all (·.name != name)
   let candidates := claims ++ others.map ({ env := final, name := ·, isExample := false : Claim })
   let answers ← tryCatch (statement.metBy final candidates) (throw <| if claims.isEmpty then noTheorem else ·)
-  unless demands.canEvaluate do return #[]
   answers.mapM fun (title, name) => describeAnswer final candidates title name
 
-/-! A file that ran its own code may have tampered with its process. That process only writes the
-constants out; a second one, which never elaborates the file, replays them in the kernel. -/
+/-! Lean can be told to skip its kernel, so the kernel checks every constant again, starting from the
+bare imports. A file that ran code may have tampered with its process, so that one only exports its
+constants. They are replayed and audited in a process in which no file's code has ever run. -/
 
-structure Evidence where
-  /-- Each example's name, in the order of `environmentsOf`. -/
-  examples : Array Name
-  theorems : Array Name
-  definitions : Array Name
-  deriving ToJson, FromJson
+open Export (Evidence)
 
-def evidenceFile (folder : System.FilePath) (index : Nat) : System.FilePath :=
-  folder / s!"constants-{index}.olean"
-
-def saveEvidence (folder : System.FilePath) (progress : Progress) : IO Evidence := do
-  let mut index := 0
-  for env in environmentsOf progress.state.env progress.claims do
-    let constants := localConstants env
-    saveModuleData (evidenceFile folder index) (.num `Evidence index)
-      { (default : ModuleData) with constants, constNames := constants.map (·.name) }
-    index := index + 1
+def evidenceOf (progress : Progress) : Evidence :=
   let (examples, theorems) := progress.claims.partition (·.isExample)
-  return { examples := examples.map (·.name), theorems := theorems.map (·.name)
-           definitions := writtenDefinitions progress.state.env }
+  let final := progress.state.env
+  -- The file's theorems are replayed once, and again only for the examples that rest on them.
+  let neededBy (claim : Claim) :=
+    let needed := (localConstants claim.env).filter fun info => !(info.isTheorem && final.contains info.name)
+    let used := restsOn claim.env (fun _ => true) (mkAppN (mkConst ``True) (needed.map (mkConst ·.name)))
+    (localConstants claim.env).filter (used.contains ·.name)
+  { constants := localConstants final, examples := examples.map fun claim => (claim.name, neededBy claim)
+    theorems := theorems.map (·.name), definitions := writtenDefinitions final }
 
 /-- Adds a constant unchecked, as Lake does. `replay` returns an environment that only the
 kernel can read. -/
 @[extern "lake_environment_add"]
 opaque addConstant (env : Environment) (info : ConstantInfo) : Environment
 
-def replayed (base : Environment) (file : System.FilePath) : CheckM Environment := do
-  let (data, _) ← readModuleData file
-  let constants := data.constants.foldl (fun all info => all.insert info.name info) {}
-  match ← (base.replay constants).toBaseIO with
-  | .ok _ => return data.constants.foldl addConstant base
+/-- `base` with what the kernel itself made of the constants, and with those outside its logic. -/
+def replayed (base : Environment) (constants : Array ConstantInfo) : CheckM Environment := do
+  match ← (base.replay (.ofArray <| constants.map fun info => (info.name, info))).toBaseIO with
   | .error failure => reject "unchecked" s!"the kernel refuses it: {failure}"
+  | .ok checked =>
+    let others := constants.filter fun info => !isInLogic info && (checked.toKernelEnv.find? info.name).isNone
+    return (localConstants checked ++ others).foldl addConstant base
 
-unsafe def confirm (demands : Demands) (base : Environment) (folder : System.FilePath)
-    (evidence : Evidence) : CheckM Unit := do
-  let final ← replayed base (evidenceFile folder 0)
-  let mut claims := evidence.theorems.map ({ env := final, name := ·, isExample := false : Claim })
-  for name in evidence.examples, index in [1:evidence.examples.size + 1] do
-    claims := claims.push { env := ← replayed base (evidenceFile folder index), name, isExample := true }
-  discard <| audit { demands with canEvaluate := false } final claims evidence.definitions
+/-- The file's last environment and its claims, as the kernel has checked them. -/
+def replayAll (base : Environment) (evidence : Evidence) : CheckM (Environment × Array Claim) := do
+  let final ← replayed base evidence.constants
+  let examples ← evidence.examples.mapM fun (name, constants) =>
+    return { env := ← replayed base constants, name, isExample := true : Claim }
+  let claims := evidence.theorems.map ({ env := final, name := ·, isExample := false : Claim }) ++ examples
+  if (claims.map (·.name) ++ evidence.definitions).any base.contains then
+    reject "unchecked" "it claims a declaration of its imports"
+  return (final, claims)
 
 end LeanSieve

@@ -17,6 +17,19 @@ def Claim.type (claim : Claim) : Expr := ((claim.env.find? claim.name).map (·.t
 def localConstants (env : Environment) : Array ConstantInfo :=
   env.constants.foldStage2 (fun found _ info => found.push info) #[]
 
+/-- The file's own constants that `expr` rests on, through those that `follow` allows. -/
+partial def restsOn (env : Environment) (follow : ConstantInfo → Bool) (expr : Expr)
+    (found : NameSet := {}) : NameSet :=
+  expr.foldConsts found fun name found =>
+    if found.contains name || (env.getModuleIdxFor? name).isSome then found else
+    match (env.find? name).filter follow with
+    | none => found
+    | some info =>
+      let parts := match info with
+        | .inductInfo type => type.ctors.map mkConst
+        | _ => (info.value? (allowOpaque := true)).toList
+      (info.type :: parts).foldl (fun found part => restsOn env follow part found) (found.insert name)
+
 def declares (kind : SyntaxNodeKind) (command : Syntax) : Bool :=
   command.isOfKind ``Parser.Command.declaration && command[1].isOfKind kind
 
@@ -46,10 +59,13 @@ def theoremClaims (before after : Environment) (commands : Array Syntax) : Array
       some { env := after, name := info.name, isExample := false }
     else none
 
+/-- Lean saves several environments on its way through one example. -/
 def exampleClaims (saved : Array Environment) : Array Claim :=
-  saved.filterMap fun env =>
-    (localConstants env).find? (lastComponent ·.name.eraseMacroScopes == "_example")
-      |>.map ({ env, name := ·.name, isExample := true })
+  let found := saved.toList.filterMap fun env =>
+    (localConstants env).find? (lastComponent ·.name.eraseMacroScopes == "_example") |>.map (env, ·)
+  let distinct := found.eraseDupsBy fun (_, first) (_, second) =>
+    first.type == second.type && first.value? == second.value?
+  distinct.toArray.map fun (env, info) => { env, name := info.name, isExample := true }
 
 /-- Those of a claim's implicit variables that no binder declares. -/
 def undeclared (implicit : Array Name) (command : Syntax) (before : Command.State) : Array Name :=

@@ -1,6 +1,6 @@
-import LeanSieve.Claims
 import LeanSieve.Messages
 import LeanSieve.Siblings
+import LeanSieve.Trap
 
 /-! Elaborates one command. -/
 
@@ -11,6 +11,8 @@ open Lean Elab
 structure Findings where
   /-- What the work that it reused had cost. -/
   savedMilliseconds : Nat := 0
+  /-- The most that one command spent, in allocations. -/
+  heartbeats : Nat := 0
   messages : Array Json := #[]
   sorries : Array Json := #[]
   /-- The first error, in a check that goes on after it. -/
@@ -24,12 +26,19 @@ structure Job where
   allMessages : Bool := false
   /-- Whether the work on earlier files may be used. -/
   reuses : Bool := false
+  /-- Whether its result is a verdict, which must be plain Lean's also near a limit. -/
+  decides : Bool := true
+  /-- The commands that the user wrote, in a statement. Their code is not the attempt's. -/
+  trusts : String → Bool := fun _ => false
 
 def Job.of (text : String) (cancel : IO.CancelToken) : BaseIO Job :=
   return { input := Parser.mkInputContext text "Attempt.lean", cancel, findings := ← IO.mkRef {} }
 
 def Job.lineOf (job : Job) (command : Syntax) : Nat :=
   (job.input.fileMap.toPosition (command.getPos?.getD 0)).line
+
+def textOf (command : Syntax) : String :=
+  (command.getSubstring? (withLeading := false) (withTrailing := false)).elim "" (·.toString)
 
 def mostMessages := 1000
 
@@ -65,6 +74,8 @@ def Job.run (job : Job) (command : Syntax) (before : Command.State) (keepTrees :
     task.get.getAll.foldl (· ++ ·.diagnostics.msgLog) log
   let failure ← watch.modifyGet fun state => (state.failure, { state with failure := none })
   let error := firstError messages <|> failure.map (·.error)
+  if (error.toList ++ messages.reportedPlusUnreported.toList).any (isAboutLimit ·.data) then
+    watch.modify ({ · with metLimit := true })
   let wasCancelled ← job.cancel.isSet
   if wasCancelled && !job.allMessages then reject "timeout" "stopped at the time limit"
   job.gather <| if messages.hasErrors then messages else error.elim messages messages.add
@@ -110,8 +121,8 @@ def Job.runAmong (job : Job) (families : IO.Ref (List Family)) (command : Syntax
     let snapshot := known.snapshot.getD { stx? := none, cancelTk? := none, task := promise.resultD default |>.map (sync := true) claimOnly }
     job.findings.modify fun findings =>
       { findings with savedMilliseconds := findings.savedMilliseconds + left.savedMilliseconds }
-    -- A step that was interrupted may have failed for that reason alone.
-    let kept := if ← job.cancel.isSet then known else { left with snapshot }
+    -- A step that was interrupted, or met a narrowed limit, may have failed for that reason alone.
+    let kept := if (← job.cancel.isSet) || (← watch.get).metLimit then known else { left with snapshot }
     families.set (trimmed (kept :: others))
 
 end LeanSieve

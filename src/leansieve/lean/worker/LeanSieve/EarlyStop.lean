@@ -20,8 +20,13 @@ structure Failure where
 /-- How the steps of the command in hand are watched, and what they have found. -/
 structure Watch where
   stopsEarly : Bool := true
-  known : Option KnownInstances := none
+  known : Option InstancesInUse := none
   learnsInstances : Bool := false
+  /-- Past this many heartbeats the result is of no use, so the steps need not go on. -/
+  usefulHeartbeats : Nat := 0
+  isInStep : Bool := false
+  /-- Whether Lean has reported a limit, even to a `try`. -/
+  metLimit : Bool := false
   /-- Kept here because an interrupt passes every handler, but takes the message log with it. -/
   failure : Option Failure := none
   deriving Inhabited
@@ -38,30 +43,52 @@ def stopIfFailed (step : Syntax) (context : MessageDataContext) (goals : List MV
   watch.modify fun state => { state with failure := state.failure <|> failure }
   if (← watch.get).stopsEarly then throwInterruptException
 
-def runWatched (step : Syntax) : TacticM Unit := do
+/-- Our wrappers must not count towards Lean's recursion limit. -/
+def evalWrapped (step : Syntax) : TacticM Unit :=
+  withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) do
+    tryCatchRuntimeEx (evalTactic step) fun failure => do
+      if isAboutLimit failure.toMessageData then watch.modify ({ · with metLimit := true })
+      throw failure
+
+/-- Narrows the limits for an outermost step, as `Limits.lean` explains. -/
+def withMargins (step : TacticM Unit) : TacticM Unit := do
+  let settings ← watch.get
+  if settings.isInStep then return ← step
+  let narrowed (context : Core.Context) := { context with
+    currRecDepth := context.currRecDepth + (if settings.known.isSome then spareDepth else 0)
+    maxHeartbeats := if settings.usefulHeartbeats == 0 then context.maxHeartbeats else settings.usefulHeartbeats }
+  watch.set { settings with isInStep := true }
+  try withTheReader Core.Context narrowed step
+  finally watch.modify ({ · with isInStep := false })
+
+def runWatched (step : Syntax) : TacticM Unit := withMargins do
   let (settings, goals) := (← watch.get, ← getUnsolvedGoals)
   let context := { env := ← getEnv, mctx := ← getMCtx, lctx := ← getLCtx, opts := ← getOptions }
   stopIfFailed .missing context []
   -- An example finds only the instances again, as `learn` goes through whole caches.
-  settings.known.forM fun known => recall (if settings.learnsInstances then { synthInstance := known.synthInstance } else known)
-  -- The wrapper must not count towards Lean's recursion limit.
-  withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) do
-    try
-      Tactic.tryCatch (evalTactic step) fun failure => do
-        let log ← Core.getMessageLog
-        if failure matches .error .. then logException failure
-        stopIfFailed step context goals
-        Core.setMessageLog log  -- Whoever catches it logs it again.
-        throw failure
-    finally
-      if settings.learnsInstances then
-        let known ← learn ((← watch.get).known.getD {})
-        watch.modify ({ · with known })
+  settings.known.forM fun known =>
+    recall (if settings.learnsInstances then { known with cache := { synthInstance := known.cache.synthInstance } } else known)
+  try
+    Tactic.tryCatch (evalWrapped step) fun failure => do
+      let log ← Core.getMessageLog
+      if failure matches .error .. then logException failure
+      stopIfFailed step context goals
+      Core.setMessageLog log  -- Whoever catches it logs it again.
+      throw failure
+  finally
+    if settings.learnsInstances then
+      let known ← (← watch.get).known.mapM fun known => return { known with cache := ← learn known.cache }
+      watch.modify ({ · with known })
   stopIfFailed step context goals
 
 def watchedStep : Tactic := fun stx => runWatched stx[0]
 
-initialize tacticElabAttribute.addBuiltin ``watchedStep ``watchedStep watchedStep
+/-- A step whose failure may be discarded. -/
+def triedStep : Tactic := fun stx => evalWrapped stx[0]
+
+initialize
+  tacticElabAttribute.addBuiltin ``watchedStep ``watchedStep watchedStep
+  tacticElabAttribute.addBuiltin ``triedStep ``triedStep triedStep
 
 /-- Syntax in which an error, once logged, stays. -/
 def keepsErrors : NameSet := List.foldl NameSet.insert {} [
@@ -74,14 +101,19 @@ def keepsErrors : NameSet := List.foldl NameSet.insert {} [
   ``Parser.Tactic.inductionAlts, ``Parser.Tactic.inductionAlt, ``calcTactic, ``calcSteps,
   ``calcFirstStep, ``calcStep]
 
-partial def watched (stx : Syntax) : Syntax :=
-  let wrapped (step : Syntax) := mkNode ``watchedStep #[watched step]
+def discardsErrors : NameSet := List.foldl NameSet.insert {} [
+  ``Parser.Tactic.tacticTry_, ``Parser.Tactic.first, ``Parser.Tactic.tacticRepeat_,
+  ``Parser.Tactic.repeat', ``Parser.Tactic.anyGoals, ``Parser.Tactic.failIfSuccess]
+
+partial def watched (stx : Syntax) (wrapper := ``watchedStep) : Syntax :=
+  let wrapped (step : Syntax) := mkNode wrapper #[watched step wrapper]
   if stx.isOfKind ``Parser.Tactic.tacticSeq1Indented then
     -- Steps and separators alternate.
     stx.setArg 0 <| stx[0].modifyArgs (·.mapIdx fun index part => if index % 2 == 0 then wrapped part else part)
-  else if stx.isOfKind ``Parser.Tactic.«tactic_<;>_» then (stx.modifyArg 0 watched).modifyArg 2 (wrapped ·)
-  else if stx.isOfKind ``Parser.Command.in then stx.modifyArg 2 watched
-  else if keepsErrors.contains stx.getKind then stx.modifyArgs (·.map watched)
+  else if stx.isOfKind ``Parser.Tactic.«tactic_<;>_» then (stx.modifyArg 0 (watched · wrapper)).modifyArg 2 (wrapped ·)
+  else if stx.isOfKind ``Parser.Command.in then stx.modifyArg 2 (watched · wrapper)
+  else if keepsErrors.contains stx.getKind then stx.modifyArgs (·.map (watched · wrapper))
+  else if discardsErrors.contains stx.getKind then stx.modifyArgs (·.map (watched · ``triedStep))
   else stx
 
 end LeanSieve

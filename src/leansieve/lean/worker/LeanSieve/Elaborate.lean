@@ -12,27 +12,35 @@ structure Progress where
   /-- Unknown names in claims, which Lean took for variables. -/
   autoBound : Array Name := #[]
   keepsInstances : Bool := true
+  /-- Whether the statement's commands would still mean here what they mean there. -/
+  keepsWording : Bool := true
+  /-- The constants of the commands whose code may run. -/
+  trusted : NameSet := {}
   milliseconds : Nat := 0
 
 structure Session where
   /-- The imports and nothing else; every file starts from this value. -/
   base : Environment
-  /-- The same, but on it Lean empties its caches as often as it does without us. -/
-  imported : Environment
   header : Syntax
   /-- A file that had this header, through the word after it, and where its commands began. -/
   opening : IO.Ref (Option (String × Parser.ModuleParserState))
-  /-- Whether the process ends after one file, so that the file may run its own code. -/
+  /-- Whether the process ends after one file, which it elaborates just as `lean` does. -/
   isolated : Bool
+  /-- Whether an attempt's own code is refused. -/
+  guarded : Bool
   /-- The last file's commands: attempts on one theorem repeat its definitions and lemmas. -/
   previous : IO.Ref (Array (Syntax × Progress))
   families : IO.Ref (List Family)
   /-- By their scopes. None if the library is too small for them to matter. -/
   instances : Option (IO.Ref (List (Array Name × KnownInstances)))
 
-/-- For a file whose verdict depends on the caches. It neither takes nor leaves any work. -/
-def Session.withPlainCaches (session : Session) : BaseIO Session :=
-  return { session with base := session.imported, instances := none, previous := ← IO.mkRef #[] }
+def Session.start (session : Session) (job : Job) : Progress :=
+  let ofLean := internal.cmdlineSnapshots.set (Elab.async.set {} true) true
+  { state := Command.mkState session.base {} (if session.isolated && job.decides then ofLean else {}) }
+
+def Session.admit (session : Session) (job : Job) (command : Syntax) (isTrusted : Bool) : CheckM Unit :=
+  unless isPlainCommand command || session.isolated && (isTrusted || !session.guarded) do
+    reject "own_code" "it runs code of its own" (job.lineOf command)
 
 /-- `command` with no `#guard_msgs` around a declaration, if it has one. -/
 def unguarded (command : Syntax) : Option Syntax :=
@@ -46,27 +54,56 @@ def unguarded (command : Syntax) : Option Syntax :=
 
 /-- Finding them takes seconds, which must not count towards a check's limit. -/
 def Session.knownInstances (session : Session) (progress : Progress) (command : Syntax) :
-    CheckM (Option KnownInstances) := do
+    CheckM (Option InstancesInUse) := do
   let some instances := session.instances | return none
   let hasSteps := (command.find? (·.isOfKind ``Parser.Term.byTactic)).isSome
-  unless hasSteps && progress.keepsInstances && keepsInstances command do return none
-  let scopes := instanceScopes progress.state.env
-  let some known := (← instances.get).lookup scopes | reject "prepare" (toJson scopes).compress
-  return known
+  let hasDepth := maxRecDepth.get progress.state.scopes.head!.opts ≥ defaultMaxRecDepth
+  unless hasSteps && hasDepth && progress.keepsInstances && keepsInstances command do return none
+  let scopes := instanceScopes.getState progress.state.env
+  let some cache := (← instances.get).lookup scopes | reject "prepare" (toJson scopes).compress
+  return some { cache, table := Meta.instanceExtension.getState progress.state.env }
 
-def advance (session : Session) (job : Job) (progress : Progress) (command : Syntax) : CheckM Progress := do
+def resultOf (action : CheckM α) : CheckM (Except Rejection α) := ExceptT.lift action.run
+
+/-- Runs a command in a process that many files share, with every speed-up that cannot have
+changed its result. -/
+def Session.runShared (session : Session) (job : Job) (progress : Progress) (command : Syntax)
+    (keepTrees : Bool) : CheckM Command.State := do
+  let limit := (heartbeatLimit command (Core.getMaxHeartbeats progress.state.scopes.head!.opts)).filter fun _ => job.decides
+  let keepClear (used : Nat) : CheckM Unit := unless limit.all (isClearOf · used) do
+    -- A sibling that repeats a known failure would not count its heartbeats.
+    session.families.modify (·.drop 1)
+    reject "near_limit" "it is near its limit of heartbeats"
+  let run (known : Option InstancesInUse) (shares : Bool) : CheckM (Except Rejection Command.State) := do
+    let started ← IO.getNumHeartbeats
+    watch.set { stopsEarly := !job.allMessages, known, usefulHeartbeats := limit.elim 0 (2 * · / heartbeatFactor) }
+    let result ← resultOf <| if shares then job.runAmong session.families command progress.state
+      else job.run (watched command) progress.state keepTrees
+    let used := (← IO.getNumHeartbeats) - started
+    job.findings.modify fun findings => { findings with heartbeats := max findings.heartbeats used }
+    unless ← job.cancel.isSet do keepClear used
+    return result
+  keepClear 0
+  let (known, findings) := (← session.knownInstances progress command, ← job.findings.get)
+  let result ← run known (job.reuses && !keepTrees)
+  unless known.isSome && (← watch.get).metLimit && !(← job.cancel.isSet) do return ← ofExcept result
+  job.findings.set findings
+  ofExcept (← run none false)
+
+def advance (session : Session) (job : Job) (progress : Progress) (command : Syntax) (isTrusted : Bool) :
+    CheckM Progress := do
   let started ← IO.monoMsNow
   let wantsSorries := job.allMessages && (command.find? isSorry).isSome
   -- Info trees cost time, and only an example or a macro needs them to be audited.
   let keepTrees := session.isolated || wantsSorries || declares ``Parser.Command.example command ||
     !command.isOfKind ``Parser.Command.declaration
-  let known ← session.knownInstances progress command
-  watch.set { stopsEarly := !job.allMessages, known }
-  equations.set { known := (known.getD {}).defEqPerm }
-  -- A file with its own macros may have given any tactic another meaning.
-  let state ← if session.isolated then job.run command progress.state keepTrees
-    else if job.reuses && !keepTrees then job.runAmong session.families command progress.state
-    else job.run (watched command) progress.state keepTrees
+  let mayRun := isTrusted || isBareNotation command
+  let namesIn (env : Environment) := if mayRun then (localConstants env).map (·.name) else #[]
+  let earlier := NameSet.ofArray (namesIn progress.state.env)
+  -- A file with its own macros may have given any tactic another meaning, so none is watched.
+  let state ← withTrust (if mayRun then earlier.filter (!progress.trusted.contains ·) else none) <|
+    if session.isolated then job.run command progress.state keepTrees
+    else session.runShared job progress command keepTrees
   if let some bare := unguarded command then
     try discard <| { job with allMessages := false }.run bare progress.state keepTrees
     catch hidden => job.fail <| if hidden.outcome == "error" then { hidden with outcome := "unchecked" } else hidden
@@ -85,6 +122,8 @@ def advance (session : Session) (job : Job) (progress : Progress) (command : Syn
   return { state := { state with infoState := {} }, claims := progress.claims ++ claims
            autoBound := progress.autoBound ++ undeclared (implicitIn claims) command progress.state
            keepsInstances := progress.keepsInstances && keepsInstances command
+           keepsWording := progress.keepsWording && (isTrusted || keepsWording command)
+           trusted := progress.trusted.insertMany ((namesIn state.env).filter (!earlier.contains ·))
            milliseconds := (← IO.monoMsNow) - started }
 
 def parseNext (input : Parser.InputContext) (state : Command.State)
@@ -111,7 +150,7 @@ def Session.afterHeader (session : Session) (input : Parser.InputContext) : Chec
   let text := input.inputString
   if let some (_, start) := (← session.opening.get).filter (text.startsWith ·.1) then return start
   let (header, start) ← parseHeader input
-  unless header.raw.structEq session.header do reject "isolate" "other imports"
+  unless header.raw.structEq session.header do reject "own_code" "its imports cannot be told from its commands"
   for word in ["set_option ", "open ", "theorem ", "lemma ", "example ", "def "] do
     let opening := String.Pos.Raw.extract text 0 start.pos ++ word
     if text.startsWith opening then session.opening.set (opening, start)
@@ -124,7 +163,7 @@ def Session.commands (session : Session) (job : Job) : CheckM Progress := do
   -- The messages of whole commands are not kept.
   unless job.reuses && !job.allMessages do reusable := #[]
   let mut position := start
-  let mut progress : Progress := { state := Command.mkState session.base }
+  let mut progress := session.start job
   repeat
     let (command, next, log) := parseNext input progress.state position
     position := next
@@ -139,12 +178,12 @@ def Session.commands (session : Session) (job : Job) : CheckM Progress := do
       job.findings.modify fun found => { found with savedMilliseconds := found.savedMilliseconds + known.milliseconds }
     else
       reusable := #[]
-      unless session.isolated || isPlainCommand command do
-        -- What is left of a command that does not parse needs no process of its own.
-        if log.hasErrors then continue
-        reject "isolate" "runs its own code" (job.lineOf command)
+      -- What is left of a command that does not parse needs no process of its own.
+      if log.hasErrors && !session.isolated && !isPlainCommand command then continue
+      let isTrusted := session.isolated && progress.keepsWording && job.trusts (textOf command)
+      session.admit job command isTrusted
       let (before, saved) := (progress, (← job.findings.get).savedMilliseconds)
-      progress ← tryCatch (advance session job before command) fun rejection =>
+      progress ← tryCatch (advance session job before command isTrusted) fun rejection =>
         throw { rejection with parses := restParses input before.state next
                                autoBound := before.autoBound ++ rejection.autoBound }
       progress := { progress with milliseconds := progress.milliseconds + (← job.findings.get).savedMilliseconds - saved }
@@ -153,47 +192,48 @@ def Session.commands (session : Session) (job : Job) : CheckM Progress := do
   return progress
 
 def Session.elaborate (session : Session) (job : Job) : CheckM Progress := do
-  let result ← (Except.ok <$> session.commands job).tryCatch (pure <| .error ·)
+  let result ← resultOf (session.commands job)
   let earlier := (← job.findings.get).rejection
   -- Its later files must not build on commands that failed.
   if earlier.isSome then session.previous.set #[]
   match result, earlier with
   | .ok progress, none => return progress
   | .ok _, some first => throw first
-  | .error last, _ => throw <| if ["isolate", "prepare"].contains last.outcome then last else earlier.getD last
+  | .error last, _ => throw <| if ["own_code", "near_limit", "prepare"].contains last.outcome then last else earlier.getD last
 
-/-- Runs `examples` to find the instances of `scopes`, unless `file` holds them. -/
-unsafe def Session.prepare (session : Session) (scopes : Array Name) (examples : Array String)
-    (file : System.FilePath) (cancel : IO.CancelToken) : CheckM Unit := do
-  unless ← file.pathExists do
-    let activated : CoreM Environment := do scopes.forM activateScoped; getEnv
-    let env ← (runCore session.base activated : IO Environment)
-    let state := Command.mkState env
-    watch.set { known := some { synthInstance := PersistentHashMap.empty.insert marker none }, learnsInstances := true }
-    equations.set { learns := true }
-    for text in examples do
-      let job ← Job.of text cancel
-      let (command, _, log) := parseNext job.input state {}
-      -- A tactic that fails or is missing teaches less, and that is all.
-      unless log.hasErrors do try discard <| job.run (watched command) state false catch _ => pure ()
-    if ← cancel.isSet then reject "timeout" "stopped at the time limit"
-    let known := (← watch.swap {}).known.getD {}
-    saveInstances file { known with defEqPerm := (← equations.swap {}).known }
+/-- Runs `examples` to find the instances of `scopes`, and writes them to `file`. -/
+unsafe def Session.findInstances (session : Session) (scopes : Array Name) (examples : Array String)
+    (file : String) (cancel : IO.CancelToken) : CheckM Unit := do
+  let activated : CoreM Environment := do scopes.forM activateScoped; getEnv
+  let env ← (runCore session.base activated : IO Environment)
+  let cache := { synthInstance := PersistentHashMap.empty.insert marker none }
+  watch.set { known := some { cache, table := Meta.instanceExtension.getState env }, learnsInstances := true }
+  let state := Command.mkState env
+  for text in examples do
+    let job ← Job.of text cancel
+    let (command, _, log) := parseNext job.input state {}
+    -- A tactic that fails or is missing teaches less, and that is all.
+    unless log.hasErrors do try discard <| job.run (watched command) state false catch _ => pure ()
+  if ← cancel.isSet then reject "timeout" "stopped at the time limit"
+  (← watch.swap {}).known.forM (saveInstances file (.str `Instances file) ·.cache)
+
+unsafe def Session.loadInstances (session : Session) (scopes : Array Name) (file : String) : IO Unit := do
   let known ← readInstances file
   session.instances.forM fun (instances : IO.Ref _) => instances.modify ((scopes, known) :: ·)
 
-unsafe def Session.open (text : String) (isolated knowsInstances : Bool) : CheckM Session := do
+unsafe def Session.open (text : String) (isolated guarded knowsInstances : Bool) : CheckM Session := do
   let input := Parser.mkInputContext text "Attempt.lean"
   let (header, _) ← parseHeader input
   enableInitializersExecution
   let (imported, log) ← processHeader header {} {} input (trustLevel := 1024) (leakEnv := true)
     (mainModule := `Attempt)
   if let some message := firstError log then throw (← rejectionOf message "environment")
+  if guarded then setTrap
   -- Linters only warn, and a file that turns warnings into errors is isolated.
   unless isolated do Command.lintersRef.set #[]
-  let base ← if isolated then pure imported else (runCore imported withAllModulesUsed : IO Environment)
   let instances ← if knowsInstances && !isolated then some <$> IO.mkRef [] else pure none
-  return { base, imported, header, isolated, instances
+  return { base := if instances.isSome then withInstanceScopes imported else imported
+           header, isolated, guarded, instances
            opening := ← IO.mkRef none, previous := ← IO.mkRef #[], families := ← IO.mkRef [] }
 
 end LeanSieve

@@ -1,7 +1,10 @@
 import Lean
 
 /-! Decides from a command's syntax tree whether it may share a process with other attempts.
-The answer only picks a path: both paths audit the environment. -/
+
+The library's own commands can change the process, read files or start programs without compiling
+anything, so only those known to be harmless are admitted. The file's code is left to `Trap.lean`:
+the keywords for it here only save the process that the trap would end. -/
 
 namespace LeanSieve
 open Lean
@@ -31,19 +34,22 @@ def plainAttributes : Std.HashSet String := .ofList [
   "symm", "trans", "congr", "deprecated", "norm_cast", "push_cast", "match_pattern", "grind",
   "grind?", "gcongr", "mono", "simps", "coe", "expose", "elab_as_elim", "specialize"]
 
-/-- Options that switch the kernel off, or that make the linters part of the verdict. -/
+/-- Options that switch the kernel off, run code or make the linters part of the verdict. -/
 def isRiskyOption (option : Name) : Bool :=
-  [`debug, `warningAsError, `Elab, `internal, `compiler, `interpreter].contains option.getRoot
+  [`debug, `warningAsError, `Elab, `internal, `compiler, `interpreter, `doc, `sat].contains option.getRoot
 
 def isPlainAttribute (attr : Syntax) : Bool :=
   let name := if attr.isOfKind ``Parser.Attr.simple then attr[0].getId else attr.getKind
   plainAttributes.contains (lastComponent name)
 
+/-- Lean stores the tactic of a default argument, as in `(h : 0 < n := by omega)`, under such a name. -/
+def isDefaultTactic (name : Name) : Bool := (lastComponent name.eraseMacroScopes).startsWith "_auto"
+
 /-- Identifiers are tested as text as well: `decide +native` has no keyword. -/
 def runsCodeHere : Syntax → Bool
   | .atom _ keyword => codeKeywords.contains keyword
   | .ident _ _ name _ => name == `native || name == `ofReduceBool || name == ``Lean.ofReduceBool ||
-      name == `ofReduceNat || name == ``Lean.ofReduceNat
+      name == `ofReduceNat || name == ``Lean.ofReduceNat || isDefaultTactic name
   | stx@(.node _ kind args) =>
     if kind == ``Parser.Term.attrInstance then !isPlainAttribute stx[1]
     else if lastComponent kind == "set_option" then args.any (isRiskyOption ·.getId)
@@ -57,5 +63,17 @@ partial def isPlainCommand (command : Syntax) : Bool :=
     command[1].getArgs.all isPlainCommand
   else
     plainCommands.contains command.getKind && (command.find? runsCodeHere).isNone
+
+/-- Lean itself writes all the code of a notation, unless an antiquotation adds the author's. -/
+def isBareNotation (command : Syntax) : Bool :=
+  (command.isOfKind ``Parser.Command.notation || command.isOfKind ``Parser.Command.mixfix) &&
+    (command.find? fun part => part.isAnyAntiquot || part.isAntiquotSuffixSplice).isNone
+
+/-- Whether later commands still read as they would without this one, but for its constants. -/
+partial def keepsWording (command : Syntax) : Bool :=
+  if command.isOfKind ``Parser.Command.in then keepsWording command[2]
+  else if command.isOfKind ``Parser.Command.open then !command[1].isOfKind ``Parser.Command.openRenaming
+  else [``Parser.Command.declaration, `lemma, ``Parser.Command.set_option,
+    ``Parser.Command.moduleDoc].contains command.getKind
 
 end LeanSieve

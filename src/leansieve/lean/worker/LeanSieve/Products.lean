@@ -1,4 +1,4 @@
-import Lean
+import LeanSieve.EarlyStop
 
 /-! `nlinarith` applies the same few lemmas to every pair of its facts, and `mkAppM` finds their
 implicit arguments afresh each time. Here they are found once, for facts about variables, and the
@@ -31,7 +31,11 @@ def template (lemma : Name) (shape : Expr) (places : Array Nat) : MetaM Expr := 
   return found
 
 def fromTemplate (lemma : Name) (facts : Array Expr) : OptionT MetaM Expr := do
-  guard (← getLocalInstances).isEmpty
+  let settings ← watch.get
+  let some known := settings.known | failure
+  guard (settings.isInStep && (← getLocalInstances).isEmpty)
+  -- Lean may have emptied its caches since the step began.
+  unless settings.learnsInstances do recall known
   let mut (binders, values, places) : Array Expr × Array Expr × Array Nat := (#[], #[], #[])
   for fact in facts do
     let fact ← instantiateMVars fact

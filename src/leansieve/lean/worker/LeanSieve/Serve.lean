@@ -14,13 +14,21 @@ def demandsOf (request : Json) : IO Demands :=
   return { allowNative := ← field Bool request "allowNative"
            statement := ← field (Option Statement) request "statement" }
 
-unsafe def check (session : Session) (request : Json) (job : Job) : CheckM Json := do
-  let progress ← session.elaborate job
-  let env := progress.state.env
-  let answers ← tryCatch (audit (← demandsOf request) env progress.claims (writtenDefinitions env))
+/-- An isolated process returns evidence, and its file is valid only once another confirms that. -/
+unsafe def check (session : Session) (demands : Demands) (job : Job) : CheckM Json := do
+  let commands := (demands.statement.map (·.commands)).getD #[]
+  let progress ← session.elaborate { job with trusts := commands.contains }
+  let evidence := evidenceOf progress
+  let answers ← tryCatch (audit demands progress.state.env progress.claims evidence.definitions)
     (throw { · with autoBound := progress.autoBound })
-  let evidence ← (← field (Option String) request "folder").mapM (saveEvidence · progress)
-  return json% { answers: $answers, autoBound: $(progress.autoBound), evidence: $evidence }
+  if session.isolated then return json% { autoBound: $(progress.autoBound), evidence: $((toJson evidence).compress) }
+  discard <| replayAll session.base evidence
+  return json% { answers: $answers, autoBound: $(progress.autoBound) }
+
+unsafe def confirm (session : Session) (demands : Demands) (text : String) : CheckM Json := do
+  let .ok (evidence : Export.Evidence) := Json.parse text >>= fromJson? | reject "unchecked" "its constants cannot be read"
+  let (final, claims) ← replayAll session.base evidence
+  return json% { answers: $(← audit { demands with canEvaluate := false } final claims evidence.definitions) }
 
 unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Option OpenTheorem))
     (request : Json) (cancel : IO.CancelToken) (findings : IO.Ref Findings) : CheckM Json := do
@@ -29,23 +37,21 @@ unsafe def answer (opened : IO.Ref (Option Session)) (theoremRef : IO.Ref (Optio
   if operation == "open" then
     let library ← field (Option String) request "library"
     library.forM (loadDynlib ·)
-    opened.set (← Session.open (← field String request "text") (← flag "isolated") library.isSome)
+    opened.set (← Session.open (← field String request "text") (← flag "isolated") (← flag "guarded") library.isSome)
     return .null
   let some session ← opened.get | reject "crash" "no imports are open"
   match operation with
   | "check" =>
     let allMessages ← flag "allMessages"
     let job ← Job.of (← field String request "text") cancel
-    let plainCaches ← flag "plainCaches"
-    let session ← if plainCaches then session.withPlainCaches else pure session
-    check session request { job with findings, allMessages, reuses := !(plainCaches || (← flag "afresh")) }
-  | "prepare" =>
-    session.prepare (← field (Array Name) request "scopes") (← field (Array String) request "examples")
+    check session (← demandsOf request) { job with findings, allMessages, reuses := !(← flag "afresh") }
+  | "confirm" => confirm session (← demandsOf request) (← field String request "evidence")
+  | "find_instances" =>
+    session.findInstances (← field (Array Name) request "scopes") (← field (Array String) request "examples")
       (← field String request "file") cancel
     return .null
-  | "confirm" =>
-    confirm (← demandsOf request) session.base (← field String request "folder")
-      (← field Evidence request "evidence")
+  | "load_instances" =>
+    session.loadInstances (← field (Array Name) request "scopes") (← field String request "file")
     return .null
   | "statement" => toJson <$> session.readStatement (← field String request "text") cancel
   | "theorem" =>
@@ -77,9 +83,9 @@ unsafe def serve (sysroot : System.FilePath) : IO Unit := do
         | .ok (.ok value) => pure (Json.mkObj [("outcome", "valid"), ("value", value)])
         | .ok (.error rejection) => pure (toJson rejection)
         | .error failure => pure (toJson { outcome := "crash", error := toString failure : Rejection })
-      let { savedMilliseconds, messages, sorries, .. } ← findings.get
+      let { savedMilliseconds, heartbeats, messages, sorries, .. } ← findings.get
       let reply := reply.mergeObj
-        (json% { savedMilliseconds: $savedMilliseconds, messages: $messages, sorries: $sorries })
+        (json% { savedMilliseconds: $savedMilliseconds, heartbeats: $heartbeats, messages: $messages, sorries: $sorries })
       stdout.putStr s!"\n{mark}{reply.compress}\n"
       stdout.flush
 

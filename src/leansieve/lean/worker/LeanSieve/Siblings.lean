@@ -127,7 +127,7 @@ partial def withSharedSteps (stx : Syntax) : Option (String.Pos.Raw × Syntax) :
   if stx.isOfKind ``Parser.Term.byTactic then
     let block := stx[1][0]
     guard (block.isOfKind ``Parser.Tactic.tacticSeq1Indented && block[0].getNumArgs > 0)
-    let shared := mkNode ``sharedSteps (block[0].getSepArgs.map watched)
+    let shared := mkNode ``sharedSteps (block[0].getSepArgs.map (watched ·))
     return (← stx[0].getTailPos?, stx.setArg 1 (stx[1].setArg 0 (block.setArg 0 (mkNullNode #[shared]))))
   guard ([``Parser.Command.declaration, ``Parser.Command.theorem,
     ``Parser.Command.declValSimple].contains stx.getKind)

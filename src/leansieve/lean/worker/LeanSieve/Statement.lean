@@ -20,6 +20,8 @@ structure Statement where
   goals : Array Wanted
   /-- The definitions that it gives in full, which therefore complete no goal. -/
   finished : Array String
+  /-- The text of each command, by which an attempt's copies of them are known. -/
+  commands : Array String
   deriving ToJson, FromJson
 
 /-- Not those that Lean makes on the side, such as `match_1` and `proof_1`. -/
@@ -72,24 +74,22 @@ def typesWithVariables (before : Command.State) (command : Syntax) (trees : Pers
 def Session.readStatement (session : Session) (text : String) (cancel : IO.CancelToken) :
     CheckM Statement := do
   let session := { session with previous := ← IO.mkRef #[], instances := none }
-  let job ← Job.of text cancel
+  let job := { ← Job.of text cancel with trusts := fun _ => true }
   let final ← session.elaborate job
-  let mut before : Progress := { state := Command.mkState session.base }
+  let mut before := session.start job
   let mut unproved : Array (Claim × Array Expr) := #[]
   for (command, after) in ← session.previous.get do
     let env := after.state.env
     let written := (localConstants env).filter fun info =>
       !before.state.env.contains info.name && isWritten env info
     let examples := (after.claims.extract before.claims.size).filter (·.isExample)
-    -- Lean saves several environments on its way through one example.
-    let examples := (examples.toList.eraseDupsBy (·.type == ·.type)).toArray
     for claim in written.map ({ env, name := ·.name, isExample := false : Claim }) ++ examples do
       unless isLeftOpen claim.env claim.name do continue
       let isTheorem := (command.find? fun part =>
         part.isOfKind ``Parser.Command.theorem || part.isOfKind `lemma).isSome
       let mut variants := #[]
       if !isTheorem && written.size + examples.size == 1 && !before.state.scopes.head!.varUIds.isEmpty then
-        let again ← job.run command before.state (keepTrees := true)
+        let again ← withTrust (some {}) (job.run command before.state (keepTrees := true))
         variants ← typesWithVariables before.state command again.infoState.substituteLazy.get.trees
       unproved := unproved.push (claim, variants)
     before := after
@@ -106,7 +106,8 @@ def Session.readStatement (session : Session) (text : String) (cancel : IO.Cance
     { goal with answer := spelling.constants.find? claim.name }
   let finished := (localConstants final.state.env).filter fun info =>
     isWritten final.state.env info && unproved.all (·.1.name != info.name)
-  return { nodes := spelling.nodes, goals, finished := finished.map (lastComponent ·.name) }
+  return { nodes := spelling.nodes, goals, finished := finished.map (lastComponent ·.name)
+           commands := (← session.previous.get).map (textOf ·.1) }
 
 /-- Gives each goal a declaration of its own, from `options`: its possible types and partners. -/
 partial def assign (wanted given : Array Node) (options : List (Array (Nat × Nat × Nat)))

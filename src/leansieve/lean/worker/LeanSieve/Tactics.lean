@@ -14,7 +14,7 @@ structure OpenTheorem where
   context : Core.Context
   name : Option Name
   levels : List Name
-  known : KnownInstances
+  known : Option InstancesInUse
   states : Array TacticState
 
 /-- A failed `grind` attaches diagnostics that take longer to print than it took to fail. -/
@@ -31,10 +31,10 @@ partial def withoutTraces : MessageData → MessageData
 def OpenTheorem.run (opened : OpenTheorem) (state : TacticState) (cancel : IO.CancelToken)
     (action : Tactic.TacticM α) : CheckM (α × TacticState) := do
   let context := { opened.context with cancelTk? := cancel, initHeartbeats := ← IO.getNumHeartbeats }
-  equations.set { known := opened.known.defEqPerm }
+  watch.set { known := opened.known, isInStep := true }
   let term := (action { elaborator := .anonymous, recover := false }).run { goals := state.goals }
   let inMeta := term.run' { declName? := opened.name, errToSorry := false } { levelNames := opened.levels }
-  let core := (inMeta.run {} { mctx := state.mctx, cache := opened.known })
+  let core := (inMeta.run {} { mctx := state.mctx, cache := (opened.known.map (·.cache)).getD {} })
     |>.run context { state.core with messages := {} }
   let (_, result) ← IO.FS.withIsolatedStreams (m := BaseIO) core.toBaseIO
   if ← cancel.isSet then reject "timeout" "stopped at the time limit"
@@ -43,19 +43,6 @@ def OpenTheorem.run (opened : OpenTheorem) (state : TacticState) (cancel : IO.Ca
   | .ok (((value, tactic), metaState), core) =>
     if let some message := firstError core.messages then reject "error" (← message.data.toString)
     return (value, { core, mctx := metaState.mctx, goals := tactic.goals })
-
-/-- The file's own constants that `expr` rests on, through those that `follow` allows. -/
-partial def restsOn (env : Environment) (follow : ConstantInfo → Bool) (expr : Expr)
-    (found : NameSet := {}) : NameSet :=
-  expr.foldConsts found fun name found =>
-    if found.contains name || (env.getModuleIdxFor? name).isSome then found else
-    match (env.find? name).filter follow with
-    | none => found
-    | some info =>
-      let parts := match info with
-        | .inductInfo type => type.ctors.map mkConst
-        | _ => (info.value? (allowOpaque := true)).toList
-      (info.type :: parts).foldl (fun found part => restsOn env follow part found) (found.insert name)
 
 def stubsUnder (env : Environment) (follow : ConstantInfo → Bool) (expr : Expr) : List Name :=
   (restsOn env follow expr).toList.filter fun name =>
@@ -124,14 +111,14 @@ def tacticWords (env : Environment) : List String :=
 
 /-- The last command that holds a `sorry`, and the file's state before it. -/
 def lastOpenCommand (session : Session) (job : Job) : CheckM (Syntax × Progress) := do
-  discard <| { session with instances := none }.elaborate job
+  discard <| { session with instances := none }.elaborate { job with trusts := fun _ => true }
   let commands := (← session.previous.get).popWhile fun (command, _) => (command.find? isSorry).isNone
   let some (command, _) := commands.back? | reject "no_theorem" "it holds no theorem"
   return (command, (commands.pop.back?.map (·.2)).getD { state := Command.mkState session.base })
 
 /-- The command that follows `context`, which is the start of the job's text. -/
 def commandAfter (session : Session) (job : Job) (context : String) : CheckM (Syntax × Progress) := do
-  let before ← session.elaborate { ← Job.of context job.cancel with reuses := true }
+  let before ← session.elaborate { ← Job.of context job.cancel with reuses := true, decides := false }
   let (command, _, log) := parseNext job.input before.state { pos := context.rawEndPos }
   if let some message := firstError log then throw (← rejectionOf message)
   return (command, before)
@@ -140,13 +127,14 @@ def commandAfter (session : Session) (job : Job) (context : String) : CheckM (Sy
 def openTheorem (theoremRef : IO.Ref (Option OpenTheorem)) (session : Session) (text : String)
     (context : Option String) (cancel : IO.CancelToken) : CheckM Json := do
   theoremRef.set none
-  let job := { ← Job.of text cancel with allMessages := context.isSome }
+  let job := { ← Job.of text cancel with allMessages := context.isSome, decides := false }
   let (command, progress) ← context.elim (lastOpenCommand session job) (commandAfter session job)
-  unless session.isolated || isPlainCommand command do reject "isolate" "runs its own code"
+  let isTrusted := session.isolated && context.isNone
+  session.admit job command isTrusted
   let (input, before) := (job.input, progress.state)
-  let known := (← session.knownInstances progress command).getD {}
-  equations.set { known := known.defEqPerm }
-  let after ← job.run command before (keepTrees := true)
+  let known ← session.knownInstances progress command
+  watch.set {}
+  let after ← withTrust (if isTrusted then some {} else none) (job.run command before (keepTrees := true))
   let found : Option (ContextInfo × TacticInfo) := after.infoState.substituteLazy.get.trees.foldl (init := none) fun found tree =>
     tree.foldInfo (init := found) fun context info found =>
       match info with
