@@ -85,9 +85,9 @@ def test_the_service(cases):
 
 
 def test_a_worker_is_not_reused_where_code_was_about_to_run(refusing, cases):
-    refusing.check([GOOD])
+    refusing.check([f"import Lean\n{GOOD}"])
     before = set(workers())
-    refusing.check([cases[0]["lean"], GOOD + "-- again"])
+    refusing.check([cases[0]["lean"]])
     assert before - set(workers())
 
 
@@ -162,7 +162,7 @@ def test_lean_cannot_reach_a_server_on_loopback(checker, monkeypatch):
         address = f".v4 ⟨.ofParts 127 0 0 1, {server.getsockname()[1]}⟩"
         connect = (
             f"let socket ← TCP.Socket.new; let made ← socket.connect ({address}); "
-            "return (← IO.wait made.result!).isOk"
+            "pure (← IO.wait made.result!).isOk"
         )
         assert ran(checker, connect) != "gave true"
         with pytest.raises(BlockingIOError):
