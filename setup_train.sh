@@ -10,7 +10,7 @@ python=${PYTHON:-python3}
 "$python" scripts/setup_env.py
 if [ -n "${NO_VLLM:-}" ] || ! nvidia-smi -L >/dev/null 2>&1; then
   echo "Not installing vLLM: there is no NVIDIA GPU, or NO_VLLM is set." >&2
-elif [ ! -x .venv-vllm/bin/vllm ]; then
+elif [ -n "${VLLM:-}" ] || [ ! -x .venv-vllm/bin/vllm ]; then
   # vLLM pins its own torch and transformers, so it gets an environment to itself.
   "$python" -m venv .venv-vllm
   .venv-vllm/bin/python -m pip install "${VLLM:-vllm==0.35.0}"

@@ -18,8 +18,8 @@ from leansieve.lean.strict import StrictChecker
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt
-from leansieve.syntax.header import header_end
 from leansieve.system import digest
+from leansieve.text.header import header_end
 
 SECONDS = 300
 PRECISION = 1.04

@@ -14,9 +14,9 @@ import uvicorn
 from fastapi import FastAPI
 from transformers import AutoModelForSequenceClassification
 
-from leansieve.model.config import read_config
 from leansieve.model.encoding import Encoder
 from leansieve.model.hardware import best_device, has_fast_bf16
+from leansieve.serve.loading import read_config
 
 BATCH = int(os.environ.get("BATCH", "8"))
 folder, device = Path(sys.argv[1]), best_device()

@@ -25,7 +25,7 @@ import psutil
 
 from leansieve import load_scorer, read_records
 from leansieve.evaluation.metrics import auroc
-from leansieve.model.lexicon import LEXICON_FILE
+from leansieve.heuristic.lexicon import LEXICON_FILE
 
 BAD_BODIES = (b"{", b'{"lean": 1}', b'{"lean": "\xff"}', b'{"lean": "\\ud800"}', b"[]")
 
@@ -81,7 +81,8 @@ def class_head_only(ship, folder):
     """The same weights without the line head's or lexicon's share, which a plain server lacks."""
     config = json.loads((ship / "inference_config.json").read_text(encoding="utf-8"))
     config["members"] = [member | {"line_share": 0} for member in config["members"][:1]]
-    config.pop("lexicon_share", None)
+    for setting in ("lexicon_share", "length_weight", "adaptation"):
+        config.pop(setting, None)
     config["checksums"].pop(LEXICON_FILE, None)
     (folder / "inference_config.json").write_text(json.dumps(config), encoding="utf-8")
     for name in ("members", "model_card.json"):

@@ -28,9 +28,9 @@ from leansieve.lean.toolchain import find_lake, find_toolchain
 from leansieve.lean.verdict import Attempt, family_of
 from leansieve.records import Journal, rows_in, write_records
 from leansieve.syntax.declarations import statement_of
-from leansieve.syntax.header import header_end
-from leansieve.syntax.lexer import blank
 from leansieve.system import digest, tracked
+from leansieve.text.header import header_end
+from leansieve.text.lexer import blank
 
 
 def workload(arguments, options):

@@ -12,8 +12,8 @@ import leansieve
 from leansieve.records import write_records
 from leansieve.search.theorems import problem_rows
 from leansieve.syntax.declarations import opening, statement_of
-from leansieve.syntax.header import with_header
 from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.text.header import with_header
 
 TACTICS = (
     *("omega", "linarith", "norm_num", "ring", "positivity"),

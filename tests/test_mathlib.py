@@ -11,13 +11,13 @@ from support import read_rows, write_rows
 import leansieve
 from leansieve.dataset.labels import failing_line
 from leansieve.gen.mutants import mutants_of_all
+from leansieve.heuristic.simulation.findings import first_failure
+from leansieve.heuristic.simulation.lemmas import Lemmas, cited_names
+from leansieve.heuristic.simulation.runner import simulate
 from leansieve.lean import native
 from leansieve.lean.checkers import toolchain_for
 from leansieve.lean.names import lemma_signatures
 from leansieve.lean.toolchain import find_toolchain
-from leansieve.model.simulation.findings import first_failure
-from leansieve.model.simulation.lemmas import Lemmas, cited_names
-from leansieve.model.simulation.runner import simulate
 from leansieve.recipes.schema import Mutants
 
 PROJECT = os.environ.get("LEANSIEVE_TEST_MATHLIB")

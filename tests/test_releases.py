@@ -1,4 +1,4 @@
-"""What release 9522d2c stored still opens. The hashes here were printed by that release."""
+"""What releases stored still opens. The hashes here were printed by those releases."""
 
 import io
 import json
@@ -15,8 +15,9 @@ from support import BAD, ROOT, cli, read_rows, write_rows, write_text
 import leansieve
 from leansieve import LeanOptions, label
 from leansieve.lean.toolchain import find_toolchain
+from leansieve.pipeline.runner import _fits
 from leansieve.pipeline.stages import STAGES
-from leansieve.pipeline.workspace import SAVED_RECIPE, open_workspace
+from leansieve.pipeline.workspace import SAVED_RECIPE, open_workspace, training_settings
 from leansieve.recipes import load_recipe
 from leansieve.system.storage import digest
 
@@ -67,7 +68,7 @@ def test_a_default_work_folder_that_has_begun_to_train_keeps_its_stages(tmp_path
         write_text(tmp_path / SAVED_RECIPE, recipe.model_dump_json())
         return open_workspace(tmp_path, None).recipe
 
-    first = load_recipe(first_default=True)
+    first = load_recipe(release="9522d2c")
     assert saved(first) == load_recipe() != first
     (tmp_path / "ck" / "main-0" / "checkpoint-100").mkdir(parents=True)
     recipe = saved(first)
@@ -85,17 +86,82 @@ leansieve.score(f"{work}/data/splits/test.jsonl", f"{work}/ship", f"{work}/old-s
 """
 
 
-def test_its_shipped_folder_and_half_finished_work_folder(tiny_run, tmp_path):
-    """Weights are not kept in the repository, so that release is run from its history."""
-    archive = subprocess.run(["git", "archive", "9522d2c", "src"], cwd=ROOT, capture_output=True)
+def release(commit, folder):
+    """An environment that runs it. Weights are not kept in the repository, so it writes them anew."""
+    command = ["git", "archive", commit, "src", "training"]
+    archive = subprocess.run(command, cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip("the clone lacks the first release")
+        pytest.skip(f"the clone lacks release {commit}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path, filter="data")
+        files.extractall(folder, filter="data")
+    return os.environ | {"PYTHONPATH": str(folder / "src")}
+
+
+@pytest.mark.parametrize("name", ["goedel-v2-8b", "goedel-sft-7b", "default"])
+def test_a_work_folder_of_30afaef_keeps_what_it_trains_on(name, tmp_path):
+    old = release("30afaef", tmp_path)
+    recipe = f"training/recipes/{name}.toml"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", SETTINGS, recipe], cwd=tmp_path, env=old
+    )
+    saved, hashes, training = json.loads(printed)
+    write_text(tmp_path / SAVED_RECIPE, json.dumps(saved))
+    (tmp_path / "ck" / "main-0" / "checkpoint-100").mkdir(parents=True)
+    work = open_workspace(tmp_path, ROOT / recipe)
+    assert not work.recipe.lexicon.share and digest(training_settings(work.recipe)) == training
+    for stage in ("download", "generate", "mutate", "label", "decontam", "dataset"):
+        assert _fits(work, STAGES[stage], {"inputs": hashes[stage]}), stage
+
+
+SETTINGS = """
+import json, sys
+from pathlib import Path
+from leansieve.pipeline import runner, workspace
+work = workspace.open_workspace(Path("nowhere"), sys.argv[1])
+hashes = {name: runner._inputs(work, stage) for name, stage in runner.STAGES.items()}
+training = runner.digest(workspace.training_settings(work.recipe))
+print(json.dumps([work.recipe.model_dump(mode="json"), hashes, training]))
+"""
+BLENDED_RUN = """
+import sys, leansieve
+work = sys.argv[1]
+leansieve.run(f"{work}/old.toml", work)
+leansieve.calibrate(f"{work}/marked.jsonl", f"{work}/ship", f"{work}/adapted", adapt=True)
+for name in ("ship", "adapted"):
+    leansieve.score(f"{work}/marked.jsonl", f"{work}/{name}", f"{work}/{name}.jsonl")
+"""
+
+
+@pytest.mark.slow
+def test_blended_folders_of_30afaef(tiny_run, tmp_path):
+    old_code, work = release("30afaef", tmp_path), tmp_path / "work"
+    rows = read_rows(tiny_run / "data" / "labelled.jsonl")[::3]
+    write_rows(work / "rows.jsonl", rows)
+    # Only the adaptation can learn this mark, so it is sure to be kept.
+    marked = [row | {"lean": row["lean"] + "\n  done" * bool(row["valid"])} for row in rows]
+    write_rows(work / "marked.jsonl", marked)
+    blend = "lexicon = { share = 0.5, library_names = true, simulation = true }"
+    write_text(work / "old.toml", OLD_RECIPE.replace("lexicon.share = 0.5", blend))
+    subprocess.run([sys.executable, "-c", BLENDED_RUN, work], env=old_code, check=True)
+    for name in ("ship", "adapted"):
+        old, scorer = read_rows(work / f"{name}.jsonl"), leansieve.load_scorer(work / name)
+        new = [prediction.p_valid for prediction in scorer.score([row["lean"] for row in old])]
+        assert new == pytest.approx([row["p_valid"] for row in old], abs=0.001)
+    assert scorer.config.adaptation and scorer.lexicon.lemmas
+    leansieve.calibrate(work / "marked.jsonl", work / "adapted", work / "again")
+    alone = 'extends = "old.toml"\nlexicon = { share = 0, library_names = false }'
+    done = cli("run", "--recipe", write_text(work / "new.toml", alone), "--workdir", work)
+    assert "[dataset] up to date" in done.stderr and "selection AUROC" not in done.stderr, (
+        done.stderr
+    )
+    assert not (work / "ship" / "lexicon.safetensors").exists()
+
+
+def test_its_shipped_folder_and_half_finished_work_folder(tiny_run, tmp_path):
+    old_code = release("9522d2c", tmp_path)
     work = tmp_path / "work"
     write_rows(work / "rows.jsonl", read_rows(tiny_run / "data" / "labelled.jsonl")[::3])
     recipe = write_text(work / "old.toml", OLD_RECIPE)
-    old_code = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
     subprocess.run([sys.executable, "-c", FIRST_RELEASE_RUN, work], env=old_code, check=True)
 
     old = read_rows(work / "old-scores.jsonl")

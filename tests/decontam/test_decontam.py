@@ -10,7 +10,7 @@ from leansieve import LeansieveError, decontaminate
 from leansieve.syntax.binders import binders_and_claim, bound_names, renamed
 from leansieve.syntax.claims import clauses_of
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.lexer import texts_of
+from leansieve.text.lexer import texts_of
 
 HEADER = "import Mathlib\nset_option maxHeartbeats 0\nopen BigOperators Real Nat Topology Rat\n\n"
 WORDS = "A farmer counts 17 sheep in each of 23 fields and sells 5 of them. How many are left?"

@@ -12,7 +12,7 @@ import leansieve
 from leansieve.evaluation.answer import answer
 from leansieve.evaluation.calibration import chances_of, fit_calibration
 from leansieve.evaluation.intervals import Scores, compare
-from leansieve.evaluation.metrics import auroc_within, calibration_error
+from leansieve.evaluation.metrics import auroc_within, calibration_error, half_valid_weights
 
 
 @given(st.integers(0, 1000))
@@ -22,7 +22,15 @@ def test_figures_agree_with_scikit_learn(seed):
     problems = [str(number) for number in rng.integers(9, size=40)]
     scores = Scores(chances, chances, 0.5)
     report = compare(labels, problems, {"model": scores, "twin": scores}, 20)
+    halves = half_valid_weights(labels, problems)
+    for problem in set(problems):
+        rows = np.array(problems) == problem
+        fewer = min((rows & labels).sum(), (rows & ~labels).sum())
+        assert [halves[rows & kind].sum() for kind in (labels, ~labels)] == pytest.approx(
+            [fewer] * 2
+        )
     expected = {
+        "macro_f1": metrics.f1_score(labels, chances >= 0.5, average="macro", sample_weight=halves),
         "auroc": metrics.roc_auc_score(labels, chances),
         "auroc_within": auroc_within(labels, chances, problems),
         "average_precision": metrics.average_precision_score(labels, chances),
@@ -45,7 +53,7 @@ def test_the_answer_follows_the_paired_intervals(signal, worth):
     }
     figures = compare(labels, [str(number % 30) for number in range(300)], scorers, 50)
     assert answer(figures, None)["worth_using"] is worth
-    assert ("inside the noise" in answer(figures, None)["reasons"][1]) == (worth is None)
+    assert ("inside the noise" in answer(figures, None)["reasons"][2]) == (worth is None)
     orders = {
         name: {"time_to_confirm": {"95": 0.1}} for name in ("sieve alone", "sieve with model")
     }
@@ -65,6 +73,13 @@ def test_a_saving_is_claimed_only_if_it_holds_on_every_draw(draws):
     found = answer(figures, timed | {"savings_on_draws": draws})
     assert ("saves Lean time" in found["verdict"]) == (-0.1 not in draws)
     assert ("gone in 1 of 2" in found["reasons"][0]) == (-0.1 in draws)
+
+
+def test_the_threshold_for_macro_f1_ignores_problems_with_one_verdict():
+    labels, scores = np.array([0, 1, 0, 0, 1, 1], bool), np.array([3.0, 4, -2, -1, 0, 1])
+    for weights, cut in ((None, 0), (half_valid_weights(labels, list("aabbcc")), 4)):
+        fitted = fit_calibration(labels, scores, None, weights)
+        assert ((chances_of(scores, fitted) >= fitted.threshold) == (scores >= cut)).all()
 
 
 def test_calibration_recovers_probabilities_and_keeps_the_order():

@@ -9,9 +9,9 @@ from leansieve.gen.breaking_edits import truncate
 from leansieve.gen.mutants import mutants_of, mutants_of_all
 from leansieve.gen.retrieval import ProofIndex, solved_theorem
 from leansieve.recipes.schema import Mutants
-from leansieve.syntax.brackets import depths
-from leansieve.syntax.lexer import code_tokens, texts_of
 from leansieve.syntax.proof import Proof
+from leansieve.text.brackets import depths
+from leansieve.text.lexer import code_tokens, texts_of
 
 SOURCE = """import Mathlib
 theorem t (a b : ℝ) (ha : 0 < a) (hb : 0 < b) : 2 ≤ (a ^ 2 + b ^ 2) / (a * b) := by

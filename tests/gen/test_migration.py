@@ -5,8 +5,8 @@ from support import built_project, cli, read_json, read_rows, write_rows, write_
 
 import leansieve
 from leansieve.gen.renames import removed_names
-from leansieve.syntax.lexer import applied, code_tokens
 from leansieve.syntax.old_spellings import margins
+from leansieve.text.lexer import applied, code_tokens
 
 # `le_div_iff` is in the table of removed names. `moved` is deprecated, and now says less.
 LIBRARY = """

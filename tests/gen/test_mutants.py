@@ -69,3 +69,12 @@ def test_each_true_template_has_a_proof_and_no_false_one(tmp_path):
     proved = {row["problem"] for row in read_rows(tmp_path / "out.jsonl") if row["valid"]}
     assert proved == {f"{own.family}-{own.number}-0" for own in templates() if own.is_true}
     assert len({own.family for own in templates()}) >= 20
+
+
+@pytest.mark.heavy
+def test_lean_rejects_every_kind_of_fragment():
+    parents = ({"id": n, "lean": SOURCE, "statement": SOURCE} for n in range(40))
+    rows = [row for parent in parents for row in mutants_of(parent, Mutants(fragments=1), 0)]
+    assert {row["mutation"] for row in rows} == {"opening", "scrap", "bare_claim", "prose"}
+    with leansieve.Checker(leansieve.LeanOptions(workers=1)) as checker:
+        assert {row["outcome"] for row in checker.check(rows)} <= {"error", "no_theorem"}

@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 from collections import Counter
 from contextlib import closing
@@ -19,7 +20,7 @@ from support import (
 
 from leansieve import LeansieveError
 from leansieve.gen.prompts import Completion, attempt_from, prompt_for
-from leansieve.gen.prover_server import answers
+from leansieve.gen.prover_server import answers, require_vllm_needs
 from leansieve.gen.sampling import new_sampler, sample
 from leansieve.recipes.schema import Prover
 
@@ -127,9 +128,25 @@ def test_a_started_server_finds_its_own_programs_and_a_faithful_tokenizer(tmp_pa
     server = write_text(tmp_path / "bin" / "vllm", '#!/bin/sh\nninja "$1"')
     server.chmod(0o755)
     url, start = f"http://127.0.0.1:{free_port()}/v1", [str(server), "{tokenizer}"]
-    with pytest.raises(LeansieveError):
+    with pytest.raises(LeansieveError, match=r"(?s)Its log ends:.*PreTrainedTokenizerFast"):
         sampled(tmp_path, models=[str(model)], url=url, start=start)
     assert read_json(tmp_path / "p.log") == {"tokenizer_class": "PreTrainedTokenizerFast", "a": 1}
+
+
+def test_a_server_gets_every_gpu(tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 3)
+    start = [sys.executable, "-c", "print('on {gpus}')"]
+    with pytest.raises(LeansieveError, match="on 3"):
+        sampled(tmp_path, url=f"http://127.0.0.1:{free_port()}/v1", start=start)
+
+
+def test_what_vllm_needs_is_named_before_it_starts(tmp_path, monkeypatch):
+    write_text(tmp_path / "python", "#!/bin/sh\necho 'driver is too old' >&2; exit 1").chmod(0o755)
+    monkeypatch.setenv("PATH", "")
+    for compiler, cause in (("missing", "a C compiler"), (sys.executable, "580.*too old")):
+        monkeypatch.setenv("CC", compiler)
+        with pytest.raises(LeansieveError, match=cause):
+            require_vllm_needs(str(tmp_path / "vllm"))
 
 
 def test_a_spent_quota_stops_and_keeps_the_samples(tmp_path):

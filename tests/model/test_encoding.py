@@ -7,8 +7,8 @@ from support import GOOD
 from leansieve.model.config import EncodingConfig, ModelError
 from leansieve.model.encoding import Encoder
 from leansieve.syntax.declarations import statement_of, theorems
-from leansieve.syntax.header import header_end, imports_end
-from leansieve.syntax.lexer import applied, tokens, without_comments
+from leansieve.text.header import header_end, imports_end
+from leansieve.text.lexer import applied, tokens, without_comments
 
 PIECES = (
     *("theorem t", "example", " := by", "\n", "\n  ", " ", "--", "/-", "-/", "/--", '"', "'", "\\"),

@@ -51,7 +51,7 @@ def test_the_gpus_attention_agrees_with_the_cpus(scorer, texts, monkeypatch):
     """Its layout and its kernel call, though not on a GPU."""
     expected = [own.p_valid for own in scorer.score(texts)]
     monkeypatch.setattr(packing, "_by_products", packing._by_kernel)
-    monkeypatch.setattr(packing, "_CAUSAL_KERNEL_DEVICES", ("cpu",))
+    monkeypatch.setattr(packing, "_WITHOUT_CAUSAL_KERNEL", ())
     assert [own.p_valid for own in scorer.score(texts)] == pytest.approx(expected, abs=1e-3)
 
 

@@ -7,13 +7,14 @@ import subprocess
 import sys
 
 import httpx
+import psutil
 import pytest
 import torch
 import transformers
 from hub_layouts import write_corpora
 from safetensors.torch import load_file
 from support import (
-    COMMAND,
+    BAD,
     GOOD,
     ROOT,
     cli,
@@ -28,7 +29,6 @@ from support import (
 import leansieve
 from leansieve.lean.project import prepare_project
 from leansieve.lean.toolchain import find_lake, is_from_conda
-from leansieve.model.lexicon import LEXICON_FILE, Lexicon
 from leansieve.recipes import load_recipe
 from leansieve.syntax.fences import last_fence
 from leansieve.system.hub import model_folder
@@ -44,12 +44,10 @@ decontam.against.minif2f-corrected.path = "hub/minif2f-corrected"
 lean.project = "project"
 dataset = { selection = 0.2, calibration = 0.25, test = 0.15 }
 training = { pack_tokens = 256, packs_per_step = 2, selections = 1, epochs = 12 }
-provers.goedel.models = ["./base"]
-provers.goedel.url = "URL"
-provers.goedel.statements = 4
-provers.goedel.samples = 2
-provers.goedel.max_tokens = 8
-"""
+""" + "".join(
+    f'provers.{name} = {{ models = ["./base"], url = "URL", statements = 4, samples = 2, max_tokens = 8 }}\n'
+    for name in ("goedel", "deepseek", "kimina")
+)
 OVERRIDES = {
     "goedel-v2-8b": 'sources.deepseek.path = "hub/deepseek"',
     "goedel-sft-7b": 'sources.workbook-proofs.path = "hub/workbook-proofs"',
@@ -85,7 +83,7 @@ def prover(path, body, _):
         return 200, {"data": []}
     if "prompt" in body:
         return 200, {"choices": [{"text": "\n  omega\n", "finish_reason": "stop"}] * body["n"]}
-    code = last_fence(body["messages"][0]["content"]).replace("sorry", "omega")
+    code = last_fence(body["messages"][-1]["content"]).replace("sorry", "omega")
     choice = {"message": {"content": f"```lean4\n{code}```"}, "finish_reason": "stop"}
     return 200, {"choices": [choice] * body["n"]}
 
@@ -98,7 +96,8 @@ def test_a_trial_times_every_stage_and_leaves_nothing(tmp_path, name):
         doctor = cli("doctor", "--recipe", recipe, "--workdir", tmp_path, "--trial", 0.2)
     assert doctor.returncode == 0, doctor.stdout + doctor.stderr
     assert re.findall(r"time  (.*?):", doctor.stdout) == [
-        *("generate goedel", "mutate and label", "decontam", "train", "evaluate and ship"),
+        *("generate deepseek", "generate kimina", "generate goedel"),
+        *("mutate and label", "decontam", "train", "evaluate and ship"),
         "in all",
     ]
     assert "(8 samples," in doctor.stdout and not (tmp_path / "data").exists()
@@ -117,10 +116,22 @@ def test_from_data_to_a_served_answer(tmp_path, name):
     assert heads == (
         [("classification", 2), ("classification", 6)] if "v2" in name else [("yes_no", 2)]
     )
-    with serving([*COMMAND, "serve", "--model", shipped, "--precision", "fp32"]) as (url, _):
+    server = [sys.executable, shipped / "server.py", "--precision", "fp32"]
+    with serving(server, {"PATH": ""}) as (url, process):
         reply = httpx.post(f"{url}/predict", json={"lean": GOOD}).json()
-    assert (reply["error_line"] is None) == reply["valid"]
+        assert httpx.post(f"{url}/check", json={"lean": GOOD}).json() == {"valid": reply["valid"]}
+        items = [{"lean": text} for text in (BAD, GOOD, GOOD + "  sorry")]
+        batched = httpx.post(f"{url}/predict/batch", json={"items": items}).json()["results"][1]
+        assert not psutil.Process(process.pid).children()
     assert reply["p_valid"] == pytest.approx(by_plain_transformers(shipped), abs=1e-3)
+    assert batched["p_valid"] == pytest.approx(reply["p_valid"], abs=1e-3)
+    code = shipped / "leansieve_serving"
+    assert {part.name for part in code.glob("[a-z]*")} == {"model", "serve", "text"}
+    assert sum(file.read_bytes().count(b"\n") for file in code.rglob("*.py")) < 2200
+    listed = read_json(shipped / "architecture.json")
+    evidence = listed["training_evidence_files"] + listed["inference_evidence_files"]
+    assert {"evidence/download.log", "evidence/train.log", "serve.sh"} <= set(evidence)
+    assert not any(str(tmp_path) in (shipped / name).read_text("utf-8") for name in evidence)
 
 
 def by_plain_transformers(shipped):
@@ -133,11 +144,8 @@ def by_plain_transformers(shipped):
         logits = model(**tokenizer(GOOD + config["encoding"]["suffix"], return_tensors="pt")).logits
         logits = logits[0, -1, tokenizer(" no yes")["input_ids"]] if is_lm else logits[0]
         chance += logits.softmax(0)[member["valid_index"]] * member["weight"]
-    lexicon = Lexicon.load(shipped / LEXICON_FILE)
-    lexicon_odds = lexicon(lexicon.examine(GOOD)).log_odds
-    share, fitted = config["lexicon_share"], config["calibration"]
-    log_odds = (1 - share) * chance.logit() + share * lexicon_odds
-    return torch.sigmoid(fitted["slope"] * log_odds + fitted["intercept"]).item()
+    fitted = config["calibration"]
+    return torch.sigmoid(fitted["slope"] * chance.logit() + fitted["intercept"]).item()
 
 
 def test_without_minif2f_or_a_prover_nothing_starts(tmp_path):
@@ -165,6 +173,15 @@ def test_the_pinned_project_is_prepared_once(tmp_path, capsys):
     assert not capsys.readouterr().err
     proof = write_text(tmp_path / "A.lean", "import Mathlib\nexample : True := mine")
     assert leansieve.label(proof, tmp_path / "out.jsonl", lean.options()).outcomes == {"valid": 1}
+
+
+def test_a_project_begun_with_condas_lean_takes_the_pin_once_elan_is_there(tmp_path, monkeypatch):
+    pins = load_recipe(ROOT / "training" / "recipes" / "goedel-v2-8b.toml").lean
+    monkeypatch.setattr("leansieve.lean.project._lake", lambda *_, **__: True)
+    for is_conda in (True, False):
+        monkeypatch.setattr("leansieve.lean.project.is_from_conda", lambda _, says=is_conda: says)
+        prepare_project(pins.model_copy(update={"project": tmp_path, "toolchain": "pinned"}))
+        assert ((tmp_path / "lean-toolchain").read_text("utf-8") == "pinned\n") != is_conda
 
 
 @pytest.mark.slow

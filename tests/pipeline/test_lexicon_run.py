@@ -9,7 +9,7 @@ from support import GOOD, TINY_RECIPE, read_json, read_rows, serving, write_rows
 
 import leansieve
 from leansieve import LeansieveError
-from leansieve.model.lexicon import Lexicon
+from leansieve.heuristic.lexicon import Lexicon
 
 
 def recipe(work, share, more=""):
@@ -35,12 +35,24 @@ def test_the_members_are_kept_and_blended_with_the_lexicon(work, shipped, scorer
     assert blended.p_partial == pytest.approx(alone.p_partial)
 
 
+def test_a_blend_says_so_and_reports_the_model_alone_apart(work, shipped):
+    blend, alone = (
+        read_json(folder / "reports" / "test" / "report.json")["subsets"]["all"]["scorers"]
+        for folder in (work / "ship", shipped)
+    )
+    assert blend["model_alone"]["auroc"] == alone["model"]["auroc"] != blend["model"]["auroc"]
+    assert "model_alone" not in alone and next(iter(alone["model"])) == "macro_f1"
+    card = (work / "ship" / "README.md").read_text(encoding="utf-8")
+    assert "not the fine-tuned model alone" in card and "| Model alone" in card
+
+
 def test_the_shipped_server_scores_as_the_library_does(work):
     rows = read_rows(work / "data" / "splits" / "test.jsonl")[:8]
     texts = [*(row["lean"] for row in rows), "-- No code.", GOOD + "  skip\n" * 500]
     expected = leansieve.load_scorer(work / "ship", "fp32").score(texts)
     with serving([sys.executable, work / "ship" / "server.py", "--precision", "fp32"]) as (url, _):
         replies = [httpx.post(f"{url}/predict", json={"lean": text}).json() for text in texts]
+        assert "not the fine-tuned model alone" in httpx.get(f"{url}/info").json()["scoring"]
     for reply, own in zip(replies, expected, strict=True):
         assert reply["p_valid"] == pytest.approx(own.p_valid, abs=1e-3)
         assert reply["error_line"] == own.error_line

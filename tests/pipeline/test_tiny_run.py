@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from safetensors.torch import load_file
-from support import TINY_RECIPE, cli, kill_when, read_json, read_rows, write_text
+from support import TINY_RECIPE, cli, kill_when, read_json, read_rows, write_rows, write_text
 
 import leansieve
 from leansieve import LeansieveError
@@ -34,7 +34,7 @@ def test_the_shipped_folder_is_whole_and_holds_only_serving_code(shipped):
         *("server.py", "serve.sh", "requirements.txt", "members/main/model.safetensors"),
     }
     code = {path.name for path in (shipped / "leansieve_serving").iterdir()}
-    assert code - {"__pycache__"} == {"__init__.py", "syntax", "model", "serve"}
+    assert code - {"__pycache__"} == {"__init__.py", "text", "model", "serve"}
     stages = read_json(shipped / "data_manifest.json")["stages"]
     labelled = sum(stages["label"]["outcomes"].values())
     kept = sum(sum(counts.values()) for counts in stages["dataset"]["splits"].values())
@@ -55,6 +55,14 @@ def test_splits_share_no_problem_and_keep_mutants_with_their_parents(tiny_run):
 def test_whoever_may_read_the_config_may_read_the_weights(shipped):
     modes = {file.stat().st_mode for file in shipped.rglob("*.safetensors")}
     assert modes == {(shipped / "inference_config.json").stat().st_mode}
+
+
+def test_labelling_again_with_the_same_verdicts_trains_nothing_again(tiny_run, tmp_path):
+    work = shutil.copytree(tiny_run, tmp_path / "work")
+    rows = read_rows(work / "data" / "labelled.jsonl")
+    write_rows(work / "data" / "labelled.jsonl", [row | {"seconds": 77} for row in rows])
+    leansieve.run(work / "tiny.toml", work, stages=["label"])
+    assert read_rows(work / "data" / "labelled.jsonl") == [row | {"seconds": 77} for row in rows]
 
 
 def test_what_is_reported_is_what_is_served(tiny_run, shipped, tmp_path):

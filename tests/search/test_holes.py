@@ -6,7 +6,7 @@ from leansieve.gen.obsolete_steps import obsolete_step
 from leansieve.lean.verdict import Verdict
 from leansieve.search.repair.faults import Failure, around_failing_tail, holes_for
 from leansieve.search.repair.mending import Draft
-from leansieve.syntax.lexer import Change
+from leansieve.text.lexer import Change
 
 CLAIM = "theorem t : p := by\n  "
 MISMATCH = "Application type mismatch: The argument"

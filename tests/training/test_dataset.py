@@ -66,6 +66,15 @@ def test_weights_balance_classes_within_each_source(scorer):
     assert [example.weight * 3 for example in examples] == pytest.approx([3, 1, 1, 1, 9, 3, 3, 3])
 
 
+def test_problems_with_both_verdicts_weigh_more(scorer):
+    rows = [attempt(0, valid, problem="mixed") for valid in (True, False, False, False)]
+    rows += [attempt(1, False, problem="hard")] * 4
+    examples = examples_of(rows, scorer.encoder, ("invalid", "valid"))
+    weigh(examples, Recipe(**RECIPE, training={"balance": "per_problem"}))
+    weights = [example.weight for example in examples]
+    assert [sum(weights[1:4]), 2 * sum(weights[4:])] == pytest.approx([weights[0]] * 2)
+
+
 def test_thinning_saves_tokens_but_keeps_the_weight_and_mixed_problems(scorer):
     rows = [attempt(number, True, problem=number) for number in range(1000)]
     rows.append(attempt(0, False, problem=0))

@@ -3,7 +3,7 @@
 from leansieve.lean.error_kinds import error_kind
 from leansieve.records import Row
 from leansieve.syntax.layout import block_end
-from leansieve.syntax.lexer import without_comments
+from leansieve.text.lexer import without_comments
 
 BINARY_CLASSES = ("invalid", "valid")
 OUTCOME_CLASSES = ("error", "valid", "sorry", "cheat", "no_theorem", "limit")

@@ -40,8 +40,22 @@ def answer(figures: Figures, lean_time: Figures | None) -> Figures:
     return {
         "worth_using": worth,
         "verdict": verdict,
-        "reasons": [saving, *(text for _, text in judged)],
+        "reasons": [*_macro_f1(figures), saving, *(text for _, text in judged)],
     }
+
+
+def _macro_f1(figures: Figures) -> list[str]:
+    found = {name: scorer["macro_f1"]["value"] for name, scorer in figures["scorers"].items()}
+    if found["model"] is None:
+        return []
+    names = {"model_alone": "its fine-tuned model alone", **BASELINE_NAMES}
+    rivals = ", ".join(
+        f"{found[key]:.2f} for {name}" for key, name in names.items() if key in found
+    )
+    return [
+        f"On attempts that are half valid within every theorem, its macro F1 is "
+        f"{found['model']:.2f}, against {rivals}."
+    ]
 
 
 def _ranking(figures: Figures, key: str) -> tuple[int, str]:

@@ -11,13 +11,14 @@ from sklearn.linear_model import LogisticRegression
 
 from leansieve.dataset.labels import label_of
 from leansieve.evaluation.calibration import fit_calibration
-from leansieve.evaluation.metrics import Flags, Floats
+from leansieve.evaluation.metrics import Floats
+from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration
 from leansieve.records import Row
 from leansieve.syntax.claims import statement_key
-from leansieve.syntax.header import bare_code
 from leansieve.system import read_versioned, write_json
 from leansieve.system.parallel import chunks
+from leansieve.text.header import bare_code
 
 BASELINES_FILE = "baselines.json"
 _FORMAT = 1
@@ -68,9 +69,13 @@ class Baselines:
             by_terms.append(vectorizer.transform(codes) @ weights)
         return {"shorter": -np.log1p(lengths), "tfidf": np.concatenate(by_terms)}
 
-    def calibrate(self, texts: Iterable[str], labels: Flags) -> None:
-        scores = self.scores(texts)
-        self.calibrations = {name: fit_calibration(labels, scores[name]) for name in scores}
+    def calibrate(self, scored: Scored, half_valid: Floats | None = None) -> None:
+        """Also calibrates a blend's model alone, which reports give beside the baselines."""
+        rivals, labels = scored.without_heuristic | self.scores(scored.texts), scored.labels
+        self.calibrations = {
+            name: fit_calibration(labels, scores, None, half_valid)
+            for name, scores in rivals.items()
+        }
 
     def save(self, path: Path) -> None:
         write_json(path, {

@@ -7,8 +7,8 @@ from typing import Any
 from leansieve.dataset.labels import failing_line
 from leansieve.evaluation.scored import Scored
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.header import header_end
-from leansieve.syntax.lexer import without_comments
+from leansieve.text.header import header_end
+from leansieve.text.lexer import without_comments
 
 
 def line_accuracy(scored: Scored) -> dict[str, Any] | None:

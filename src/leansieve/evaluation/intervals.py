@@ -11,6 +11,8 @@ from leansieve.evaluation.metrics import (
     Floats,
     auroc_by_problem,
     calibration_error,
+    half_valid_weights,
+    macro_f1,
     rows_by_key,
 )
 
@@ -18,8 +20,8 @@ RESAMPLES = 500
 FEWEST_PROBLEMS = 10
 """With fewer, resampling repeats the same few, and gives an interval that is far too narrow."""
 FIGURES = (
-    *("auroc", "auroc_within", "average_precision", "balanced_accuracy", "false_accept_rate"),
-    "brier",
+    *("macro_f1", "auroc", "auroc_within", "average_precision", "balanced_accuracy"),
+    *("false_accept_rate", "brier"),
 )
 
 
@@ -46,7 +48,7 @@ def compare(
         owner[rows] = number
     mixed = sum(0 < int(labels[rows].sum()) < len(rows) for rows in members)
     each_verdict = min(len(np.unique(owner[labels])), len(np.unique(owner[~labels])))
-    bases = dict.fromkeys(FIGURES, each_verdict) | {"auroc_within": mixed}
+    bases = dict.fromkeys(FIGURES, each_verdict) | {"auroc_within": mixed, "macro_f1": mixed}
     sound = {name for name, count in bases.items() if count >= FEWEST_PROBLEMS}
     draws = {
         name: np.array(list(_draws(labels, problems, owner, scores, resamples)))
@@ -79,6 +81,7 @@ def _draws(
     _, ranks = np.unique(scores.ranking, return_inverse=True)
     accepted = scores.chances >= scores.threshold
     squared_errors = (scores.chances - labels) ** 2
+    half_valid = half_valid_weights(labels, problems)
     rng = np.random.default_rng(0)
     for draw in range(resamples + 1):
         chosen = rng.integers(len(within), size=len(within)) if draw else np.arange(len(within))
@@ -88,7 +91,12 @@ def _draws(
         with np.errstate(invalid="ignore", divide="ignore"):
             precision = valid[::-1].cumsum() / np.maximum((valid + invalid)[::-1].cumsum(), 1)
             false_accepts = weights[accepted & ~labels].sum() / invalid.sum()
+            halves = weights * half_valid
+            shares = (
+                halves[accepted & kind].sum() / halves[kind].sum() for kind in (labels, ~labels)
+            )
             figures = [
+                macro_f1(*shares),
                 valid @ (invalid.cumsum() - invalid / 2) / (valid.sum() * invalid.sum()),
                 counts[mixed] @ within[mixed] / counts[mixed].sum(),
                 valid[::-1] @ precision / valid.sum(),

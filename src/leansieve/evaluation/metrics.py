@@ -1,6 +1,7 @@
 """Figures that compare scores with Lean's verdicts."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,20 @@ def auroc_by_problem(labels: Flags, scores: Floats, problems: Sequence[str]) -> 
 def auroc_within(labels: Flags, scores: Floats, problems: Sequence[str]) -> float | None:
     values = auroc_by_problem(labels, scores, problems)
     return None if np.isnan(values).all() else float(np.nanmean(values))
+
+
+def half_valid_weights(labels: Flags, problems: Sequence[str]) -> Floats:
+    """Each row's chance to stay if every problem is cut down, at random, to half valid attempts."""
+    weights = np.zeros(len(labels))
+    for rows in rows_by_key(problems):
+        counts = np.bincount(labels[rows], minlength=2)
+        weights[rows] = counts.min() / counts[labels[rows].astype(int)]
+    return weights
+
+
+def macro_f1(hits: Any, false_accepts: Any) -> Any:
+    """From the shares of the valid and of the invalid rows that are accepted, given as many of each."""
+    return hits / (1 + hits + false_accepts) + (1 - false_accepts) / (3 - hits - false_accepts)
 
 
 def calibration_bins(labels: Flags, chances: Floats) -> list[tuple[float, float, int]]:

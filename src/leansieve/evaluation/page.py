@@ -3,10 +3,9 @@
 import base64
 from pathlib import Path
 
-from leansieve.evaluation.answer import BASELINE_NAMES
 from leansieve.evaluation.intervals import FEWEST_PROBLEMS
 from leansieve.evaluation.plots import auroc_plot, calibration_plot, lean_time_plot, svg
-from leansieve.evaluation.report import Report, headline, shown
+from leansieve.evaluation.report import Report, headline, scorer_names, shown
 from leansieve.system import write_json, write_text
 from leansieve.system.pages import render_page
 
@@ -23,7 +22,7 @@ def write_report(report: Report, title: str, folder: Path) -> None:
         title=title,
         report=report,
         shown=shown,
-        names={"model": "Model", **BASELINE_NAMES},
+        names=scorer_names(headline(report)),
         fewest=FEWEST_PROBLEMS,
         plots={alt: base64.b64encode(svg(figure)).decode() for alt, figure in figures.items()},
     )

@@ -5,10 +5,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from leansieve.evaluation.report import Report
+from leansieve.evaluation.report import Report, headline, scorer_names
 
 COLOURS = {
     "model": "#0b6bcb",
+    "model_alone": "#8250df",
     "shorter": "#8a8a8a",
     "tfidf": "#d9822b",
     "sieve alone": "#2e9e5b",
@@ -38,7 +39,8 @@ def calibration_plot(report: Report) -> Figure:
     axes.plot([0, 1], [0, 1], color="black", linewidth=0.6)
     for name, bins in report["calibration"].items():
         predicted, observed, _ = zip(*bins, strict=True)
-        axes.plot(predicted, observed, marker="o", markersize=4, label=name, color=COLOURS[name])
+        label = scorer_names(headline(report))[name]
+        axes.plot(predicted, observed, marker="o", markersize=4, label=label, color=COLOURS[name])
     axes.legend(frameon=False)
     return figure
 
@@ -46,13 +48,14 @@ def calibration_plot(report: Report) -> Figure:
 def auroc_plot(figures: Report) -> Figure:
     title = f"AUROC and 95% interval, {figures['subset'].replace('_', ' ')}"
     figure, axes = new_plot(title, "", "AUROC")
+    names = scorer_names(figures)
     for offset, (name, scorer) in enumerate(figures["scorers"].items()):
         for place, key in enumerate(("auroc", "auroc_within")):
             if (value := scorer[key]["value"]) is not None:
-                x = place + 0.15 * (offset - 1)
+                x = place + 0.15 * (offset - (len(figures["scorers"]) - 1) / 2)
                 ends = [scorer[key].get("low", value), scorer[key].get("high", value)]
                 axes.plot([x, x], ends, color=COLOURS[name])
-                axes.plot(x, value, "o", color=COLOURS[name], label=None if place else name)
+                axes.plot(x, value, "o", color=COLOURS[name], label=None if place else names[name])
     axes.axhline(0.5, color="black", linewidth=0.6)
     axes.set(xticks=[0, 1], xticklabels=["pooled", "within a problem"], xlim=(-0.5, 1.5))
     if axes.get_legend_handles_labels()[0]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from leansieve.evaluation.answer import answer
+from leansieve.evaluation.answer import BASELINE_NAMES, answer
 from leansieve.evaluation.baselines import Baselines
 from leansieve.evaluation.calibration import chances_of
 from leansieve.evaluation.failing_lines import line_accuracy
@@ -14,11 +14,11 @@ from leansieve.evaluation.lean_time import lean_time
 from leansieve.evaluation.metrics import Flags, Floats, calibration_bins
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration
-from leansieve.records import Row, problem_of
+from leansieve.records import Row
 from leansieve.syntax.claims import statement_key
 from leansieve.syntax.declarations import mentions_sorry
-from leansieve.syntax.header import bare_code
 from leansieve.system.on_disk import DiskList
+from leansieve.text.header import bare_code
 
 SPLIT_TITLES = {"test": "Unseen problems", "held_out": "Held-out families"}
 Report = dict[str, Any]
@@ -26,19 +26,24 @@ Report = dict[str, Any]
 REPORT_FORMAT = 1
 _MAX_SLICES = 12
 _MISTAKES = 8
+_COLUMNS = {
+    "macro_f1": "Macro F1, half valid",
+    "auroc": "AUROC pooled",
+    "auroc_within": "AUROC within a problem",
+    "calibration_error": "Calibration error",
+}
 
 
 def build_report(scored: Scored, calibration: Calibration, baselines: Baselines) -> Report:
     rows, labels = scored.rows, scored.labels
     keys = [statement_key(text) for text in scored.texts]
-    problems = np.array([
-        key if key and row.get("problem") is None else problem_of(row)
-        for row, key in zip(rows, keys, strict=True)
-    ])  # fmt: skip
-    calibrations = {"model": calibration, **baselines.calibrations}
+    problems = np.array(scored.problems)
+    # Older folders hold no calibration of the model alone, so its own probability stands.
+    calibrations = {"model": calibration, "model_alone": Calibration(), **baselines.calibrations}
+    scores = {"model": scored.log_odds} | scored.without_heuristic | baselines.scores(scored.texts)
     scorers = {
         name: Scores(odds, chances_of(odds, calibrations[name]), calibrations[name].threshold)
-        for name, odds in {"model": scored.log_odds, **baselines.scores(scored.texts)}.items()
+        for name, odds in scores.items()
     }
 
     def figures(kept: Flags, resamples: int) -> Report:
@@ -134,20 +139,28 @@ def shown(figure: Report) -> str:
     return f"{figure['value']:.3f}{interval}"
 
 
+def scorer_names(figures: Report) -> dict[str, str]:
+    is_blend = "model_alone" in figures["scorers"]
+    return {
+        "model": "Blend" if is_blend else "Model",
+        "model_alone": "Model alone",
+        **BASELINE_NAMES,
+    }
+
+
 def summary_table(title: str, figures: Report) -> str:
     """A `headline` as Markdown, which reads well in a terminal too."""
-    lines = [
+    # The card of an older folder lacks the newer figures.
+    columns = {key: name for key, name in _COLUMNS.items() if key in figures["scorers"]["model"]}
+    names = scorer_names(figures)
+    rows = [["Scorer", *columns.values()], ["-" * 17, *["-" * 22] * len(columns)]]
+    for name, scorer in figures["scorers"].items():
+        rows.append([names[name], *(shown(scorer[key]) for key in columns)])
+    table = (
+        f"| {name:17} | {' | '.join(f'{cell:22}' for cell in cells)} |\n" for name, *cells in rows
+    )
+    return (
         f"{title}: {figures['rows']} rows ({figures['subset'].replace('_', ' ')}), "
         f"{figures['problems']} problems, "
-        f"{figures['problems_with_both_verdicts']} with both verdicts",
-        "",
-        f"| {'Scorer':7} | {'AUROC pooled':25} | {'AUROC within a problem':25} "
-        "| Calibration error |",
-        f"|{'-' * 9}|{'-' * 27}|{'-' * 27}|{'-' * 19}|",
-    ]
-    lines += [
-        f"| {name:7} | {shown(scorer['auroc']):25} | {shown(scorer['auroc_within']):25} "
-        f"| {shown(scorer['calibration_error']):17} |"
-        for name, scorer in figures["scorers"].items()
-    ]
-    return "\n".join(lines) + "\n"
+        f"{figures['problems_with_both_verdicts']} with both verdicts\n\n{''.join(table)}"
+    )

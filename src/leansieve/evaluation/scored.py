@@ -10,8 +10,9 @@ import numpy as np
 from leansieve.dataset.labels import label_of, reason_of
 from leansieve.evaluation.metrics import Flags, Floats
 from leansieve.model.scorer import Prediction, Scorer
-from leansieve.records import Row
+from leansieve.records import Row, problem_of
 from leansieve.scoring.rows import predicted
+from leansieve.syntax.claims import statement_key
 from leansieve.system import tracked
 from leansieve.system.on_disk import DiskList
 
@@ -41,6 +42,20 @@ class Scored:
     @property
     def labels(self) -> Flags:
         return np.array([label_of(row) for row in self.rows], dtype=bool)
+
+    @property
+    def problems(self) -> list[str]:
+        """A row that names none is an attempt on the theorem that it states."""
+        return [
+            (row.get("problem") is None and statement_key(row["lean"])) or problem_of(row)
+            for row in self.rows
+        ]
+
+    @property
+    def without_heuristic(self) -> dict[str, Floats]:
+        """The members' own log-odds, if they are not the whole score."""
+        alone = np.array([prediction.member_log_odds for prediction in self.predictions])
+        return {} if np.array_equal(alone, self.log_odds) else {"model_alone": alone}
 
     @property
     def log_odds(self) -> Floats:

@@ -9,7 +9,7 @@ from leansieve.recipes.schema import Battery
 from leansieve.records import Row
 from leansieve.syntax.binders import bound_names
 from leansieve.syntax.declarations import opening, theorems
-from leansieve.syntax.lexer import code_tokens
+from leansieve.text.lexer import code_tokens
 
 
 def battery_attempts(statement: Row, battery: Battery, seed: int) -> Iterator[Row]:

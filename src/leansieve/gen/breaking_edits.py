@@ -4,8 +4,8 @@ import itertools
 import random
 from collections.abc import Callable, Sequence
 
-from leansieve.syntax.lexer import Token
 from leansieve.syntax.proof import Proof
+from leansieve.text.lexer import Token
 
 Edit = Callable[[Proof, random.Random], str]
 """Raises IndexError, by choosing from nothing, where it does not apply."""

@@ -5,8 +5,8 @@ import re
 
 from leansieve.gen.breaking_edits import Edit
 from leansieve.syntax.binders import binders_and_claim, bound_names, renamed
-from leansieve.syntax.lexer import code_tokens
 from leansieve.syntax.proof import Proof
+from leansieve.text.lexer import code_tokens
 
 _FRESH = ("h", "h0", "h5", "hz", "hw", "w", "u", "aux", "key", "fact", "h₄", "H", "hc", "e", "j")
 _ASIDES = ("have {} : True := trivial", "have {} : 0 < 1 := by decide", "have {} : 2 = 2 := rfl")

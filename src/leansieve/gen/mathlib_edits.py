@@ -10,9 +10,9 @@ from leansieve.gen import breaking_edits as general
 from leansieve.gen import harmless_edits
 from leansieve.gen.breaking_edits import Edit, change_number, misnamed, swap_word
 from leansieve.gen.renames import removed_names
-from leansieve.syntax.brackets import closing_index, split_outside_brackets
-from leansieve.syntax.lexer import Token
 from leansieve.syntax.proof import Proof, Step
+from leansieve.text.brackets import closing_index, split_outside_brackets
+from leansieve.text.lexer import Token
 
 _WEAKER = {
     "nlinarith": (*["linarith"] * 2, "nlinarith", "positivity", "norm_num", "ring_nf", "aesop"),

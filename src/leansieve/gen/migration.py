@@ -20,11 +20,11 @@ from leansieve.records.files import keeps_every_row
 from leansieve.records.schema import read_shard
 from leansieve.syntax.binders import bound_names
 from leansieve.syntax.declarations import claims_of, theorems
-from leansieve.syntax.header import imports_of, open_namespaces
-from leansieve.syntax.lexer import Change, Token, applied
 from leansieve.syntax.old_spellings import big_operators, margins, migrate_syntax
 from leansieve.system import FileName, LeansieveError, first_line, note
 from leansieve.system.outputs import claimed
+from leansieve.text.header import imports_of, open_namespaces
+from leansieve.text.lexer import Change, Token, applied
 
 _MAX_CHECKS = 8
 _MISSING_FIELD = re.compile(r"environment does not contain [`'](\S+?)[`'](?:[\s,]|$)")

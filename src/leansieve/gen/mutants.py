@@ -7,15 +7,16 @@ from leansieve.gen import mathlib_edits
 from leansieve.gen.attempts import attempt_row
 from leansieve.gen.borrowing import borrowed_attempts
 from leansieve.gen.breaking_edits import BREAKING, Edit, change_statement
+from leansieve.gen.fragments import fragment_of
 from leansieve.gen.harmless_edits import HARMLESS
 from leansieve.gen.retrieval import ProofIndex
 from leansieve.recipes.schema import Mutants
 from leansieve.records import Row
 from leansieve.syntax.declarations import statement_of
-from leansieve.syntax.header import imports_end
 from leansieve.syntax.proof import Proof
 from leansieve.system import digest
 from leansieve.system.parallel import mapped
+from leansieve.text.header import imports_end
 
 _TRIES_PER_MUTANT = 8
 
@@ -59,6 +60,11 @@ def mutants_of(parent: Row, settings: Mutants, seed: int) -> Iterator[Row]:
                     starts.append(rewritten)
                 yield _row(parent, edit, text, len(texts) - 1)
                 break
+    if rng.random() < settings.fragments:
+        kind, text = fragment_of(parent["lean"], rng)
+        row = attempt_row(parent, "~fragment", text, "mutant")
+        row.pop("statement", None)  # It is judged by its text, and attempts nothing.
+        yield row | {"parent": parent["id"], "mutation": kind}
 
 
 def _apply(edits: dict[Edit, float], proof: Proof, rng: random.Random) -> tuple[Edit, str]:

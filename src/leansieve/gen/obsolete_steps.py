@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from leansieve.lean.verdict import Verdict
 from leansieve.syntax.holes import links_of
 from leansieve.syntax.inline import inline_step
-from leansieve.syntax.layout import line_start
-from leansieve.syntax.lexer import Change, Words
 from leansieve.syntax.proof import Proof
 from leansieve.syntax.script import split_once
+from leansieve.text.lexer import Change, Words
+from leansieve.text.lines import line_start
 
 _NO_GOALS = re.compile(r"no goals", re.IGNORECASE)
 _NO_PROGRESS = re.compile(r".*made no progress")

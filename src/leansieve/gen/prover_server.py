@@ -18,6 +18,7 @@ from leansieve.system.hub import model_folder
 
 _START_SECONDS = 3600
 """The first start downloads the weights."""
+_LOG_LINES = 30
 
 
 def answers(url: str) -> bool:
@@ -34,6 +35,31 @@ def find_program(name: str) -> str | None:
     return shutil.which(
         name, path=os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
     )
+
+
+def replicas(prover: Prover) -> int:
+    """How many copies of the model its server runs: with `{gpus}` in its command, one on each."""
+    if not any("{gpus}" in word for word in prover.start):
+        return 1
+    import torch
+
+    return max(1, torch.cuda.device_count())
+
+
+def require_vllm_needs(program: str) -> None:
+    """vLLM finds out only after it has downloaded the weights."""
+    if not any(map(shutil.which, [os.environ.get("CC", "gcc"), "clang"])):
+        raise LeansieveError("vLLM needs a C compiler for its kernels; install gcc")
+    if python := shutil.which("python", path=Path(program).parent):
+        # Its own torch knows which driver it was built for.
+        command = [python, "-c", "import torch; torch.cuda.init()"]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+        if done.returncode:
+            raise LeansieveError(
+                "vLLM's torch cannot use the GPU. vLLM 0.35 needs NVIDIA's driver 580 or later; for "
+                "an older one, name an older vLLM in VLLM and run setup_train.sh again. It says: "
+                + done.stderr.strip().rpartition("\n")[2]
+            )
 
 
 @contextmanager
@@ -58,8 +84,17 @@ def running(prover: Prover, log: Path) -> Iterator[None]:
         deadline = time.monotonic() + _START_SECONDS
         while not answers(prover.url):
             if server.poll() is not None or time.monotonic() > deadline:
+                # The log may be in a trial's folder, which is gone before the user reads this.
+                ending = log.read_text(encoding="utf-8", errors="replace").splitlines()[
+                    -_LOG_LINES:
+                ]
                 raise LeansieveError(
-                    f"{prover.start[0]} did not come up at {prover.url}; see {log}"
+                    "\n  ".join(
+                        [
+                            f"{prover.start[0]} did not come up at {prover.url}. Its log ends:",
+                            *ending,
+                        ]
+                    )
                 )
             time.sleep(0.5)
         yield
@@ -68,6 +103,8 @@ def running(prover: Prover, log: Path) -> Iterator[None]:
 
 
 def _filled(word: str, prover: Prover, folder: Path) -> str:
+    if "{gpus}" in word:
+        return word.replace("{gpus}", str(replicas(prover)))
     if "{tokenizer}" not in word:
         return word
     return word.replace("{tokenizer}", str(faithful_tokenizer(prover, folder / "tokenizer")))

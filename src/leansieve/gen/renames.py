@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from leansieve.lean.names import LibraryNames
-from leansieve.syntax.lexer import Change, Token
+from leansieve.text.lexer import Change, Token
 
 
 @cache

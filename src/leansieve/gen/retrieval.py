@@ -11,13 +11,13 @@ from zipfile import BadZipFile
 import numpy as np
 
 from leansieve.syntax.binders import binders_and_claim, bound_names, renamed
-from leansieve.syntax.brackets import split_outside_brackets
-from leansieve.syntax.layout import column_of
-from leansieve.syntax.lexer import Token, code_tokens
 from leansieve.syntax.notation import SYNONYMS
 from leansieve.syntax.proof import Proof
 from leansieve.system.errors import LeansieveError
 from leansieve.system.storage import atomic_file
+from leansieve.text.brackets import split_outside_brackets
+from leansieve.text.lexer import Token, code_tokens
+from leansieve.text.lines import column_of
 
 Words = tuple[str, ...]
 

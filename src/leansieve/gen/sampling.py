@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from leansieve.gen.attempts import attempt_row
 from leansieve.gen.prompts import Completion, Prompt, Refused, attempt_from, prompt_for
-from leansieve.gen.prover_server import running
+from leansieve.gen.prover_server import replicas, running
 from leansieve.gen.templates import with_template
 from leansieve.model.config import file_digest
 from leansieve.recipes.schema import Prover
@@ -38,6 +38,10 @@ def sampling_settings(prover: Prover) -> Any:
     if prover.template_file and prover.template_file.is_file():
         settings["template"] = file_digest(prover.template_file)
     return settings, sorted(Path(model).name for model in prover.models)
+
+
+def _at_a_time(prover: Prover) -> int:
+    return prover.concurrency * replicas(prover) if prover.url else 1
 
 
 def _key(statement: Row) -> str:
@@ -71,7 +75,7 @@ def trial_samples(
 ) -> tuple[list[Row], int, float]:
     """One round of requests: its attempts, its number of replies, and its seconds after start-up."""
     prover, count = with_template(name, prover), min(prover.samples, prover.samples_per_request)
-    asked = list(islice(cycle(statements), prover.concurrency if prover.url else 1))
+    asked = list(islice(cycle(statements), _at_a_time(prover)))
 
     def replies_to(statement: Row) -> list[tuple[Row, Completion]]:
         try:
@@ -123,7 +127,7 @@ class _Sampling:
     def run(self, statements: Iterator[Row], missing: int) -> None:
         self._lock, self._stopped, self._answered = threading.Lock(), threading.Event(), False
         self._refused: list[tuple[str, int, str]] = []
-        workers = [self._sample] * (self._prover.concurrency if self._prover.url else 1)
+        workers = [self._sample] * _at_a_time(self._prover)
         with bar(self._name, missing, "sample") as self._bar:
             # After an error, the replies on their way are still paid for, and kept.
             list(in_threads(workers, statements, self._stopped))

@@ -19,9 +19,9 @@ from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.speed_ups import speed_ups
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain, run_tool
-from leansieve.syntax.header import imports_of
 from leansieve.system import LeansieveError, beside, cache_folder, digest, note
 from leansieve.system.storage import atomic_file, write_text
+from leansieve.text.header import imports_of
 
 Reply = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import re
 
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.layout import line_start
+from leansieve.text.lines import line_start
 
 _KINDS = {
     kind: re.compile(pattern, re.IGNORECASE)

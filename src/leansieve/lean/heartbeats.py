@@ -2,8 +2,8 @@
 
 import re
 
-from leansieve.syntax.header import header_end
-from leansieve.syntax.lexer import without_comments
+from leansieve.text.header import header_end
+from leansieve.text.lexer import without_comments
 
 _LIMIT = re.compile(r"set_option\s+maxHeartbeats\s+(\S+)")
 _LIMIT_MET = re.compile(r"deterministic\)? timeout|maximum recursion|deep recursion|heartbeats")

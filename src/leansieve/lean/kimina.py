@@ -16,10 +16,10 @@ from leansieve.lean.options import LeanOptions
 from leansieve.lean.process import IMPORT_SECONDS, Stopped
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import Attempt, Verdict
-from leansieve.syntax.header import imports_end, imports_of
-from leansieve.syntax.lexer import blank
 from leansieve.system import LeansieveError
 from leansieve.system.retries import retried
+from leansieve.text.header import imports_end, imports_of
+from leansieve.text.lexer import blank
 
 _TRIES = 5
 _OTHER_LINE_BREAKS = re.compile(r"[\v\f\x1c-\x1e\x85\u2028\u2029]|\r(?!\n)")

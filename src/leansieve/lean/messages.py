@@ -24,8 +24,8 @@ from leansieve.lean.verdict import Attempt, Verdict, blaming_imports
 from leansieve.records import Json
 from leansieve.syntax.declarations import declarations, theorems
 from leansieve.syntax.goals import goals_of, with_sorry
-from leansieve.syntax.header import imports_end
-from leansieve.syntax.lexer import code_tokens
+from leansieve.text.header import imports_end
+from leansieve.text.lexer import code_tokens
 
 MESSAGE_CHECKS = ("errors", "whole_file", "theorem_in_text", "sorry_warnings", "printed_axioms")
 _STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}

@@ -8,8 +8,8 @@ from leansieve.lean.messages import words_of_own_code
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.syntax.declarations import theorems
 from leansieve.syntax.goals import goals_of
-from leansieve.syntax.header import MATHLIB_HEADER, imports_of, open_namespaces
-from leansieve.syntax.lexer import code_tokens, texts_of, without_comments
+from leansieve.text.header import MATHLIB_HEADER, imports_of, open_namespaces
+from leansieve.text.lexer import code_tokens, texts_of, without_comments
 
 _OPTION = re.compile(r"set_option\s+(\S+)\s+(\S+)")
 _HARMLESS_OPTION = re.compile(r"maxHeartbeats|autoImplicit|(linter|pp)\..*")

@@ -38,21 +38,20 @@ def prepare_project(lean: PinnedLean) -> None:
         find_toolchain(lean.project)
         return
     folder = lean.project
-    if not any(folder.glob("lakefile.*")):
-        # lakefile.lean, which every Lake since Lean 4.9's reads.
-        source = f"{json.dumps(lean.mathlib_url)} @ {json.dumps(lean.mathlib_revision)}"
-        # Only elan can fetch the pinned Lean.
-        pinned = None if is_from_conda(find_lake()) else lean.toolchain
+    # lakefile.lean, which every Lake since Lean 4.9's reads.
+    lakefile, has_cache = folder / "lakefile.lean", not is_from_conda(find_lake())
+    source = f"{json.dumps(lean.mathlib_url)} @ {json.dumps(lean.mathlib_revision)}"
+    ours = f"import Lake\nopen Lake DSL\n\npackage checking\n\nrequire mathlib from git {source}\n"
+    is_new = not any(folder.glob("lakefile.*"))
+    # Only elan can fetch the pinned Lean, and it may have been installed since the last run.
+    pinned = lean.toolchain if has_cache else None
+    if is_new or (pinned and lakefile.is_file() and lakefile.read_text(encoding="utf-8") == ours):
         write_text(folder / "lean-toolchain", f"{pinned or find_toolchain().name}\n")
-        write_text(
-            folder / "lakefile.lean",
-            "import Lake\nopen Lake DSL\n\npackage checking\n\n"
-            f"require mathlib from git {source}\n",
-        )
+    if is_new:
+        write_text(lakefile, ours)
     # Fetching the cache again would replace the files of a build from source.
     if (folder / "lake-manifest.json").exists() and _is_built(folder):
         return
-    has_cache = not is_from_conda(find_lake())
     if not has_cache:
         note(
             "Mathlib's build cache does not fit conda-forge's Lean, so Mathlib is now built from "

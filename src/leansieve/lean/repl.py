@@ -19,9 +19,9 @@ from leansieve.lean.speed_ups import speed_ups
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
-from leansieve.syntax.header import imports_end
-from leansieve.syntax.lexer import blank
 from leansieve.system import LeansieveError
+from leansieve.text.header import imports_end
+from leansieve.text.lexer import blank
 
 _MAX_REPLY_BYTES = 64_000_000
 _MAY_EVALUATE = re.compile(r"IO\b|native|bv_")

@@ -11,9 +11,9 @@ from leansieve.syntax.claims import clauses_of, in_any_order
 from leansieve.syntax.commands import Command, commands
 from leansieve.syntax.declarations import Declaration, declarations
 from leansieve.syntax.goals import answers_of, goals_of
-from leansieve.syntax.header import imports_of
-from leansieve.syntax.lexer import Token, texts_of
 from leansieve.syntax.notation import SYMBOLS
+from leansieve.text.header import imports_of
+from leansieve.text.lexer import Token, texts_of
 
 _CHANGES_MEANING = {
     *("notation", "infix", "infixl", "infixr", "prefix", "postfix", "notation3", "syntax"),

@@ -18,7 +18,7 @@ from leansieve.lean.untrusted import vetted
 from leansieve.lean.verdict import UNDECIDED, Attempt, Verdict, blaming_imports
 from leansieve.lean.warm import WarmProcesses
 from leansieve.syntax.goals import with_sorry
-from leansieve.syntax.header import imports_end
+from leansieve.text.header import imports_end
 
 STRICT_CHECKS = ("errors", "whole_file", "theorem", "kernel", "axioms")
 _STATEMENTS_KEPT = 256

@@ -11,8 +11,8 @@ from leansieve.lean.process import LeanProcess, Stopped
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.toolchain import Toolchain
 from leansieve.lean.warm import WarmProcesses
-from leansieve.syntax.lexer import without_comments
 from leansieve.system import LeansieveError
+from leansieve.text.lexer import without_comments
 
 _SUGGESTION = re.compile(r"Try this:\s*(?:\[apply\] )?(.+)", re.DOTALL)
 

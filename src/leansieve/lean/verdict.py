@@ -9,8 +9,8 @@ from leansieve.lean.error_kinds import error_kind
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.records import RECORD_FORMAT, Json, Row
 from leansieve.records.row import without
-from leansieve.syntax.header import imports_end, imports_of
-from leansieve.syntax.lexer import code_tokens
+from leansieve.text.header import imports_end, imports_of
+from leansieve.text.lexer import code_tokens
 
 UNDECIDED = ("timeout", "memory", "crash", "environment")
 MAX_ERROR_CHARACTERS = 2000

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from leansieve.lean.process import LeanProcess, Stopped
-from leansieve.syntax.header import imports_of
+from leansieve.text.header import imports_of
 
 _KEPT = 3
 _MAX_GROWTH_MB = 1024

@@ -1,2 +1,1 @@
-"""Encoding and scoring, shared by training and serving. Copied into every shipped folder,
-so imports here are relative and reach nothing else of leansieve but `syntax`."""
+"""Encoding and forward passes, shared by training and serving."""

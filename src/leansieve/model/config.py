@@ -2,20 +2,16 @@
 
 import hashlib
 import json
-import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..syntax.respelling import respelled_lines
-from .wording import wording_of
+from ..text.respelling import respelled_lines
 
 CONFIG_NAME = "inference_config.json"
 SHIP_FORMAT = 1
-ADAPTED_FORMAT = 2
-"""Adds `adaptation`. A folder without one stays at 1, which every release opens."""
-_FORMATS = (SHIP_FORMAT, ADAPTED_FORMAT)
+_FORMATS = (1, 2)
 
 Precision = Literal["auto", "fp32", "bf16"]
 
@@ -24,11 +20,11 @@ class ModelError(Exception):
     """A model folder, tokenizer or device that cannot be used."""
 
 
-class _Strict(BaseModel):
+class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class EncodingConfig(_Strict):
+class EncodingConfig(Settings):
     max_tokens: int = Field(2048, ge=32)
     """Longer inputs lose their middle."""
     strip_header: bool = True
@@ -46,7 +42,7 @@ class EncodingConfig(_Strict):
         )
 
 
-class MemberConfig(_Strict):
+class MemberConfig(Settings):
     path: str = Field(pattern=r"^[\w-][\w.-]*(/[\w-][\w.-]*)*$")
     """A folder inside the shipped one."""
     head: Literal["classification", "yes_no"]
@@ -59,10 +55,10 @@ class MemberConfig(_Strict):
     line_share: float = Field(0.0, ge=0, le=1)
     """How much of the member's log-odds comes from its line head."""
     packed_attention: bool = Field(True, exclude_if=lambda is_on: is_on)
-    """Off, inputs are padded and go through transformers' own attention."""
+    """Off, each input goes through transformers' own attention by itself."""
 
 
-class Calibration(_Strict):
+class Calibration(Settings):
     """Platt scaling of the ensemble's log-odds, and the cut for `valid`."""
 
     slope: float = 1.0
@@ -70,34 +66,19 @@ class Calibration(_Strict):
     threshold: float = Field(0.5, ge=0, le=1)
 
 
-class Adaptation(_Strict):
-    """A logistic model of one prover's verdicts, over the model's own log-odds and the wording."""
-
-    bias: float
-    score: float
-    size: float
-    words: dict[str, float]
-
-    def applied(self, log_odds: float, source: str) -> float:
-        _, size, words = wording_of(source)
-        by_words = sum(self.words.get(word, 0) * value for word, value in words.items())
-        return self.bias + self.score * log_odds + self.size * math.log1p(size) + by_words
-
-
-class InferenceConfig(_Strict):
+class InferenceConfig(Settings):
     format: int = SHIP_FORMAT
     name: str
     encoding: EncodingConfig
     members: tuple[MemberConfig, ...] = Field(min_length=1)
-    lexicon_share: float = Field(0.0, ge=0, le=1, exclude_if=lambda share: not share)
-    """How much of the log-odds comes from the lexicon, and not from the members."""
-    length_weight: float = Field(0.0, ge=0, exclude_if=lambda weight: not weight)
-    """With a lexicon, the log-odds fall by this times the logarithm of the code's length."""
-    adaptation: Adaptation | None = Field(None, exclude_if=lambda own: own is None)
     calibration: Calibration = Calibration()
     precision: Precision = "auto"
     checksums: dict[str, str] = {}
     """SHA-256 of each file that scoring reads."""
+
+    def described(self) -> str:
+        """A sentence for the model card, `/info` and the playground."""
+        return "The score comes from the fine-tuned model's forward passes alone."
 
 
 def file_digest(path: Path) -> str:
@@ -105,20 +86,29 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_config(folder: Path) -> InferenceConfig:
+Config = TypeVar("Config", bound=InferenceConfig)
+
+
+def stored_settings(folder: Path) -> dict[str, Any]:
     path = folder / CONFIG_NAME
     if not path.is_file():
         raise ModelError(f"{folder}: not a shipped model (no {CONFIG_NAME}); run `make ship`")
     try:
-        fields: Any = json.loads(path.read_text(encoding="utf-8-sig"))
-        if isinstance(fields, dict) and fields.get("format", SHIP_FORMAT) not in _FORMATS:
-            raise ModelError(f"{path}: format {fields['format']} needs a newer leansieve")
-        return InferenceConfig.model_validate(fields)
+        settings = dict(json.loads(path.read_text(encoding="utf-8-sig")))
+    except (ValueError, TypeError) as error:
+        raise ModelError(f"{path}: not valid JSON ({error})") from None
+    if settings.get("format", SHIP_FORMAT) not in _FORMATS:
+        raise ModelError(f"{path}: format {settings['format']} needs a newer leansieve")
+    return settings
+
+
+def parsed_config(folder: Path, kind: type[Config]) -> Config:
+    try:
+        return kind.model_validate(stored_settings(folder))
     except ValidationError as error:
         first = error.errors()[0]
-        raise ModelError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    except ValueError as error:
-        raise ModelError(f"{path}: not valid JSON ({error})") from None
+        place = ".".join(map(str, first["loc"]))
+        raise ModelError(f"{folder / CONFIG_NAME}: {place}: {first['msg']}") from None
 
 
 def verify_files(folder: Path, config: InferenceConfig) -> None:

@@ -24,7 +24,7 @@ class Encoded:
     """Each mark's line in the source, from 1. The last mark repeats the last line."""
     truncated: bool
     source: str = ""
-    """For a model that has a lexicon, or was adapted to a prover."""
+    """The text that was encoded. A forward pass never reads it."""
 
 
 class Encoder:

@@ -20,8 +20,7 @@ def has_fast_bf16(device: torch.device) -> bool:
     """A CPU is timed, since some that have instructions for bf16 are still faster in fp32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    features = torch.cpu.get_capabilities()
-    if not any(features.get(name) for name in ("avx512_bf16", "amx_bf16")):
+    if not (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()):
         return False
     # In turns, and the best of each, so that another busy process cannot tip the choice.
     trials = [[_seconds(dtype) for dtype in (torch.float32, torch.bfloat16)] for _ in range(12)]

@@ -11,7 +11,6 @@ import transformers
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn.functional import logsigmoid
-from torch.nn.utils.rnn import pad_sequence
 
 from .config import MemberConfig
 from .fused import FusedLayer, can_fuse
@@ -50,7 +49,7 @@ class Member(nn.Module):
 
     def forward(self, pack: Pack) -> Logits:
         with torch.autocast(pack.ids.device.type, torch.bfloat16, enabled=self.in_bf16):
-            states = self._states(pack) if self.spec.packed_attention else self._padded_states(pack)
+            states = self._states(pack) if self.spec.packed_attention else self._plain_states(pack)
         if self.line_head is None:
             return Logits(self.head(states[pack.last]), None)
         # A line's odds are the sum of its tokens', so the blame can settle on the wrong token.
@@ -65,12 +64,13 @@ class Member(nn.Module):
         )
         return cast(torch.Tensor, output.last_hidden_state[0].float())
 
-    def _padded_states(self, pack: Pack) -> torch.Tensor:
-        """The same states, from an ordinary batch. Padding on the right needs no mask."""
-        ids = pad_sequence(list(pack.ids[0, pack.paths].split(pack.lengths)), batch_first=True)
+    def _plain_states(self, pack: Pack) -> torch.Tensor:
+        """The same states, from one input at a time. Padding would multiply a pack's size."""
         with steady_attention():
-            batch = self.backbone(input_ids=ids, use_cache=False).last_hidden_state
-        rows = torch.cat([row[:length] for row, length in zip(batch, pack.lengths, strict=True)])
+            rows = torch.cat([
+                self.backbone(input_ids=ids[None], use_cache=False).last_hidden_state[0]
+                for ids in pack.ids[0, pack.paths].split(pack.lengths)
+            ])  # fmt: skip
         # Each place takes the state from one of the inputs that share it.
         holders = pack.paths.new_zeros(pack.ids.shape[1])
         order = torch.arange(len(rows), device=rows.device)

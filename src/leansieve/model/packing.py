@@ -18,11 +18,11 @@ from .encoding import Encoded, Ints
 from .hardware import steady_attention
 
 ATTENTION = "prefix_tree"
-_BLOCK_TOKENS = {"cpu": 96, "cuda": 1024}
+_CPU_BLOCK_TOKENS, _GPU_BLOCK_TOKENS = 96, 1024
 # CPU kernels are compiled for each shape, so the shapes are kept few.
 _LENGTH_STEP = 32
 _HIDDEN = -1e30
-_CAUSAL_KERNEL_DEVICES = ("cuda",)
+_WITHOUT_CAUSAL_KERNEL = ("cpu",)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ def pack(
     inputs: Sequence[Encoded], device: torch.device, owners: Sequence[int] | None = None
 ) -> Pack:
     """Only inputs of one owner share tokens."""
-    block_tokens = _BLOCK_TOKENS.get(device.type, 512)
+    block_tokens = _CPU_BLOCK_TOKENS if device.type == "cpu" else _GPU_BLOCK_TOKENS
+    has_causal_kernel = device.type not in _WITHOUT_CAUSAL_KERNEL
     capacity = sum(len(encoded.ids) for encoded in inputs) + _LENGTH_STEP
     ids, positions = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
     subtree_end = np.arange(1, capacity + 1)
@@ -91,7 +92,7 @@ def pack(
         path = np.concatenate([path[:shared], np.arange(size, size + len(fresh))])
         ids[size : size + len(fresh)] = fresh
         positions[path] = np.arange(len(path))
-        if device.type in _CAUSAL_KERNEL_DEVICES and shared == 0 and len(fresh) > block_tokens:
+        if has_causal_kernel and shared == 0 and len(fresh) > block_tokens:
             causal[size] = len(fresh)
         size += len(fresh)
         subtree_end[path] = size

@@ -1,8 +1,8 @@
 """The two stages that run Lean. The verdict store keeps `label` from repeating `mutate`'s checks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -10,22 +10,23 @@ from leansieve.dataset.labels import kind_of, outcome_of
 from leansieve.gen.migration import migrate
 from leansieve.gen.mutants import mutants_of_all
 from leansieve.gen.retrieval import ProofIndex, solved_theorem
+from leansieve.heuristic.simulation.lemmas import cited_names
 from leansieve.lean.checkers import toolchain_for
 from leansieve.lean.labelling import label
 from leansieve.lean.names import lemma_signatures, library_names
 from leansieve.lean.project import prepared_options
-from leansieve.model.simulation.lemmas import cited_names
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of, rows_in, write_records
-from leansieve.syntax.header import imports_of
 from leansieve.system import LeansieveError, tracked
 from leansieve.system.storage import write_text
+from leansieve.text.header import imports_of
 
 Rows = Callable[[], Iterable[Row]]
 _CITING_ROWS = 100_000
+_INCIDENTAL = ("seconds", "checks", "goals", "error_column", "accepted_lines")
 
 
 def is_generated(row: Row) -> bool:
@@ -131,7 +132,8 @@ def label_attempts(work: Workspace) -> Result:
 
     with _checked(work, given, made) as (published, others):
         accepted = (row for row in published() if row["valid"])
-        write_records(work / files.LABELLED, counted(chain(given(True), accepted, others())))
+        rows = counted(chain(given(True), accepted, others()))
+        write_records(work / files.LABELLED, _as_before(rows, work / files.LABELLED))
         write_records(work / files.SET_ASIDE, failing(published()))
     report = {
         "outcomes": dict(outcomes),
@@ -144,6 +146,24 @@ def label_attempts(work: Workspace) -> Result:
     }
     listings = _list_library(work) if work.recipe.lexicon.library_names else []
     return report, [work / files.LABELLED, *listings]
+
+
+def _as_before(rows: Iterable[Row], labelled: Path) -> Iterator[Row]:
+    """A row whose verdict was only confirmed keeps its bytes, so that nothing is trained again."""
+
+    def essence(row: Row) -> dict[str, object]:
+        return {field: value for field, value in row.items() if field not in _INCIDENTAL}
+
+    earlier = _intact_rows(labelled)
+    with closing(earlier):
+        for row in rows:
+            old = next(earlier, None)
+            yield old if old and essence(old) == essence(row) else row
+
+
+def _intact_rows(path: Path) -> Generator[Row, None, None]:
+    with suppress(OSError, ValueError, LeansieveError):
+        yield from rows_in(path)
 
 
 def _list_library(work: Workspace) -> list[Path]:

@@ -22,6 +22,7 @@ from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.old_spellings import migrate_syntax
 from leansieve.system import LeansieveError, note, tracked
 from leansieve.system.on_disk import KeySet
+from leansieve.system.progress import stage_log
 
 Result = tuple[dict[str, Any], list[Path]]
 
@@ -83,6 +84,7 @@ def download(work: Workspace) -> Result:
         }  # fmt: skip
         local = {"file": source.path.name} if source.path else {}
         sources[name] = {"kind": source.kind, "role": source.role, **origin, **local, **counts}
+        stage_log.info("read %s: %s", name, sources[name])
         parts.append(part)
     everything, kept = work / "data/sources/.all.jsonl", work / "data/sources/.kept.jsonl"
     write_records(everything, chain.from_iterable(map(rows_in, parts)))
@@ -103,6 +105,7 @@ def download(work: Workspace) -> Result:
         raise LeansieveError(f"the sources leave no row: {sources}, {report['dropped']}")
     counts = {"statements": statements, "attempts": given, "dropped": report["dropped"]}
     benchmarks = dict(Counter(row["source"] for row in benchmark))
+    stage_log.info("kept %s, after comparing with %s", counts, benchmarks)
     return {**counts, "sources": sources, "benchmarks": benchmarks}, outputs
 
 

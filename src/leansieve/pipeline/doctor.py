@@ -24,8 +24,8 @@ from leansieve.pipeline.searching import statements_to_search
 from leansieve.recipes import Recipe
 from leansieve.recipes.schema import Prover, Source
 from leansieve.sources.reading import source_rows
-from leansieve.syntax.header import header_end
 from leansieve.system import LeansieveError, first_line
+from leansieve.text.header import header_end
 
 _GB = 2**30
 _CPU_PARAMETERS = 1.5e9
@@ -80,6 +80,9 @@ class _Doctor:
             self._parameters = AutoModelForCausalLM.from_config(config).num_parameters()
         training = self._recipe.training
         tokens = max(training.pack_tokens, self._recipe.encoding.max_tokens)
+        if not training.packed_attention:
+            # Attempts then share no tokens, and one problem's may have shared nearly all.
+            tokens = max(tokens, training.attempts_together * self._recipe.encoding.max_tokens)
         layer = 24 * config.hidden_size + 8 * config.intermediate_size
         kept = 4 * config.hidden_size if training.gradient_checkpointing else layer
         self._activations = tokens * (config.num_hidden_layers * kept + 2 * layer)
@@ -143,7 +146,7 @@ def _enough(what: str, needed: float, present: float) -> str:
 
 def _prover(prover: Prover) -> str:
     from leansieve.gen.endpoint import key_of
-    from leansieve.gen.prover_server import answers, find_program
+    from leansieve.gen.prover_server import answers, find_program, require_vllm_needs
     from leansieve.system.hub import model_folder
 
     if not prover.url:
@@ -151,7 +154,9 @@ def _prover(prover: Prover) -> str:
         return "runs in this process"
     key = key_of(prover)
     if not answers(prover.url):
-        if prover.start and find_program(prover.start[0]):
+        if prover.start and (program := find_program(prover.start[0])):
+            if Path(program).stem == "vllm":
+                require_vllm_needs(program)
             return f"will be started with {prover.start[0]}"
         missing = f", and {prover.start[0]} is not installed" if prover.start else ""
         raise LeansieveError(f"nothing answers at {prover.url}{missing}")

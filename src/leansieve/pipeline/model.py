@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from leansieve.evaluation.baselines import Baselines
+from leansieve.heuristic.simulation.lemmas import Lemmas
 from leansieve.model.config import file_digest
 from leansieve.model.scorer import Scorer
-from leansieve.model.simulation.lemmas import Lemmas
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.data import Result
 from leansieve.pipeline.workspace import Workspace, training_settings
@@ -110,5 +110,8 @@ def _manifest(work: Workspace) -> dict[str, Any]:
 
 def ship(work: Workspace) -> Result:
     out, baselines = work / files.SHIP, Baselines.load(work / files.BASELINES)
-    writing.ship(work.recipe, _trained(work), work / files.SPLITS, baselines, _manifest(work), out)
+    logs = sorted((work / files.LOGS).glob("*.log"))
+    writing.ship(
+        work.recipe, _trained(work), work / files.SPLITS, baselines, _manifest(work), logs, out
+    )
     return {}, sorted(path for path in out.rglob("*") if path.is_file())

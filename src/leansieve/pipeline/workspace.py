@@ -12,6 +12,7 @@ from leansieve.records import Row, rows_in
 from leansieve.system import FileName, digest, note, read_json, read_versioned, write_json
 
 STAMP_FORMAT = 1
+_EARLIER_RELEASES = ("30afaef", "9522d2c")
 
 SAVED_RECIPE = "data/recipe.json"
 STATEMENTS = "data/statements.jsonl"
@@ -28,6 +29,7 @@ CLEAN = "data/clean.jsonl"
 SPLITS = "data/splits"
 BASELINES = "ck/baselines.json"
 REPORTS = "ck/reports"
+LOGS = "data/logs"
 SHIP = "ship"
 
 Stamp = dict[str, Any]
@@ -86,19 +88,23 @@ class Workspace:
 def open_workspace(
     workdir: FileName, recipe: FileName | None, project: FileName | None = None
 ) -> Workspace:
-    """A folder whose training began under the first default recipe goes on with that."""
+    """A folder whose training began under an earlier release keeps what our recipes said then."""
     root, current = Path(workdir).resolve(), load_recipe(recipe, project)
     if (root / SAVED_RECIPE).is_file() and any(root.glob("ck/*/checkpoint-*")):
-        first = load_recipe(recipe, project, first_default=True)
-        saved, expected = read_json(root / SAVED_RECIPE), first.model_dump(mode="json")
-        began_with_it = (saved["training"], saved["base"]["layers"]) == (
-            expected["training"],
-            first.base.layers,
-        )
-        if first != current and began_with_it:
-            note(f"Keeping the default model size and training that {root} began with")
-            return Workspace(root, first)
+        began_with = _what_releases_change(read_json(root / SAVED_RECIPE))
+        for release in (None, *_EARLIER_RELEASES):
+            candidate = load_recipe(recipe, project, release)
+            if _what_releases_change(candidate.model_dump(mode="json")) == began_with:
+                if release:
+                    note(f"Keeping the data and training settings that {root} began with")
+                return Workspace(root, candidate)
     return Workspace(root, current)
+
+
+def _what_releases_change(recipe: dict[str, Any]) -> Any:
+    provers = {name for name, prover in recipe["provers"].items() if prover["enabled"]}
+    training = {k: v for k, v in recipe["training"].items() if k not in _NOT_ABOUT_THE_RESULT}
+    return recipe["base"]["layers"], recipe["mutants"], recipe["dataset"], provers, training
 
 
 _NOT_ABOUT_THE_RESULT = {

@@ -109,10 +109,11 @@ class Mutants(Section):
     harmless_share: Share = 0.3
     of_samples: bool = False
     borrowed: int = _added(0, ge=0)
+    fragments: Share = _added(0.0)
 
     @property
     def are_wanted(self) -> bool:
-        return bool(self.per_proof or self.borrowed)
+        return bool(self.per_proof or self.borrowed or self.fragments)
 
 
 class Decontam(Section):
@@ -175,7 +176,7 @@ class Training(Section):
     pack_tokens: int = Field(1024, ge=32)
     packs_per_step: int = Field(1, ge=1)
     attempts_together: int = Field(16, ge=1)
-    balance: Literal["none", "overall", "per_source"] = "overall"
+    balance: Literal["none", "overall", "per_source", "per_problem"] = "overall"
     thin_majority: float | None = Field(None, gt=0)
     line_loss: float = Field(1.0, ge=0)
     pair_loss: float = Field(0.0, ge=0)
@@ -189,7 +190,7 @@ class Training(Section):
 
 
 class Ship(Section):
-    threshold: Share | None = None
+    threshold: Share | Literal["macro_f1"] | None = None
     weights: Literal["fp32", "bf16"] = "fp32"
     precision: Precision = "auto"
 

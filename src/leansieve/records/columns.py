@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from leansieve.records.row import MAX_LEAN_CHARACTERS, Json, Row
 from leansieve.syntax.declarations import declarations
-from leansieve.syntax.header import header_end, imports_end, with_header
 from leansieve.syntax.replies import file_in, whole_file
 from leansieve.system import LeansieveError
+from leansieve.text.header import header_end, imports_end, with_header
 
 Fields = Mapping[str, str] | None
 """For a field of ours, the column that holds it."""

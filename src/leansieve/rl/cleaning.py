@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from leansieve.lean.dispatch import Check
 from leansieve.lean.verdict import Attempt
-from leansieve.syntax.brackets import depths
 from leansieve.syntax.declarations import opening, theorems
-from leansieve.syntax.header import header_end
-from leansieve.syntax.lexer import texts_of
 from leansieve.syntax.proof import Proof, Step
+from leansieve.text.brackets import depths
+from leansieve.text.header import header_end
+from leansieve.text.lexer import texts_of
 
 _MOST_CHECKS = 40
 _KEPT_LINKS = 3

@@ -15,11 +15,11 @@ from leansieve.records.schema import theorem_of
 from leansieve.rl.cleaning import is_vacuous, pruned
 from leansieve.syntax.declarations import statement_of
 from leansieve.syntax.goals import with_sorry
-from leansieve.syntax.header import bare_code
 from leansieve.system import FileName, LeansieveError, cache_folder, tracked
 from leansieve.system.on_disk import DiskList
 from leansieve.system.outputs import claimed
 from leansieve.system.parallel import run_ahead
+from leansieve.text.header import bare_code
 
 _PROBLEMS_AHEAD_PER_WORKER = 64
 

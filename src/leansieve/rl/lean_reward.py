@@ -13,8 +13,8 @@ from leansieve.lean.options import LeanOptions
 from leansieve.records import Json, Row
 from leansieve.rl.completions import attempts_in
 from leansieve.rl.partial_credit import progress_of
-from leansieve.syntax.header import imports_of
 from leansieve.system import LeansieveError, first_line
+from leansieve.text.header import imports_of
 
 _starting = threading.Lock()
 _broken_statements = BrokenStatements()

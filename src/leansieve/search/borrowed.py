@@ -9,8 +9,8 @@ from leansieve.search.builtin.view import Offer, listed, words_of
 from leansieve.search.policy import Policy, Setting
 from leansieve.search.rules import patience_for
 from leansieve.search.tree import Candidate, Node
-from leansieve.syntax.brackets import items_in
-from leansieve.syntax.lexer import code_tokens
+from leansieve.text.brackets import items_in
+from leansieve.text.lexer import code_tokens
 
 _NEIGHBOURS = 6
 _LEAST_SIMILARITY = 0.3

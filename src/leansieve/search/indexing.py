@@ -6,13 +6,13 @@ from pathlib import Path
 from leansieve.gen.renames import Renames
 from leansieve.gen.retrieval import ProofIndex, Solved, solved_steps, solved_theorem
 from leansieve.records import Fields, Row, group_of, read_records
-from leansieve.syntax.header import open_namespaces
-from leansieve.syntax.lexer import applied, code_tokens
 from leansieve.syntax.old_spellings import migrate_syntax
 from leansieve.system import FileName, LeansieveError, digest, tracked
 from leansieve.system.on_disk import KeySet
 from leansieve.system.outputs import claimed
 from leansieve.system.parallel import mapped
+from leansieve.text.header import open_namespaces
+from leansieve.text.lexer import applied, code_tokens
 
 # `field_simp` used to leave an inequality's denominators to the next step.
 _OBSOLETE = re.compile(r"(field_simp.*\n\s*)((?:rw|apply|refine'?) .*(?:div_l[et]|l[et]_div).*)")

@@ -11,7 +11,7 @@ from pathlib import Path
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.project import project_pins
 from leansieve.lean.verdict import RULES
-from leansieve.model.config import file_digest, read_config
+from leansieve.model.config import file_digest
 from leansieve.recipes.searching import SearchOptions
 from leansieve.records import Fields, Journal, Json, Row, write_records
 from leansieve.records.row import without
@@ -22,6 +22,7 @@ from leansieve.search.page import write_page
 from leansieve.search.prover import Workbench, search_all
 from leansieve.search.searcher import Searcher, open_policy
 from leansieve.search.theorems import problem_rows
+from leansieve.serve.loading import read_config
 from leansieve.sources.reading import LABEL_FIELDS
 from leansieve.syntax.goals import with_sorry
 from leansieve.system import FileName, LeansieveError, bar, digest, first_line, note

@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from leansieve.algebra.counterexamples import examples_for
 from leansieve.lean.goals import Goal
-from leansieve.model.counterexamples import examples_for
 
 _LARGEST_DENOMINATOR = 64
 

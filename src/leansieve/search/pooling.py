@@ -6,18 +6,18 @@ Lean would take minutes over so many. It is then given only those that the proof
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from leansieve.heuristic.simulation import goals as simulated
+from leansieve.heuristic.simulation.lemmas import Lemmas
+from leansieve.heuristic.simulation.linarith import linarith
+from leansieve.heuristic.simulation.terms import Elaborator
 from leansieve.lean.goals import Goal
-from leansieve.model.simulation import goals as simulated
-from leansieve.model.simulation.lemmas import Lemmas
-from leansieve.model.simulation.linarith import linarith
-from leansieve.model.simulation.terms import Elaborator
 from leansieve.search.borrowed import fitting, hints_in
 from leansieve.search.builtin.view import listed, words_of
 from leansieve.search.rules import patience_for
 from leansieve.search.tree import Candidate
 from leansieve.syntax.binders import renamed
 from leansieve.syntax.formulas import Formula
-from leansieve.syntax.lexer import code_tokens
+from leansieve.text.lexer import code_tokens
 
 _MOST_HINTS = 60
 _EFFORT = 5

@@ -1,1 +1,1 @@
-"""The HTTP server. Copied into every shipped folder, so it imports `model` and nothing else."""
+"""The verifier's server. It loads `heuristic` only for a folder that names it."""

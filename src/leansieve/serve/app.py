@@ -14,7 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from ..model.scorer import Prediction, Scorer
 from . import limits
 from .batching import Batcher, Unavailable
-from .bodies import Batch, BatchReply, Item, Refusal, Reply, documented, read_body
+from .bodies import Batch, BatchReply, Check, Item, Refusal, Reply, documented, read_body
 from .guards import key_check, unless_client_leaves
 from .metrics import Metrics
 
@@ -47,6 +47,7 @@ def create_app(
     page = _PAGE.read_text(encoding="utf-8")
     batch_items = min(limits.MAX_BATCH_ITEMS, queue_depth)
     info = card | {
+        "scoring": scorer.config.described(),
         "precision": scorer.precision,
         "threshold": scorer.config.calibration.threshold,
         "max_tokens": scorer.config.encoding.max_tokens,
@@ -95,6 +96,10 @@ def create_app(
     @guarded.post("/predict", openapi_extra=documented(Item), responses=_REFUSALS)
     async def predict(request: Request) -> Reply:
         return (await answer(request, Item))[0]
+
+    @guarded.post("/check", openapi_extra=documented(Item), responses=_REFUSALS)
+    async def check(request: Request) -> Check:
+        return Check(valid=(await answer(request, Item))[0].valid)
 
     @guarded.post("/predict/batch", openapi_extra=documented(Batch), responses=_REFUSALS)
     async def predict_batch(request: Request) -> BatchReply:

@@ -26,8 +26,11 @@ class Batch(BaseModel):
     items: list[Item] = Field(max_length=MAX_BATCH_ITEMS)
 
 
-class Reply(BaseModel):
+class Check(BaseModel):
     valid: bool = Field(description="Whether p_valid reaches the threshold. Never a proof.")
+
+
+class Reply(Check):
     p_valid: float = Field(ge=0, le=1)
     truncated: bool = Field(description="Whether the model skipped the middle of the text")
     error_line: int | None = Field(description="The suspected first failing line, from 1")

@@ -7,7 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ..model.config import ModelError, Precision, read_config
+from ..model.config import ModelError, Precision
 from ..model.process_settings import keep_freed_memory, share_cores
 from .limits import DEFAULT_QUEUE_DEPTH, KEY_VARIABLE
 
@@ -23,17 +23,18 @@ def serve(
     os.environ["HF_HUB_OFFLINE"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     share_cores()
     keep_freed_memory()
+    from .loading import load_folder, read_config
+
     if queue_depth < 1:
         raise ModelError("the queue depth must be at least 1")
     read_config(folder)
     card = _card(folder / "model_card.json")
-    from ..model.scorer import Scorer
     from .app import create_app
     from .connections import listen, run_server
 
     # In a thread that ends: OpenMP slows every pool down once it has more threads than cores.
     with ThreadPoolExecutor(1) as thread:
-        scorer = thread.submit(Scorer.load, folder, precision).result()
+        scorer = thread.submit(load_folder, folder, precision).result()
         thread.submit(scorer.score, ["theorem warm_up : True := trivial"]).result()
     app = create_app(scorer, card, os.environ.get(KEY_VARIABLE), queue_depth)
     run_server(app, listen(host, port), f"{scorer.config.name} in {scorer.precision}")

@@ -11,8 +11,8 @@ from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 from leansieve.dataset.labels import label_of
 from leansieve.evaluation.metrics import Floats, auroc
 from leansieve.evaluation.scored import Scored
-from leansieve.model.config import Adaptation
-from leansieve.model.wording import wording_of
+from leansieve.heuristic.config import Adaptation
+from leansieve.heuristic.wording import wording_of
 from leansieve.records import Row, group_of
 from leansieve.records.schema import theorem_of
 from leansieve.system import FileName, LeansieveError, note

@@ -14,7 +14,7 @@ _CARD = """\
 
 Predicts whether Lean 4 will accept a file, without running Lean. A prediction is never a proof.
 
-{description}
+{description} {scoring}
 
 ## Serve it
 
@@ -29,16 +29,15 @@ curl localhost:8000/predict -H 'content-type: application/json' \\
 
 LoRA on `{base}`, merged. It keeps that model's licence. It was trained on {rows} rows, labelled by
 {toolchains}; `data_manifest.json` has their sources, and `architecture.json` the layers and heads.
+`evidence/` holds the recipe, the training source and the logs.
 
-It reads at most {max_tokens} tokens, and drops the middle of longer files.{lexicon} `valid` is
+It reads at most {max_tokens} tokens, and drops the middle of longer files. `valid` is
 `p_valid >= {threshold:.3f}`. Probabilities and threshold do not carry over to another prover:
 `leansieve calibrate` refits them.
 
 ## Measured on these weights
 
 {figures}"""
-_LEXICON = """ A lexicon of the training
-rows' names and phrases, which reads line by line, gives {:.0%} of the log-odds."""
 _ADAPTED = """\
 The model was since adapted to {rows} rows of `{file}`, so any figures above are from before.
 On those rows, with each problem left out of its own fit, AUROC went from {auroc[0]:.3f} to {auroc[1]:.3f}.
@@ -61,7 +60,7 @@ def write_card(folder: Path, config: InferenceConfig, info: dict[str, Any]) -> N
         rows=info["training_rows"],
         toolchains=", ".join(info["toolchains"]) or "their sources' own Lean runs",
         max_tokens=config.encoding.max_tokens,
-        lexicon=_LEXICON.format(config.lexicon_share) if config.lexicon_share else "",
+        scoring=config.described(),
         threshold=config.calibration.threshold,
         figures="\n".join(tables) or "The recipe set no test rows aside.\n",
     )

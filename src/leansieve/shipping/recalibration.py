@@ -8,7 +8,8 @@ from leansieve.evaluation.baselines import BASELINES_FILE, Baselines
 from leansieve.evaluation.calibration import fit_calibration
 from leansieve.evaluation.job import labelled_rows
 from leansieve.evaluation.scored import Scored
-from leansieve.model.config import ADAPTED_FORMAT, CONFIG_NAME, SHIP_FORMAT, Calibration
+from leansieve.heuristic.config import ADAPTED_FORMAT, BlendConfig
+from leansieve.model.config import CONFIG_NAME, SHIP_FORMAT, Calibration, InferenceConfig
 from leansieve.records import Fields
 from leansieve.scoring.rows import load_scorer
 from leansieve.shipping.adapting import fit_adaptation, require_enough
@@ -51,23 +52,29 @@ def calibrate(
     scorer, info = load_scorer(model), read_json(model / INFO_FILE)
     if adapt:
         require_enough(source, rows)
-        scorer.config = scorer.config.model_copy(update={"format": SHIP_FORMAT, "adaptation": None})
+        if isinstance(scorer.config, BlendConfig):
+            unadapted = {"format": SHIP_FORMAT, "adaptation": None}
+            scorer.config = scorer.config.model_copy(update=unadapted)
         info.pop("adapted_to", None)
     scored, config = Scored.of(scorer, rows), scorer.config
+    if adapt and isinstance(config, BlendConfig) and not config.lexicon_share:
+        config = InferenceConfig(**config.model_dump())
     log_odds, used = scored.log_odds, {"file": Path(source).name, "rows": len(scored.rows)}
     if adapt and (fit := fit_adaptation(scored)):
-        config = config.model_copy(update={"format": ADAPTED_FORMAT, "adaptation": fit.adaptation})
+        config = BlendConfig(
+            **config.model_dump() | {"format": ADAPTED_FORMAT, "adaptation": fit.adaptation}
+        )
         log_odds, info["adapted_to"] = fit.held_out, used | {"auroc": fit.aurocs}
     calibration = fit_calibration(scored.labels, log_odds, threshold)
     baselines = Baselines.load(model / BASELINES_FILE)
-    baselines.calibrate(scored.texts, scored.labels)
+    baselines.calibrate(scored)
     config, info["recalibrated_on"] = config.model_copy(update={"calibration": calibration}), used
     with atomic_folder(out) as draft:
         shutil.copytree(
             model, draft, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__py*")
         )
-        if config.adaptation:  # The folder's own server may be from before adaptations.
-            write_serving_code(draft)
+        # The folder must serve the code with which it was just calibrated.
+        write_serving_code(draft, config)
         write_json(draft / CONFIG_NAME, config.model_dump())
         baselines.save(draft / BASELINES_FILE)
         write_card(draft, config, info)

@@ -10,20 +10,23 @@ from typing import Any
 
 from leansieve.evaluation.baselines import BASELINES_FILE, Baselines
 from leansieve.evaluation.scored import Scored
+from leansieve.heuristic.lexicon import LEXICON_FILE
 from leansieve.model.config import CONFIG_NAME, InferenceConfig, Precision, file_digest
-from leansieve.model.lexicon import LEXICON_FILE
 from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
 from leansieve.records import Row, read_records
-from leansieve.shipping.bundle import write_serving_code
+from leansieve.serve.loading import load_folder
+from leansieve.shipping.bundle import ARCHITECTURE_FILE, write_serving_code
 from leansieve.shipping.card import write_card
 from leansieve.shipping.parity import parity
+from leansieve.shipping.provenance import public_name, write_provenance
 from leansieve.shipping.recalibration import require_replaceable
 from leansieve.system import LeansieveError, atomic_folder, note, read_json, say, write_json
 from leansieve.training.assessment import Trained, assess, checkpoint_scorer, inference_config
 from leansieve.training.bases import BaseModel
 from leansieve.training.finetune import trains_in_bf16
 
+_MANIFEST = "data_manifest.json"
 _PARITY_ROWS = 400
 _EXAMPLES = (
     "theorem swap (p q : Prop) (h : p ∧ q) : q ∧ p := by\n  exact ⟨h.2, h.1⟩\n",
@@ -37,6 +40,7 @@ def ship(
     splits: Path,
     baselines: Baselines,
     manifest: dict[str, Any],
+    logs: list[Path],
     out: Path,
 ) -> None:
     require_replaceable(out)
@@ -52,7 +56,6 @@ def ship(
         scorer, precision, agreement = _faithful_scorer(recipe, trained, splits, draft)
         assessment = assess(recipe, scorer, splits, baselines, draft / "reports")
         baselines.save(draft / BASELINES_FILE)
-        write_serving_code(draft)
         checksums = {
             file.relative_to(draft).as_posix(): file_digest(file)
             for file in [*sorted((draft / "members").rglob("*")), draft / LEXICON_FILE]
@@ -61,14 +64,16 @@ def ship(
         found = {"calibration": assessment.calibration, "precision": precision}
         scorer.config = config = config.model_copy(update=found | {"checksums": checksums})
         write_json(draft / CONFIG_NAME, config.model_dump())
-        write_json(draft / "architecture.json", _architecture(recipe, config, draft))
-        write_json(draft / "data_manifest.json", manifest)
+        evidence = {"training_evidence_files": [*write_provenance(draft, recipe, logs), _MANIFEST]}
+        write_json(draft / ARCHITECTURE_FILE, _architecture(recipe, config, draft) | evidence)
+        write_serving_code(draft, config)
+        write_json(draft / _MANIFEST, manifest)
         write_card(draft, config, {
             "format": 1,
             "name": recipe.name,
             "description": recipe.description,
             "leansieve": version("leansieve"),
-            "base_model": _base_name(recipe),
+            "base_model": public_name(recipe.base.model),
             "training_rows": sum(manifest["stages"]["dataset"]["splits"]["train"].values()),
             "toolchains": manifest["stages"]["label"]["toolchains"],
             "figures": assessment.figures,
@@ -95,7 +100,7 @@ def _faithful_scorer(
     agreement = {}
 
     def agreeing(precision: Precision) -> Scorer | None:
-        scorer = Scorer.load(draft, precision)
+        scorer = load_folder(draft, precision)
         found = parity(reference, Scored.of(scorer, rows, f"merged {scorer.precision}"))
         note(f"Merged weights in {scorer.precision} against the checkpoint: {found}")
         agreement[scorer.precision] = asdict(found)
@@ -120,21 +125,15 @@ def _parity_rows(splits: Path) -> list[Row]:
     return [row for start in chosen for row in rows[start : start + 8]]
 
 
-def _base_name(recipe: Recipe) -> str:
-    """A local folder's path is nobody else's business."""
-    model = Path(recipe.base.model)
-    return model.name if model.is_absolute() else recipe.base.model
-
-
 def _architecture(recipe: Recipe, config: InferenceConfig, folder: Path) -> dict[str, Any]:
     sizes = ("architectures", "hidden_size", "num_hidden_layers", "vocab_size", "dtype")
     return {
         "format": 1,
-        "base_model": _base_name(recipe),
+        "base_model": public_name(recipe.base.model),
         "base_revision": recipe.base.revision,
         "training": recipe.training.model_dump(),
         "encoding": config.encoding.model_dump(),
-        "lexicon_share": config.lexicon_share,
+        "lexicon_share": recipe.lexicon.share,
         "members": [
             member.model_dump()
             | {key: read_json(folder / member.path / "config.json").get(key) for key in sizes}

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from scipy.special import ndtri
 
-from leansieve.model.counterexamples import examples_for
-from leansieve.model.wording import wording_of
+from leansieve.algebra.counterexamples import examples_for
+from leansieve.heuristic.wording import wording_of
 from leansieve.records import Row
 from leansieve.records.schema import theorem_of
 from leansieve.sieve.faults import openings

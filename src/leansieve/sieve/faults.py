@@ -7,10 +7,10 @@ from typing import NamedTuple
 from leansieve.dataset.labels import kind_of, leaves_goals, outcome_of
 from leansieve.lean.error_kinds import unknown_name
 from leansieve.records import Row
-from leansieve.syntax.brackets import depths
-from leansieve.syntax.layout import lines_of
-from leansieve.syntax.lexer import code_tokens, texts_of
 from leansieve.syntax.proof import Proof
+from leansieve.text.brackets import depths
+from leansieve.text.lexer import code_tokens, texts_of
+from leansieve.text.lines import lines_of
 
 # A hypothesis that one theorem lacks may well exist in another.
 _LEMMA = re.compile(r"(?!h)\S+[._]\S+")

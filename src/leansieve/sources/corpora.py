@@ -8,10 +8,10 @@ from leansieve.sources.statements import informal_text
 from leansieve.syntax.declarations import opening, statement_of, theorems
 from leansieve.syntax.fences import lean_blocks
 from leansieve.syntax.goals import as_problem
-from leansieve.syntax.header import with_header
 from leansieve.syntax.layout import indented
 from leansieve.syntax.replies import file_in, with_context
 from leansieve.system import digest
+from leansieve.text.header import with_header
 
 Converter = Callable[[Json, Counter[str]], Iterator[Json]]
 

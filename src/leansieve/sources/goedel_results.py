@@ -7,8 +7,8 @@ from pathlib import Path
 
 from leansieve.records import Json, read_raw
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.header import with_header
 from leansieve.system import LeansieveError
+from leansieve.text.header import with_header
 
 
 def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Json]]:

@@ -7,9 +7,9 @@ from leansieve.records import Json, read_raw
 from leansieve.records.columns import ATTEMPT_COLUMNS, columns_of, renamed_columns
 from leansieve.syntax.declarations import theorems
 from leansieve.syntax.goals import as_problem, provable_in
-from leansieve.syntax.header import with_header
-from leansieve.syntax.lexer import tokens
 from leansieve.system import LeansieveError
+from leansieve.text.header import with_header
+from leansieve.text.lexer import tokens
 
 _FORMAL = ("statement", "lean4_code", "formal_statement", "lean", *ATTEMPT_COLUMNS)
 _INFORMAL = (

@@ -8,8 +8,8 @@ from typing import Self
 
 from leansieve.syntax.binders import renamed
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.lexer import code_tokens
 from leansieve.syntax.notation import SYMBOLS
+from leansieve.text.lexer import code_tokens
 
 _VALUES = "a b c d i j k l m n t u v w x y z a₁ a₂ n₀ x₁ x₂ num len cnt lo hi idx val acc n' k'"
 _FACTS = (

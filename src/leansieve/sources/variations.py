@@ -5,7 +5,7 @@ import re
 
 from leansieve.syntax.binders import binders_and_claim, renamed
 from leansieve.syntax.declarations import theorems
-from leansieve.syntax.lexer import code_tokens, texts_of
+from leansieve.text.lexer import code_tokens, texts_of
 
 _TERMS = {
     "Nat": ("({} + {k})", "({k} * {})", "({} / {k})", "({} % {k})", "({k} + {})", "({k} * {} + 1)"),

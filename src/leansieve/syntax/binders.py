@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from .brackets import OPENERS, closing_index
-from .lexer import Change, Token, applied, code_tokens, texts_of
+from ..text.brackets import OPENERS, closing_index
+from ..text.lexer import Change, Token, applied, code_tokens, texts_of
 
 LOCAL_DEFINITIONS = frozenset({"let", "have", "letI", "haveI"})
 _BINDING_WORDS = LOCAL_DEFINITIONS | {"∀", "∃", "fun", "λ", "∑", "∏", "∫", "⋃", "⋂", "forall"}

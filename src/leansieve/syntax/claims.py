@@ -4,10 +4,10 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 
+from ..text.header import header_end
+from ..text.lexer import Token, code_tokens, texts_of
 from .binders import binders_and_claim, bound_names
 from .declarations import Declaration, theorems
-from .header import header_end
-from .lexer import Token, code_tokens, texts_of
 from .normal_form import hypotheses_and_conclusion
 from .notation import SYNONYMS
 

@@ -3,9 +3,9 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from .brackets import closing_index
-from .header import imports_end
-from .lexer import Token, code_tokens, texts_of
+from ..text.brackets import closing_index
+from ..text.header import imports_end
+from ..text.lexer import Token, code_tokens, texts_of
 
 THEOREM_WORDS = frozenset({"theorem", "lemma", "example"})
 DEFINITION_WORDS = frozenset({"def", "abbrev", "instance", "opaque"})

@@ -6,10 +6,10 @@ Good enough to build prompts, mutants and look-alike reports. It never decides a
 from dataclasses import dataclass
 from functools import lru_cache
 
+from ..text.brackets import depths
+from ..text.lexer import Token, code_tokens, texts_of
 from .binders import LOCAL_DEFINITIONS
-from .brackets import depths
 from .commands import DEFINITION_WORDS, THEOREM_WORDS, Command, commands
-from .lexer import Token, code_tokens, texts_of
 
 _GAPS = frozenset({"sorry", "admit"})
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
+from ..text.lexer import without_comments
 from .commands import THEOREM_WORDS
-from .lexer import without_comments
 
 FENCE = "```"
 # A fence counts inside tags such as <answer>, and however far it is indented.

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from ..text.brackets import OPENERS, length_before
+from ..text.lexer import Token, texts_of
 from .binders import binders_and_claim
-from .brackets import OPENERS, length_before
-from .lexer import Token, texts_of
 from .normal_form import in_plain_notation, split_at, unbracketed
 
 

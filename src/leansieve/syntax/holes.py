@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from .brackets import split_outside_brackets
-from .layout import column_of
-from .lexer import Change, Token, applied
+from ..text.brackets import split_outside_brackets
+from ..text.lexer import Change, Token, applied
+from ..text.lines import column_of
 from .proof import Proof, Step
 
 

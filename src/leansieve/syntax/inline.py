@@ -1,9 +1,9 @@
 """Finds the `by …` blocks that lie within a step: in its brackets, its `calc` or its one line."""
 
-from .brackets import OPENERS, closing_index, length_before
+from ..text.brackets import OPENERS, closing_index, length_before
+from ..text.lexer import Words, texts_of
+from ..text.lines import column_of
 from .holes import words_in
-from .layout import column_of
-from .lexer import Words, texts_of
 from .proof import Proof, Step
 from .script import Script
 

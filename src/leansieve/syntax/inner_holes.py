@@ -4,11 +4,11 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 from textwrap import dedent
 
-from .brackets import closing_index, length_before, split_outside_brackets
+from ..text.brackets import closing_index, length_before, split_outside_brackets
+from ..text.lexer import Words, texts_of
+from ..text.lines import column_of
 from .holes import Hole, after_claim, words_in
 from .inline import calc_step, inline_words
-from .layout import column_of
-from .lexer import Words, texts_of
 from .proof import Proof, Step
 from .script import Script, arguments, split_once
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .brackets import length_before
-from .header import without_header
-from .layout import lines_of
-from .lexer import code_tokens, texts_of
-from .standard_names import standard_names
+from ..text.brackets import length_before
+from ..text.header import without_header
+from ..text.lexer import code_tokens, texts_of
+from ..text.lines import lines_of
+from ..text.standard_names import standard_names
 
 Words = tuple[str, ...]
 Zone = Literal["statement", "plain", "chained", "guarded"]

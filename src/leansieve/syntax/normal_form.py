@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ..text.brackets import OPENERS, PAIRS, closing_index, depths, length_before
+from ..text.lexer import Token, Words, texts_of
 from .binders import LOCAL_DEFINITIONS, binders_and_claim
-from .brackets import OPENERS, PAIRS, closing_index, depths, length_before
-from .lexer import Token, Words, texts_of
 from .notation import SYNONYMS
 
 _REACH_RIGHT = LOCAL_DEFINITIONS | {"∀", "∃", "fun", "if", "match"}

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from .brackets import depths
+from ..text.brackets import depths
+from ..text.lexer import Change, applied, code_tokens, texts_of
 from .declarations import theorems
-from .lexer import Change, applied, code_tokens, texts_of
 
 
 def big_operators(source: str) -> Iterator[Change]:

@@ -4,11 +4,11 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Self
 
-from .brackets import length_before
+from ..text.brackets import length_before
+from ..text.lexer import Token, texts_of, tokens
 from .commands import MODIFIERS, commands
 from .declarations import Declaration, declarations
 from .goals import claims_in, provable_in
-from .lexer import Token, texts_of, tokens
 
 
 @dataclass(frozen=True)

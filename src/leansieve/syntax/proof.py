@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from ..text.brackets import depths
+from ..text.lexer import Token, code_tokens, texts_of, without_comments
+from ..text.lines import column_of, lines_of
 from .binders import bound_names
-from .brackets import depths
 from .declarations import Declaration, theorems
-from .layout import UNFINISHED, column_of, lines_of
-from .lexer import Token, code_tokens, texts_of, without_comments
+from .layout import UNFINISHED
 
 _MARKER = re.compile(r" *(?:[·.] +)*")
 _BULLET = re.compile(r"[·.] +(?=\S)|\|.*?=> +(?=\S)")

@@ -2,13 +2,13 @@
 
 import re
 
+from ..text.header import header_end, imports_end
+from ..text.lexer import Change, applied, texts_of
 from .commands import THEOREM_WORDS, Command, commands
 from .declarations import declarations, mentions_sorry
 from .fences import FENCE, Block, answer_in, lean_blocks
 from .goals import goals_of
-from .header import header_end, imports_end
 from .layout import indented
-from .lexer import Change, applied, texts_of
 
 _SETTINGS = ("open", "set_option")
 _NAMED = THEOREM_WORDS | {"def", "abbrev", "opaque", "structure", "inductive", "class", "axiom"}

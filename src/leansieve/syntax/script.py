@@ -1,8 +1,9 @@
 """Takes a block of tactics apart as Lean's parser would: by indents, `;` and `<;>`."""
 
-from .brackets import depths
-from .layout import UNFINISHED, lines_of
-from .lexer import Token, Words, texts_of
+from ..text.brackets import depths
+from ..text.lexer import Token, Words, texts_of
+from ..text.lines import lines_of
+from .layout import UNFINISHED
 
 _TAKE_THE_REST = frozenset({
     *("by", "·", "=>", "calc", "first", "try", "repeat", "repeat'", "all_goals", "any_goals"),
@@ -106,4 +107,6 @@ def arguments(words: Words) -> list[Words]:
             break
         before = depth
     found = (words[start:end] for start, end in zip(cuts, [*cuts[1:], len(words)], strict=True))
-    return [part[1:] if part[0].text in ("<|", "$") else part for part in found if part]
+    return [
+        part[1:] if part[0].text in ("<|", "$") and part[1:] else part for part in found if part
+    ]

@@ -5,12 +5,16 @@ from pathlib import Path
 
 from leansieve.evaluation.baselines import Baselines
 from leansieve.evaluation.calibration import fit_calibration
+from leansieve.evaluation.metrics import half_valid_weights
 from leansieve.evaluation.page import write_report
 from leansieve.evaluation.report import SPLIT_TITLES, Report, build_report, headline, summary_table
 from leansieve.evaluation.scored import Scored
+from leansieve.heuristic.blend import Blend
+from leansieve.heuristic.config import BlendConfig
+from leansieve.heuristic.lexicon import Lexicon
 from leansieve.model.config import Calibration, InferenceConfig
+from leansieve.model.ensemble import Ensemble
 from leansieve.model.hardware import best_device
-from leansieve.model.lexicon import Lexicon
 from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
 from leansieve.records import read_records
@@ -35,7 +39,9 @@ class Assessment:
 
 def inference_config(recipe: Recipe, base: BaseModel) -> InferenceConfig:
     members = tuple(map(base.member_config, recipe.members))
-    return InferenceConfig(
+    if not recipe.lexicon.share:
+        return InferenceConfig(name=recipe.name, encoding=recipe.encoding, members=members)
+    return BlendConfig(
         name=recipe.name,
         encoding=recipe.encoding,
         members=members,
@@ -51,8 +57,11 @@ def checkpoint_scorer(recipe: Recipe, trained: Trained, in_bf16: bool) -> Scorer
         member = base.new_member(name, in_bf16)
         load_adapter(member, trained.adapters[name])
         members.append(member.eval().to(best_device()))
-    lexicon = Lexicon.load(trained.lexicon) if trained.lexicon else None
-    return Scorer(inference_config(recipe, base), base.encoder, members, lexicon)
+    config = inference_config(recipe, base)
+    model = Ensemble(config, base.encoder, members)
+    if isinstance(config, BlendConfig) and trained.lexicon:
+        return Blend(model, config, Lexicon.load(trained.lexicon))
+    return model
 
 
 def assess(
@@ -60,8 +69,11 @@ def assess(
 ) -> Assessment:
     """Calibrates `baselines` on the same rows."""
     scored = Scored.of(scorer, read_records(splits / "calibration.jsonl"), "calibrate")
-    calibration = fit_calibration(scored.labels, scored.log_odds, recipe.ship.threshold)
-    baselines.calibrate(scored.texts, scored.labels)
+    aim = recipe.ship.threshold
+    weights = half_valid_weights(scored.labels, scored.problems) if aim == "macro_f1" else None
+    fixed = None if aim == "macro_f1" else aim
+    calibration = fit_calibration(scored.labels, scored.log_odds, fixed, weights)
+    baselines.calibrate(scored, weights)
     say(f"Threshold: {calibration.threshold:.3f}\n")
     figures = {}
     for split, title in SPLIT_TITLES.items():

@@ -1,5 +1,6 @@
 """Builds members from a base model, and restores or merges their adapters."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -13,6 +14,7 @@ from transformers import AutoConfig, PreTrainedTokenizerFast
 from leansieve.dataset.labels import BINARY_CLASSES, OUTCOME_CLASSES, VALID_INDEX
 from leansieve.model.config import MemberConfig
 from leansieve.model.encoding import Encoder
+from leansieve.model.hardware import steady_attention
 from leansieve.model.member import (
     LINE_HEAD_FILE,
     OWN_KERNELS,
@@ -22,7 +24,7 @@ from leansieve.model.member import (
     quiet_transformers,
 )
 from leansieve.recipes import Recipe
-from leansieve.system import LeansieveError
+from leansieve.system import LeansieveError, read_json, write_json
 from leansieve.system.hub import model_folder
 
 HEADS_FILE = "heads.safetensors"
@@ -82,7 +84,10 @@ class BaseModel:
             target_modules=list(training.lora_targets) or "all-linear",
         )
         if training.gradient_checkpointing:
-            member.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+            # The backward pass must recompute with the kernel that the forward pass used.
+            member.backbone.gradient_checkpointing_enable(
+                {"use_reentrant": False, "context_fn": lambda: (nullcontext(), steady_attention())}
+            )
         try:
             member.backbone = get_peft_model(member.backbone, lora)
         except ValueError as error:
@@ -108,12 +113,38 @@ class BaseModel:
         heads = load_file(adapter / HEADS_FILE)
         if config.head == "classification":
             model.score.weight.data = heads["head.weight"]
-        model.to(torch.bfloat16 if self._recipe.ship.weights == "bf16" else torch.float32)
+        if self._recipe.ship.weights == "bf16":
+            round_to_bf16(model)
         model.save_pretrained(out)
         self._tokenizer().save_pretrained(out)
+        _spell_for_transformers_4(out)
         if config.line_head:
             line_head = {key: heads[f"line_head.{key}"] for key in ("weight", "bias")}
             save_file(line_head, out / LINE_HEAD_FILE)
+
+
+def round_to_bf16(model: torch.nn.Module) -> None:
+    """Rounds up or down at random, by nearness, which keeps an update on average.
+
+    Rounding to the nearest would take a weight whose update is small back to the base's value.
+    """
+    generator = torch.Generator().manual_seed(0)
+    for weight in model.parameters():
+        noise = torch.randint(2**16, weight.shape, dtype=torch.int32, generator=generator)
+        weight.data.view(torch.int32).add_(noise).bitwise_and_(-(2**16))
+    model.to(torch.bfloat16)
+
+
+def _spell_for_transformers_4(member: Path) -> None:
+    """It does not know `rope_parameters`, and would silently rotate by another angle."""
+    config = read_json(member / "config.json")
+    if rope := config.get("rope_parameters"):
+        scaling = None if rope["rope_type"] == "default" else rope
+        config |= {"rope_theta": rope["rope_theta"], "rope_scaling": scaling}
+        write_json(member / "config.json", config)
+    tokenizer = read_json(member / "tokenizer_config.json")
+    tokenizer["tokenizer_class"] = "PreTrainedTokenizerFast"
+    write_json(member / "tokenizer_config.json", tokenizer)
 
 
 def _lora_forward(layer: Any, inputs: torch.Tensor) -> torch.Tensor:

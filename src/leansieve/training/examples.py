@@ -13,13 +13,18 @@ from leansieve.recipes import Recipe
 
 _MAX_BALANCE = 5.0
 _MIN_KEPT = 100
+_ONE_VERDICT_WEIGHT = 0.5
+"""A problem with one verdict teaches its difficulty, but nothing about its attempts."""
 
 
 def weigh(examples: Sequence[Example], recipe: Recipe) -> None:
     """Source weights and class balance, scaled to a mean of 1."""
     balance = recipe.training.balance
     totals: dict[tuple[str, bool], float] = defaultdict(float)
-    pools = [example.source if balance == "per_source" else "" for example in examples]
+    pools = [
+        {"per_source": example.source, "per_problem": example.problem}.get(balance, "")
+        for example in examples
+    ]
     for example, pool in zip(examples, pools, strict=True):
         example.weight = recipe.source_of(example.id).weight
         totals[pool, example.valid] += example.weight
@@ -27,6 +32,8 @@ def weigh(examples: Sequence[Example], recipe: Recipe) -> None:
         for example, pool in zip(examples, pools, strict=True):
             half = (totals[pool, True] + totals[pool, False]) / 2
             example.weight *= min(half / totals[pool, example.valid], _MAX_BALANCE)
+            if balance == "per_problem" and not totals[pool, not example.valid]:
+                example.weight *= _ONE_VERDICT_WEIGHT
     mean = sum(example.weight for example in examples) / len(examples)
     for example in examples:
         example.weight /= mean

@@ -13,14 +13,15 @@ from accelerate.utils import broadcast
 
 from leansieve.dataset.tokens import Example, examples_of, stored_examples
 from leansieve.model.config import InferenceConfig
+from leansieve.model.ensemble import Ensemble
 from leansieve.model.hardware import best_device, has_fast_bf16
 from leansieve.model.member import Member, quiet_transformers
 from leansieve.model.packing import pack
-from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
 from leansieve.recipes.schema import Training
 from leansieve.records import read_records
 from leansieve.system import LeansieveError, atomic_folder, bar, note, read_json, write_json
+from leansieve.system.progress import stage_log
 from leansieve.training.bases import BaseModel, save_adapter
 from leansieve.training.checkpoints import Position, resume, save_checkpoint
 from leansieve.training.examples import plan_packs, weigh
@@ -78,11 +79,15 @@ def finetune(recipe: Recipe, name: str, train: Path, selection: Path, folder: Pa
             seconds = broadcast(torch.tensor(time.monotonic() - began, device=accelerator.device))
             _advance(position, float(seconds), steps, training)
             accelerator.log({"train/loss": loss}, position.step)
+            if is_writer:
+                stage_log.info(
+                    "%s, step %d of %d: loss %.4f", folder.name, position.step, steps, loss
+                )
             shown.set_postfix(loss=f"{loss:.3f}", refresh=False)
             shown.update()
             if int(position.progress * training.selections) > int(before * training.selections):
                 figures = selection_figures(
-                    Scorer(config, base.encoder, [member.eval()]), held_back
+                    Ensemble(config, base.encoder, [member.eval()]), held_back
                 )
                 if is_writer:
                     _keep_if_best(member, figures, position.step, folder / ADAPTER)
@@ -136,6 +141,7 @@ def _keep_if_best(member: Member, figures: SelectionFigures, step: int, folder: 
     mean, pooled, within = figures
     shown = "none" if within is None else f"{within:.3f}"
     note(f"step {step}: selection AUROC {pooled:.3f} pooled, {shown} within a problem")
+    stage_log.info("step %d: selection AUROC %.3f pooled, %s within a problem", step, pooled, shown)
     if (
         not (folder / SELECTION_FILE).exists()
         or mean >= read_json(folder / SELECTION_FILE)["merit"]

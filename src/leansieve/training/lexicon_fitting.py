@@ -12,10 +12,10 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from leansieve.model.clues import Library, cited
-from leansieve.model.evidence import Floats, beyond_counts
-from leansieve.model.lexicon import Lexicon, LineNetwork
-from leansieve.model.simulation.lemmas import Lemmas
+from leansieve.heuristic.clues import Library, cited
+from leansieve.heuristic.evidence import Floats, beyond_counts
+from leansieve.heuristic.lexicon import Lexicon, LineNetwork
+from leansieve.heuristic.simulation.lemmas import Lemmas
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of
 from leansieve.syntax.line_roles import line_roles

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from leansieve.dataset.tokens import Example, examples_of
 from leansieve.model.config import InferenceConfig
+from leansieve.model.ensemble import Ensemble
 from leansieve.model.hardware import best_device
 from leansieve.model.packing import pack, packed_size
-from leansieve.model.scorer import Scorer
 from leansieve.recipes import Recipe
 from leansieve.records import Row
 from leansieve.training.bases import BaseModel
@@ -59,7 +59,7 @@ def measure_pace(recipe: Recipe, rows: Sequence[Row], seconds: float) -> Pace:
     config = InferenceConfig(name=name, encoding=recipe.encoding, members=(member.spec,))
     scored = [example.encoded for example in examples[:_SCORED]]
     started = time.perf_counter()
-    Scorer(config, base.encoder, [member.eval()]).predict(scored)
+    Ensemble(config, base.encoder, [member.eval()]).predict(scored)
     return Pace(
         spent / tokens * training.pack_tokens * training.packs_per_step,
         spent / trained,

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leansieve.dataset.labels import failing_line, label_of
-from leansieve.model.evidence import Floats, PhraseCounts, features_of
-from leansieve.model.line_features import FAMILIES, LineFeatures, line_features
+from leansieve.heuristic.evidence import Floats, PhraseCounts, features_of
+from leansieve.heuristic.line_features import FAMILIES, LineFeatures, line_features
 from leansieve.records import Row, group_of, problem_of
 from leansieve.system.on_disk import KeySet
 from leansieve.system.parallel import mapped

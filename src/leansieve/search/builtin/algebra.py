@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 
 from leansieve.search.builtin.view import bracketed
-from leansieve.syntax.brackets import split_at_last
+from leansieve.text.brackets import split_at_last
 
 _MAX_CHARACTERS = 300
 _MAX_DEGREE = 8

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from leansieve.lean.goals import Declared, Goal, Named, Subterm
-from leansieve.syntax.lexer import code_tokens
+from leansieve.text.lexer import code_tokens
 
 Offer = tuple[float, str]
 """A weight and a tactic. A weight of 1 is for a tactic that is worth trying on any goal."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from leansieve.search.builtin.view import FIELDS, ORDERS, Offer, View, listed, ranked
-from leansieve.syntax.brackets import split_at_last
+from leansieve.text.brackets import split_at_last
 
 _UNFOLDED = {
     "MOD": ("Nat.ModEq", "Int.ModEq"),

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from leansieve.syntax.brackets import split_at_last
+from leansieve.text.brackets import split_at_last
 
 Polynomial = Any
 """An element of one of sympy's rings. It maps tuples of exponents to fractions."""

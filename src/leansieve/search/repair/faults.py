@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from leansieve.lean.verdict import Verdict
-from leansieve.syntax.brackets import length_before
 from leansieve.syntax.holes import Hole, links_of, steps_around
 from leansieve.syntax.inline import inline_step
 from leansieve.syntax.inner_holes import argument, inline_block, term_proof
-from leansieve.syntax.layout import line_start
-from leansieve.syntax.lexer import Change, texts_of
 from leansieve.syntax.proof import Proof, Step
+from leansieve.text.brackets import length_before
+from leansieve.text.lexer import Change, texts_of
+from leansieve.text.lines import line_start
 
 _GOALS_LEFT = "unsolved goals"
 _REFUSED_WORDS = {"sorry": ("sorry", "admit"), "axiom": ("native_decide",)}

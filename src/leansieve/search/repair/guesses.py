@@ -9,9 +9,9 @@ from itertools import pairwise
 
 from leansieve.lean.error_kinds import unknown_name
 from leansieve.lean.verdict import Verdict
-from leansieve.syntax.brackets import closing_index, items_in
-from leansieve.syntax.lexer import Change, Token
 from leansieve.syntax.proof import Proof
+from leansieve.text.brackets import closing_index, items_in
+from leansieve.text.lexer import Change, Token
 
 _NEAREST = 4
 _COMPARED = 1000

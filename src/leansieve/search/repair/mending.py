@@ -19,10 +19,10 @@ from leansieve.search.repair.goals import GoalCloser
 from leansieve.search.repair.guesses import guesses, is_past
 from leansieve.search.searcher import Searcher
 from leansieve.syntax.holes import steps_around
-from leansieve.syntax.layout import column_of
-from leansieve.syntax.lexer import Change, applied, without_comments
 from leansieve.syntax.problem import Problem
 from leansieve.syntax.proof import Proof
+from leansieve.text.lexer import Change, applied, without_comments
+from leansieve.text.lines import column_of
 
 # As shares of a theorem's time.
 _ONE_CHECK = 0.25

@@ -8,7 +8,7 @@ from leansieve.search.builtin.view import Offer, listed
 from leansieve.search.policy import Policy, Setting
 from leansieve.search.tree import Candidate, Node
 from leansieve.syntax.holes import Hole
-from leansieve.syntax.lexer import without_comments
+from leansieve.text.lexer import without_comments
 
 _SHARE = 0.4
 """Of the priors."""

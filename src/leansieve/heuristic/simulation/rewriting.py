@@ -1,17 +1,21 @@
 """Tactics that give a claim or a fact another form with the same meaning."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
+from ...algebra.arithmetic import INTEGER
+from ...algebra.counterexamples import Examples
 from ...syntax.formulas import RELATIONS, UNKNOWN, Formula
-from ...syntax.lexer import Words
-from ..counterexamples import Examples
+from ...text.lexer import Words
 from .fractions import cleared
 from .goals import (
     ARGUMENTS,
     FALSE,
     TRUE,
+    ZERO,
     Blur,
     Goal,
+    TooLargeError,
     is_known,
     negated,
     plain,
@@ -51,7 +55,7 @@ def _decided(formula: Formula, goal: Goal, known: set[Formula]) -> Formula:
         names = _BEYOND_NORM_NUM | dict(goal.variables).keys()
         if any(term.head in names for term in subterms(formula)):
             return formula
-        return {0.0: FALSE, 1.0: TRUE}.get(_NOTHING.truth(formula)[0], formula)
+        return {0.0: FALSE, 1.0: TRUE}.get(_NOTHING.truth(_exactly(formula, goal))[0], formula)
     if head not in ("∧", "∨", "→", "¬"):
         return formula
     first, *rest = (_decided(part, goal, known) for part in parts)
@@ -67,6 +71,16 @@ def _decided(formula: Formula, goal: Goal, known: set[Formula]) -> Formula:
 
 
 _NOTHING = Examples(TRUE)
+
+
+def _exactly(comparison: Formula, goal: Goal) -> Formula:
+    """Where its sides can be worked out exactly, the same comparison between 0 and 1."""
+    with suppress(TooLargeError):
+        if goal.kind_of(comparison) > INTEGER and set(gap := Ring(goal).difference(comparison)) == {
+            0
+        }:
+            return Formula(comparison.head, (ZERO, Formula("1"))[:: 1 if gap[0] > 0 else -1])
+    return comparison
 
 
 def _simplify(step: Step) -> Result:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..syntax.header import bare_code
+from ..text.header import bare_code
 from .clues import Library, clues_of
 from .line_features import FAMILIES, MEASURES, LineFeatures, line_features
 from .simulation.findings import Notes, as_rows, open_lines
@@ -76,7 +76,7 @@ class Evidence(NamedTuple):
     """Each line's number in the source."""
     features: Floats
     length: int
-    """Of what the simulation cannot vouch for."""
+    """The code's characters, or with the simulation, the lines that it cannot vouch for."""
 
 
 def evidence_of(
@@ -85,5 +85,6 @@ def evidence_of(
     described = line_features(source)
     counted = features_of(described, table.of(described.phrases))
     others, notes = beyond_counts(source, described.lines, library, lemmas)
-    length = open_lines(notes) if notes else len(bare_code(source))
+    lines = open_lines(notes) if notes else len(described.lines)
+    length = len(bare_code(source)) if lemmas is None else lines
     return Evidence(described.lines, np.hstack([counted, *others]), length)

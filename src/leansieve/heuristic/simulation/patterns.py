@@ -1,10 +1,10 @@
 """What `intro`, `rintro`, `rcases` and `obtain` make of a goal. None is a pattern that cannot fit."""
 
-from ...syntax.brackets import split_outside_brackets
 from ...syntax.formulas import UNKNOWN, Formula
-from ...syntax.lexer import Words
 from ...syntax.normal_form import unbracketed
 from ...syntax.script import arguments, split_once
+from ...text.brackets import split_outside_brackets
+from ...text.lexer import Words
 from .goals import Blur, Count, Goal, TooLargeError, is_known, unfolded
 
 _MOST_BARS = 8

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
 
+from ...algebra.arithmetic import INTEGER, NATURAL
+from ...algebra.counterexamples import conjuncts
 from ...syntax.formulas import Formula
-from ..arithmetic import INTEGER, NATURAL
-from ..counterexamples import conjuncts
 from .goals import FALSE, Goal, TooLargeError, negated, plain, subterms, unfolded
 from .polynomials import Polynomial, Ring, added
 
@@ -36,7 +35,6 @@ class Attempt(NamedTuple):
     """The facts and hints that its proof rests on."""
 
 
-@lru_cache(maxsize=4096)
 def linarith(
     goal: Goal, hints: tuple[Formula, ...] = (), nonlinear: bool = False, effort: int = 1
 ) -> Attempt:
@@ -80,7 +78,7 @@ def _facts(goal: Goal, known: Sequence[Formula], nonlinear: bool, effort: int) -
         if math.comb(len(facts) + 1, 2) > effort * _MOST_PAIRS:
             raise TooLargeError
         facts += [_product(ring, *pair) for pair in combinations_with_replacement(facts, 2)]
-    return [*facts, _Fact("<", {0: 1.0})]
+    return [*facts, _Fact("<", {0: 1})]
 
 
 def _squared(comparisons: Iterable[Formula]) -> Iterator[tuple[Formula, Formula]]:
@@ -110,9 +108,10 @@ def _solved(facts: Sequence[_Fact], effort: int) -> Attempt:
         raise TooLargeError
     matrix = np.zeros((len(rows) + 1, len(facts)))
     for column, fact in enumerate(facts):
-        matrix[[rows[key] for key in fact.polynomial], column] = list(fact.polynomial.values())
-    if not np.isfinite(matrix).all():
-        raise TooLargeError
+        try:
+            matrix[[rows[key] for key in fact.polynomial], column] = list(fact.polynomial.values())
+        except OverflowError:
+            raise TooLargeError from None
     for axis in (0, 1, 0):
         matrix /= abs(matrix).max(axis, keepdims=True) + 1e-300
     matrix[0] = [fact.relation == "<" for fact in facts]
@@ -128,5 +127,15 @@ def _solved(facts: Sequence[_Fact], effort: int) -> Attempt:
         weights, residual = nnls(matrix, np.eye(len(matrix))[0])
     except RuntimeError:  # It ran out of iterations.
         raise TooLargeError from None
-    used = (source for column in columns[weights > 1e-12] for source in facts[column].sources)
-    return Attempt(bool(residual < _ROUNDING), size, frozenset(used))
+    used, proves = [facts[column] for column in columns[weights > 1e-12]], residual < _ROUNDING
+    values = (
+        abs(value)
+        for fact in used
+        if len(fact.polynomial) > 1
+        for value in fact.polynomial.values()
+    )
+    if proves and max(values, default=0) * _ROUNDING > 1:
+        raise TooLargeError  # A difference of 1 between such numbers is lost in the rounding.
+    return Attempt(
+        bool(proves), size, frozenset(source for fact in used for source in fact.sources)
+    )

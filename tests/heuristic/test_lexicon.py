@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from leansieve.model.clues import CLUES
+from leansieve.heuristic.clues import CLUES
+from leansieve.heuristic.evidence import FEATURES, features_of
+from leansieve.heuristic.lexicon import Lexicon, LineNetwork
+from leansieve.heuristic.line_features import FAMILIES, line_features
+from leansieve.heuristic.simulation.lemmas import Lemmas
 from leansieve.model.config import ModelError
-from leansieve.model.evidence import FEATURES, features_of
-from leansieve.model.lexicon import Lexicon, LineNetwork
-from leansieve.model.line_features import FAMILIES, line_features
-from leansieve.model.simulation.lemmas import Lemmas
 from leansieve.recipes import load_recipe
 from leansieve.syntax.line_roles import line_roles
 from leansieve.training.lexicon_fitting import fit_lexicon

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leansieve.model.clues import CLUES, Library, clues_of
-from leansieve.model.counterexamples import Examples
+from leansieve.algebra.counterexamples import Examples
+from leansieve.heuristic.clues import CLUES, Library, clues_of
 from leansieve.syntax.formulas import claim_of
-from leansieve.syntax.lexer import code_tokens
+from leansieve.text.lexer import code_tokens
 
 TRUE = [
     "(a b : ℝ) : 2 * a * b ≤ a ^ 2 + b ^ 2",

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...algebra.arithmetic import Variable, type_of
+from ...algebra.counterexamples import conjuncts
 from ...syntax.binders import binders_and_claim
 from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula, formula_of
-from ...syntax.lexer import Words, texts_of
-from ..arithmetic import Variable, type_of
-from ..counterexamples import conjuncts
+from ...text.lexer import Words, texts_of
 
 FALSE, TRUE, ZERO = Formula("False"), Formula("True"), Formula("0")
 EXPLICIT, IMPLICIT = "∀!", "∀?"

@@ -3,8 +3,8 @@
 from collections import Counter
 from functools import reduce
 
+from ...algebra.arithmetic import INTEGER
 from ...syntax.formulas import Formula
-from ..arithmetic import INTEGER
 from .goals import Goal, plain
 from .polynomials import small_numeral
 from .positivity import NONZERO, POSITIVE, Signs

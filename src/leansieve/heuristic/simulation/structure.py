@@ -1,9 +1,9 @@
 """Tactics that add facts, or take facts and claims apart."""
 
-from ...syntax.brackets import split_outside_brackets
 from ...syntax.formulas import UNKNOWN, Formula
-from ...syntax.lexer import Token, Words, texts_of
 from ...syntax.script import arguments, split_once
+from ...text.brackets import split_outside_brackets
+from ...text.lexer import Token, Words, texts_of
 from .goals import ARGUMENTS, FALSE, Count, Goal, is_known, negated, unfolded
 from .patterns import introduced, matched, split
 from .steps import Result, Step, Tactic

@@ -2,8 +2,8 @@
 
 import math
 
+from ...algebra.arithmetic import NATURAL
 from ...syntax.formulas import Formula
-from ..arithmetic import NATURAL
 from .goals import ZERO, Goal, plain
 from .polynomials import small_numeral
 

@@ -1,7 +1,7 @@
 """Tactics that close their goal or fail."""
 
 from ...syntax.formulas import UNKNOWN
-from ...syntax.lexer import texts_of
+from ...text.lexer import texts_of
 from .goals import Blur, is_known, plain
 from .linarith import linarith
 from .positivity import positivity

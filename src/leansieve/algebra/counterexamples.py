@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..syntax.formulas import NUMBER_TYPES, Formula, claim_of
-from ..syntax.lexer import code_tokens
+from ..text.lexer import code_tokens
 from .arithmetic import INTEGER, NATURAL, REAL, UNSURE, Values, Variable, margin, sides, truth
 
 _POINTS = 384

@@ -5,12 +5,20 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from .header import without_header
-from .layout import lines_of
 from .lexer import Token, code_tokens, without_comments
-from .notation import PLAIN_WORDS
+from .lines import lines_of
 from .standard_names import standard_names
 
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
+_PLAIN_WORDS = {
+    "->": "→", "<->": "iff", "↔": "iff", "≤": "<=", "≥": ">=", "≠": "!=", "←": "<-", "∧": "and",
+    "/\\": "and", "∨": "or", "\\/": "or", "¬": "not", "∀": "forall", "∃": "some", "⟨": "<<",
+    "⟩": ">>", "∣": "dvd", "∈": "in", "∉": "notin", "↦": "=>", "λ": "fun", "ℕ": "Nat", "ℤ": "Int",
+    "ℚ": "Rat", "ℝ": "Real", "ℂ": "Complex", "∑": "sum", "∏": "prod", "⊢": "goal", "↑": "up",
+    "∘": "after", "√": "sqrt", "⊆": "subset", "∫": "integral",
+}  # fmt: skip
+"""For a byte-level tokenizer, which spends up to three tokens on a symbol. Shipped models were
+trained on exactly these."""
 
 
 def respelled_lines(
@@ -36,7 +44,7 @@ def _compact_lines(source: str, rename: bool) -> Iterator[tuple[int, str]]:
             gap = " " if previous and (previous, kind) != ("symbol", "number") else ""
             head, dot, rest = text.partition(".")
             text = (names.get(head, head) + dot + rest).replace("\n", " ").translate(_SUBSCRIPTS)
-            parts.append(gap + PLAIN_WORDS.get(text, text))
+            parts.append(gap + _PLAIN_WORDS.get(text, text))
             previous = kind
         yield number, "".join(parts)
 

@@ -7,8 +7,8 @@ from itertools import accumulate
 
 from ...syntax.binders import binders_and_claim
 from ...syntax.formulas import UNKNOWN, Formula, formula_of
-from ...syntax.header import open_namespaces
-from ...syntax.lexer import code_tokens, texts_of
+from ...text.header import open_namespaces
+from ...text.lexer import code_tokens, texts_of
 from .goals import EXPLICIT, IMPLICIT
 
 _MOST_CITED = 20_000

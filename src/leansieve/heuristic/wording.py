@@ -8,8 +8,8 @@ import zlib
 from typing import NamedTuple
 
 from ..syntax.declarations import theorems
-from ..syntax.header import bare_code
-from ..syntax.lexer import Token, code_tokens
+from ..text.header import bare_code
+from ..text.lexer import Token, code_tokens
 
 _NAME_WEIGHT = 0.6
 """Of each word of a name such as `putnam_1987_a1`. All the other words together have length 1."""

@@ -4,15 +4,15 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache
 
-from ...syntax.brackets import closing_index
+from ...algebra.counterexamples import Examples
 from ...syntax.declarations import theorems
 from ...syntax.formulas import UNKNOWN, Formula
-from ...syntax.header import open_namespaces
-from ...syntax.lexer import Words, texts_of
 from ...syntax.script import Script, breaks_off, chained, split_once
-from ..counterexamples import Examples
+from ...text.brackets import closing_index
+from ...text.header import open_namespaces
+from ...text.lexer import Words, texts_of
 from .closing import CLOSING
 from .findings import Finding, Notes, first_failure
 from .goals import Blur, Count, Goal, TooLargeError, is_known, subterms
@@ -40,7 +40,7 @@ def simulate(source: str, lemmas: Lemmas) -> Notes:
     try:
         runner.term(proof[1:_MOST_WORDS], Goal.of(signature[:_MOST_WORDS]))
         is_finished = len(proof) <= _MOST_WORDS
-    except (TooLargeError, RecursionError):
+    except Exception:  # Too large, or no Lean that we know. Neither is the caller's mistake.
         is_finished = False
     if not is_finished:
         runner.give_up(proof)
@@ -49,7 +49,6 @@ def simulate(source: str, lemmas: Lemmas) -> Notes:
     return runner.notes
 
 
-@lru_cache(maxsize=256)
 def _examples(variables: tuple[tuple[str, str], ...], assumed: tuple[Formula, ...]) -> Examples:
     claim = UNKNOWN
     for fact in reversed(assumed):
@@ -63,6 +62,7 @@ class _Runner:
     def __init__(self, script: Script, lemmas: Lemmas, namespaces: Sequence[str]) -> None:
         self._script, self._lemmas, self._namespaces = script, lemmas, namespaces
         self._steps = self._work = 0
+        self._examples, self._linarith = cache(_examples), cache(linarith)
         self.notes: Notes = defaultdict(dict)
 
     def _note(self, words: Words, finding: Finding, value: float = 1) -> None:
@@ -206,11 +206,11 @@ class _Runner:
         self._note(words, Finding.LOST, goal.claim == UNKNOWN)
         if goal.claim == UNKNOWN:
             return
-        trial = _examples(goal.variables, goal.assumed).tried(goal.claim)
+        trial = self._examples(goal.variables, goal.assumed).tried(goal.claim)
         self._note(words, Finding.REFUTED, trial.refuted)
         self._note(words, Finding.DOUBTED, trial.doubted)
         with suppress(TooLargeError):
-            is_linear = not trial.refuted and is_known(goal.claim) and linarith(goal).proves
+            is_linear = not trial.refuted and is_known(goal.claim) and self._linarith(goal).proves
             self._note(words, Finding.LINEAR, is_linear)
 
 

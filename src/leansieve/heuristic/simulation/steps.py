@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...syntax.brackets import items_in
-from ...syntax.lexer import Words, texts_of
 from ...syntax.script import split_once
+from ...text.brackets import items_in
+from ...text.lexer import Words, texts_of
 from .goals import Blur, Goal
 from .terms import Elaborator
 

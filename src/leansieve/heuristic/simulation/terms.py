@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from itertools import count
 from typing import NamedTuple
 
-from ...syntax.brackets import closing_index, split_outside_brackets
 from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula
-from ...syntax.lexer import Words, texts_of
 from ...syntax.normal_form import unbracketed
 from ...syntax.script import arguments, split_once
+from ...text.brackets import closing_index, split_outside_brackets
+from ...text.lexer import Words, texts_of
 from .goals import EXPLICIT, IMPLICIT, Goal, is_known, plain, replaced, unfolded
 from .lemmas import FIELD_NAMESPACES, Lemmas
 from .patterns import introduced

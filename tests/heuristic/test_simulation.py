@@ -4,10 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulated_proofs import AM_GM, CASES
 
-from leansieve.model.simulation.findings import Finding, as_rows, first_failure, open_lines
-from leansieve.model.simulation.lemmas import Lemmas, cited_names
-from leansieve.model.simulation.runner import simulate
-from leansieve.syntax.lexer import code_tokens, texts_of
+from leansieve.heuristic.evidence import PhraseCounts, evidence_of
+from leansieve.heuristic.simulation.findings import Finding, as_rows, first_failure, open_lines
+from leansieve.heuristic.simulation.lemmas import Lemmas, cited_names
+from leansieve.heuristic.simulation.runner import simulate
+from leansieve.text.lexer import code_tokens, texts_of
 
 SIGNATURES = {
     "sq_nonneg": ".{u} {R : Type u} [Semiring R] (x : R) : 0 ≤ x ^ 2",
@@ -84,3 +85,28 @@ def test_any_text_has_finite_findings(case, data):
 )
 def test_it_gives_up_on_a_runaway(tactics):
     assert open_lines(notes_on(tactics)) > 0
+
+
+@pytest.mark.parametrize("tactic", ["ring", "norm_num", "linarith", "nlinarith"])
+@pytest.mark.parametrize(
+    "claim",
+    [
+        ": (10 : ℝ) ^ 17 + 1 = 10 ^ 17",
+        "(x : ℝ) : x + 10 ^ 17 + 1 = x + 10 ^ 17",
+        "(x : ℝ) (h : x ≤ 10 ^ 17 + 1) : x ≤ 10 ^ 17",
+        "(x y : ℝ) : (x ^ 16) ^ 16 = y",
+        "(x y : ℝ) : (((x ^ 16) ^ 16) ^ 16) ^ 16 = y",
+    ],
+)
+def test_large_numbers_and_powers_prove_nothing_false(claim, tactic):
+    assert open_lines(notes_on(tactic, claim)) == 1
+
+
+@pytest.mark.parametrize("tactics", ["exact <|", "nlinarith [$]", "apply f <|"])
+def test_a_dangling_application_is_no_error(tactics):
+    assert open_lines(notes_on(tactics)) == 1
+
+
+def test_a_text_with_no_proof_to_follow_is_counted_in_lines():
+    table = PhraseCounts(np.zeros(0, np.uint32), np.zeros((0, 4), np.float32))
+    assert evidence_of(table, None, LEMMAS, "def one : Nat :=\n  1").length == 2

@@ -12,14 +12,14 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from ..algebra.counterexamples import Examples, Trial
 from ..syntax.binders import binders_and_claim
-from ..syntax.brackets import length_before
 from ..syntax.declarations import theorems
 from ..syntax.formulas import UNKNOWN, Formula, claim_of
-from ..syntax.header import open_namespaces
-from ..syntax.lexer import Token, texts_of
 from ..syntax.line_roles import LineRole, Words, line_roles
-from .counterexamples import Examples, Trial
+from ..text.brackets import length_before
+from ..text.header import open_namespaces
+from ..text.lexer import Token, texts_of
 
 CLUES = 15
 _MOST_CLAIMS = 40

@@ -17,8 +17,8 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.functional import gelu, softplus
 
+from ..model.config import ModelError
 from .clues import CLUES, Library
-from .config import ModelError
 from .evidence import FEATURES, Evidence, PhraseCounts, evidence_of
 from .simulation.findings import Finding
 from .simulation.lemmas import Lemmas

@@ -1,0 +1,1 @@
+"""Claims as mathematics: their values on numbers, and counterexamples."""

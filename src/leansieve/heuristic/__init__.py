@@ -1,0 +1,1 @@
+"""Hand-made evidence that a recipe may blend with the model's score. It wraps a scorer."""

@@ -1,0 +1,1 @@
+"""What the encoder needs of Lean text: tokens, comments, the header and names."""
