@@ -47,6 +47,7 @@ def kimina(path, body, _):
     )
     for message in response.get("messages", ()):
         message["pos"]["line"] += len(header) * (message["pos"]["line"] > 2) - 2
+    del response["env"]  # As in its Docker image.
     result = {"response": response}
     return 200, {"results": [{"id": snippet["id"], "time": 0.1, **result}]}
 

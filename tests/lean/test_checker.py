@@ -92,6 +92,7 @@ def test_kiminas_client_calls_no_false_proof_valid(service):
     statuses = [result.analyze().status.value for result in results]
     assert statuses[:3] == ["valid", "lean_error", "sorry"] and "valid" not in statuses[3:]
     assert "server_error" not in statuses
+    assert "declaration uses 'sorry'" in str(results[2].response), "older clients look for this"
 
 
 def test_replies_hold_every_message_and_one_bad_snippet_fails_alone(service):

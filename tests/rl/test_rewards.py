@@ -32,6 +32,24 @@ def test_only_a_valid_proof_of_the_statement_is_paid():
         reward(completions=[GOOD])
 
 
+def test_verls_ways_of_calling():
+    truth, extra = "The theorem is checked by Lean.", {"formal_statement": STATEMENT, "index": 0}
+    replies = [fenced(f"{OPENING} omega"), fenced(GOOD)]
+    assert leansieve.compute_score("any", replies[0], truth, extra, workers=1, tokenizer=None) == 1
+    batch = {"data_sources": ["any"] * 2, "ground_truths": [truth] * 2, "extra_infos": [extra] * 2}
+    assert leansieve.compute_score(solution_strs=replies, **batch, workers=1) == [1, 0]
+    with pytest.raises(LeansieveError, match="needs a `statement`"):
+        leansieve.compute_score("any", replies[0], truth, {}, workers=1)
+    with pytest.raises(LeansieveError, match="did you mean `project`"):
+        leansieve.compute_score("any", replies[0], STATEMENT, None, projet="mathlib")
+
+
+def test_a_message_may_come_in_blocks():
+    blocks = [{"type": "image"}, {"type": "text", "text": fenced(f"{OPENING} omega")}]
+    chat = [{"role": "assistant", "content": blocks}]
+    assert leansieve.make_lean_reward(ONE)(completions=[chat], statement=[STATEMENT]) == [1]
+
+
 def test_a_checker_that_fails_is_never_a_silent_zero():
     reward = leansieve.make_lean_reward(ONE)
     with pytest.raises(LeansieveError, match="cannot check these statements"):

@@ -66,8 +66,9 @@ def messages_of(entries: Iterable[Mapping[str, Any]]) -> list[Message]:
 
 
 def repl_messages(reply: Mapping[str, Any]) -> list[Message]:
-    if "env" not in reply:
-        raise Stopped("crash", str(reply.get("message", "the reply has no `env`")))
+    # A missing `env` is no failure: the REPL in Kimina's Docker image never sends one.
+    if "message" in reply:
+        raise Stopped("crash", str(reply["message"]))
     found = messages_of(reply.get("messages") or [])
     return found + [
         Message("warning", (gap.get("pos") or {}).get("line", 1), "declaration uses 'sorry'")

@@ -73,7 +73,12 @@ def result_of(row: Row, timeout: float) -> Json:
         return result | {"error": f"Lean command timed out in {timeout:g} seconds"}
     if row["outcome"] in ("memory", "crash"):
         return result | {"error": f"{row['outcome']}: {row['error']}"}
-    messages, sorries = row.get("messages") or [], row.get("sorries") or []
+    # Many clients find a `sorry` only by the words that Lean used up to 4.27.
+    messages = [
+        message | {"data": message["data"].replace("uses `sorry`", "uses 'sorry'")}
+        for message in row.get("messages") or []
+    ]
+    sorries = row.get("sorries") or []
     shows_failure = any(message["severity"] == "error" for message in messages) or (
         row["outcome"] == "sorry" and sorries
     )

@@ -10,7 +10,7 @@ from leansieve.syntax.declarations import declarations
 from leansieve.syntax.fences import FENCE, lean_blocks
 from leansieve.syntax.replies import file_in, whole_file
 
-_COLUMNS = ("statement", "formal_statement", "lean4_code", "header")
+STATEMENT_COLUMNS = ("statement", "formal_statement", "lean4_code", "header")
 
 
 def attempts_in(
@@ -23,7 +23,11 @@ def attempts_in(
     rows: list[Row] = []
     pairs = zip(prompts or [""] * len(completions), completions, strict=True)
     for number, (prompt, completion) in enumerate(pairs):
-        given = {name: columns[name][number] for name in _COLUMNS if columns.get(name) is not None}
+        given = {
+            name: columns[name][number]
+            for name in STATEMENT_COLUMNS
+            if columns.get(name) is not None
+        }
         statement = with_our_fields("the data set", given).get("statement") or ""
         lean = _file_of(prompt, completion, statement, closed_only)
         lean = lean.encode("utf-8", "replace").decode("utf-8")
@@ -35,6 +39,8 @@ def attempts_in(
 def _file_of(prompt: Any, completion: Any, statement: str, closed_only: bool) -> str:
     """A chat's proof, a whole file, or the rest of the file that the prompt began."""
     text = completion if isinstance(completion, str) else completion[-1].get("content") or ""
+    if not isinstance(text, str):
+        text = "".join(block.get("text", "") for block in text if block.get("type") == "text")
     start = prompt if isinstance(prompt, str) else ""
     if start.count(FENCE) % 2:
         begun = start.rpartition(FENCE)[2].partition("\n")[2]

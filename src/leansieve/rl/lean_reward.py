@@ -4,6 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from functools import cache
 from typing import Any, cast
 
@@ -11,8 +12,10 @@ from leansieve.lean.broken_statements import BrokenStatements, has_broken_statem
 from leansieve.lean.checker import Checker
 from leansieve.lean.options import LeanOptions
 from leansieve.records import Json, Row
-from leansieve.rl.completions import attempts_in
+from leansieve.records.columns import with_our_fields
+from leansieve.rl.completions import STATEMENT_COLUMNS, attempts_in
 from leansieve.rl.partial_credit import progress_of
+from leansieve.syntax.goals import goals_of
 from leansieve.system import LeansieveError, first_line
 from leansieve.text.header import imports_of
 
@@ -33,18 +36,35 @@ def make_lean_reward(
 
 
 def compute_score(
-    data_source: str,
-    solution_str: str,
-    ground_truth: str,
+    data_source: str = "",
+    solution_str: str = "",
+    ground_truth: str = "",
     extra_info: Any = None,
     *,
     partial_credit: float = 0.0,
     **options: Any,
-) -> float:
-    """verl's signature. `ground_truth` is the statement, and `options` are those of `LeanOptions`."""
+) -> Any:
+    """verl's signature, with `LeanOptions` as keywords. It gives a float, or for a batch, a list."""
+    for name in options.keys() - LeanOptions.model_fields.keys():
+        # verl adds keywords of its own, so only one that resembles ours is a mistake.
+        if meant := get_close_matches(name, [*LeanOptions.model_fields, "partial_credit"], 1, 0.75):
+            raise LeansieveError(f"no option `{name}`; did you mean `{meant[0]}`?")
     known = {name: value for name, value in options.items() if name in LeanOptions.model_fields}
     reward = make_lean_reward(LeanOptions(**known), partial_credit=partial_credit)
-    return reward(completions=[solution_str], statement=[ground_truth])[0]
+    if "solution_strs" not in options:
+        statement = _statement_in(ground_truth, extra_info)
+        return reward(completions=[solution_str], statement=[statement])[0]
+    statements = list(map(_statement_in, options["ground_truths"], options["extra_infos"]))
+    return reward(completions=list(options["solution_strs"]), statement=statements)
+
+
+def _statement_in(ground_truth: Any, extra_info: Any) -> str:
+    """Kimina-Prover-RL's data has a fixed sentence as its `ground_truth`."""
+    if isinstance(ground_truth, str) and any(goal.proof for goal in goals_of(ground_truth)):
+        return ground_truth
+    extras = extra_info or {}
+    given = {name: extras[name] for name in STATEMENT_COLUMNS if extras.get(name)}
+    return with_our_fields("extra_info", given).get("statement") or ""
 
 
 @cache
