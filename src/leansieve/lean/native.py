@@ -38,6 +38,7 @@ _REDIRECTED = (
     "-Dl_Lean_Meta_mkAppM___boxed=(*leansieve_boxed_app_m)",
 )
 _APP_BUILDER = Path(__file__).with_name("app_builder.c")
+_HEARTBEATS = Path(__file__).with_name("heartbeats.h")
 
 Result = TypeVar("Result")
 
@@ -53,9 +54,9 @@ def native_tactics(toolchain: Toolchain) -> Path | None:
     versions = {
         name: (_flags(name), stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()
     }
-    library = (
-        cache_folder() / f"tactics-{digest(toolchain.lean, toolchain.commit, versions)[:16]}.so"
-    )
+    ours = [file.read_text(encoding="utf-8") for file in (_APP_BUILDER, _HEARTBEATS)]
+    key = digest(toolchain.lean, toolchain.commit, versions, ours)
+    library = cache_folder() / f"tactics-{key[:16]}.so"
     with FileLock(f"{library}.lock"):
         if not library.exists() and is_usable(library):
             try:
@@ -133,6 +134,7 @@ def _build(toolchain: Toolchain, sources: Mapping[str, Path], library: Path) -> 
     def compile_module(name: str) -> int:
         if not (objects / f"{name}.o").exists():
             flags = ["-c", *_flags(name), "-w", "-fPIC", "-DNDEBUG", "-DLEAN_EXPORTING"]
+            flags += ["-include", str(_HEARTBEATS)]
             with atomic_file(objects / f"{name}.o") as draft:
                 leanc = toolchain.lean.with_stem("leanc")
                 run_tool([leanc, *flags, sources[name], "-o", draft], env=environment)

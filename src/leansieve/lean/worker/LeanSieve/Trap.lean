@@ -33,7 +33,7 @@ Syntax does not count, because Lean might go on to run it. -/
 def isData (env : Environment) (name : Name) : Bool :=
   let isInert (used : Name) := [``OfNat.ofNat, ``instOfNatNat].contains used ||
     (env.getModuleIdxFor? used).isSome && !(``Syntax).isPrefixOf used &&
-      (env.find? used).any (· matches .ctorInfo _ | .inductInfo _)
+      (env.find? used).any fun info => (info matches .ctorInfo _ | .inductInfo _) || info.type.isConstOf ``Nat
   ((env.find? name).bind (·.value?)).any fun value =>
     value.getUsedConstants.all isInert && (value.find? (·.isLambda)).isNone
 
