@@ -1,5 +1,7 @@
+import gc
 import json
 import shutil
+import sys
 
 import hypothesis
 import pytest
@@ -26,6 +28,15 @@ def pytest_collection_modifyitems(items):
         if needs_model:
             item.add_marker("heavy")
         item.add_marker(pytest.mark.xdist_group("model" if needs_model else item.path.stem))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_workers_of_rewards_are_left():
+    """A reward keeps its workers for as long as the process lives, and other tests count workers."""
+    yield
+    if rewards := sys.modules.get("leansieve.rl.lean_reward"):
+        rewards._checker.cache_clear()
+        gc.collect()
 
 
 @pytest.fixture(scope="session")

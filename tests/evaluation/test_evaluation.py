@@ -72,7 +72,7 @@ def test_a_saving_is_claimed_only_if_it_holds_on_every_draw(draws):
     timed = {"orders": orders, "everything_seconds": 100, "provable": 20, "rows": 300}
     found = answer(figures, timed | {"savings_on_draws": draws})
     assert ("saves Lean time" in found["verdict"]) == (-0.1 not in draws)
-    assert ("gone in 1 of 2" in found["reasons"][0]) == (-0.1 in draws)
+    assert ("gone in 1 of 2" in found["reasons"][1]) == (-0.1 in draws)
 
 
 def test_the_threshold_for_macro_f1_ignores_problems_with_one_verdict():

@@ -23,7 +23,7 @@ def adapter(work):
 
 def test_it_prints_metrics_beside_baselines_and_two_examples(tiny_run):
     output = (tiny_run / "output.txt").read_text(encoding="utf-8")
-    assert all(word in output for word in ("Unseen problems", "Held-out", "shorter", "tfidf"))
+    assert all(word in output for word in ("Unseen problems", "Held-out", "shorter", "TF-IDF"))
     assert output.count("p_valid") == 2
 
 

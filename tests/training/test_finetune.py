@@ -71,6 +71,6 @@ def test_cudnn_attention_is_off():
 
 @pytest.mark.parametrize(("bf16_seconds", "chosen"), [(0.3, True), (1.2, False)])
 def test_bf16_is_used_only_where_it_measures_faster(monkeypatch, bf16_seconds, chosen):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_bf16": True})
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     monkeypatch.setattr(hardware, "_seconds", {torch.float32: 1, torch.bfloat16: bf16_seconds}.get)
     assert hardware.has_fast_bf16.__wrapped__(CPU) is chosen

@@ -25,6 +25,8 @@ from leansieve.text.lexer import blank
 
 _MAX_REPLY_BYTES = 64_000_000
 _MAY_EVALUATE = re.compile(r"IO\b|native|bv_")
+_NATIVE_SPEED_UP = 6
+"""Compiled tactics do this many seconds of the interpreter's work in one."""
 
 
 class ReplChecker(MessageChecker):
@@ -65,8 +67,9 @@ class ReplChecker(MessageChecker):
         heartbeats than it does."""
         if not (words_of_own_code(source) or _MAY_EVALUATE.search(source)):
             messages = self._run_in_repl(source, limit)
+            interpreted = limit.spent * (_NATIVE_SPEED_UP if self._faster.library else 1)
             met_limit = any(is_about_limit(message.text) for message in messages)
-            if not met_limit and is_far_from_limit(source, limit.spent):
+            if not met_limit and is_far_from_limit(source, interpreted):
                 return messages
             limit.restart()
         return self._plain.run(source, limit)
