@@ -76,25 +76,26 @@ def test_native_and_interpreted_tactics_give_the_same_verdicts(tmp_path, is_nati
 
 def test_compiled_tactics_do_not_get_a_large_linear_program_past_the_limit(tmp_path):
     proof = """theorem t (a b c : ℝ) (ha : 0 < a) (hb : 0 < b) (hc : 0 < c) (h : a * b * c = 1) :
-    a ^ 3 * b + b ^ 3 * c + c ^ 3 * a ≥ a ^ 2 + b ^ 2 + c ^ 2 + a * b * c := by
+    (a + b + 2) * (b + c + 2) * (c + a + 2) ≤ 9 * (a ^ 2 + b ^ 2 + c ^ 2) + a * b := by
   have : 0 < a * b := by positivity
   have : 0 < b * c := by positivity
   have : 0 < c * a := by positivity
+  have : 0 < a * b * c := by positivity
   nlinarith [sq_nonneg (a - b), sq_nonneg (b - c), sq_nonneg (c - a), sq_nonneg (a * b - 1),
-    sq_nonneg (b * c - 1), sq_nonneg (c * a - 1)]"""
+    sq_nonneg (b * c - 1), sq_nonneg (c * a - 1), sq_nonneg (a - 1), sq_nonneg (b - 1)]"""
     spent = []
     for is_native in (True, False):
         options = leansieve.LeanOptions(project=PROJECT, native_tactics=is_native)
         with closing(StrictChecker(options, toolchain_for(options))) as worker:
             attempt = Attempt(f"{HEADER}set_option maxHeartbeats 0\n{proof}")
             spent.append(worker.check_shared(attempt, None, TimeLimit(300))["heartbeats"])
-    assert spent[1] > 20_000_000 and spent[1] < 5 * spent[0]
+    assert 20_000_000 < spent[1] < 5 * spent[0]
 
 
 def test_the_settings_of_tactics_are_not_a_files_own_code(tmp_path):
     steps = (
         "aesop (config := { warnOnNonterminal := false }) (simp_config := { zeta := false })",
-        "linarith (config := { splitNe := true })",
+        "linarith (splitNe := true)",
         "norm_num (config := { decide := true })",
         "ring_nf (config := { zetaDelta := true })",
     )
