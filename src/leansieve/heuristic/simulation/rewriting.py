@@ -76,10 +76,10 @@ _NOTHING = Examples(TRUE)
 def _exactly(comparison: Formula, goal: Goal) -> Formula:
     """Where its sides can be worked out exactly, the same comparison between 0 and 1."""
     with suppress(TooLargeError):
-        if goal.kind_of(comparison) > INTEGER and set(gap := Ring(goal).difference(comparison)) == {
-            0
-        }:
-            return Formula(comparison.head, (ZERO, Formula("1"))[:: 1 if gap[0] > 0 else -1])
+        gap = Ring(goal).difference(comparison) if goal.kind_of(comparison) > INTEGER else {}
+        if set(gap) == {0}:
+            one = Formula("1")
+            return Formula(comparison.head, (ZERO, one) if gap[0] > 0 else (one, ZERO))
     return comparison
 
 
