@@ -13,10 +13,10 @@ from functools import cache
 from pathlib import Path
 
 import leansieve
-from leansieve.lean.per_file import PerFileChecker
-from leansieve.lean.strict import StrictChecker
+from leansieve.lean.backends.process import PerFileChecker
+from leansieve.lean.backends.worker import StrictChecker
+from leansieve.lean.install.toolchain import find_toolchain
 from leansieve.lean.time_limit import TimeLimit
-from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt
 from leansieve.system import digest
 from leansieve.text.header import header_end

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import leansieve
 from leansieve.records import write_records
-from leansieve.syntax.declarations import claims_of, statement_of
-from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.syntax.files.declarations import claims_of, statement_of
+from leansieve.syntax.files.old_spellings import migrate_syntax
 from leansieve.system.storage import digest
 
 

@@ -22,12 +22,12 @@ from unittest import mock
 import psutil
 
 import leansieve
-from leansieve.lean.allocator import allocator_variables
-from leansieve.lean.pool import open_pool
-from leansieve.lean.toolchain import find_lake, find_toolchain
+from leansieve.lean.install.toolchain import find_lake, find_toolchain
+from leansieve.lean.pool.checkers import open_pool
+from leansieve.lean.speedups.allocator import allocator_variables
 from leansieve.lean.verdict import Attempt, family_of
 from leansieve.records import Journal, rows_in, write_records
-from leansieve.syntax.declarations import statement_of
+from leansieve.syntax.files.declarations import statement_of
 from leansieve.system import digest, tracked
 from leansieve.text.header import header_end
 from leansieve.text.lexer import blank

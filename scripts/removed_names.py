@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
-TABLE = Path(__file__).parents[1] / "src" / "leansieve" / "gen" / "removed_names.tsv"
+TABLE = Path(__file__).parents[1] / "src" / "leansieve" / "gen" / "migration" / "removed_names.tsv"
 LEAN_4_9, LEAN_4_15 = date(2024, 6, 15), date(2025, 1, 5)
 # Competition problems need no more, and the rest would make the table several times as long.
 SUBJECTS = re.compile(

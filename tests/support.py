@@ -16,7 +16,7 @@ from unittest import mock
 import psutil
 import typing_extensions
 
-from leansieve.lean.toolchain import find_lake, run_tool
+from leansieve.lean.install.toolchain import find_lake, run_tool
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"

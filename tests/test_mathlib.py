@@ -11,16 +11,16 @@ from support import read_rows, write_rows
 
 import leansieve
 from leansieve.dataset.labels import failing_line
-from leansieve.gen.mutants import mutants_of_all
+from leansieve.gen.mutants.mutating import mutants_of_all
 from leansieve.heuristic.simulation.findings import first_failure
 from leansieve.heuristic.simulation.lemmas import Lemmas, cited_names
 from leansieve.heuristic.simulation.runner import simulate
-from leansieve.lean import native
-from leansieve.lean.checkers import toolchain_for
+from leansieve.lean.backends.choosing import toolchain_for
+from leansieve.lean.backends.worker import StrictChecker
+from leansieve.lean.install.toolchain import find_toolchain
 from leansieve.lean.names import lemma_signatures
-from leansieve.lean.strict import StrictChecker
+from leansieve.lean.speedups import native
 from leansieve.lean.time_limit import TimeLimit
-from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt
 from leansieve.recipes.schema import Mutants
 

@@ -14,7 +14,7 @@ from support import BAD, ROOT, cli, read_rows, write_rows, write_text
 
 import leansieve
 from leansieve import LeanOptions, label
-from leansieve.lean.toolchain import find_toolchain
+from leansieve.lean.install.toolchain import find_toolchain
 from leansieve.pipeline.runner import _fits
 from leansieve.pipeline.stages import STAGES
 from leansieve.pipeline.workspace import SAVED_RECIPE, open_workspace, training_settings

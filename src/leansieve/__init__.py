@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from leansieve.decontam.filtering import decontaminate as decontaminate
     from leansieve.evaluation.job import evaluate as evaluate
-    from leansieve.gen.migration import migrate as migrate
+    from leansieve.gen.migration.job import migrate as migrate
     from leansieve.lean.checker import Checker as Checker
     from leansieve.lean.labelling import label as label
     from leansieve.lean.options import LeanOptions as LeanOptions
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from leansieve.scoring.client import Client as Client
     from leansieve.scoring.rows import load_scorer as load_scorer
     from leansieve.scoring.rows import score as score
-    from leansieve.search.indexing import build_index as build_index
+    from leansieve.search.hints.indexing import build_index as build_index
     from leansieve.search.job import prove as prove
     from leansieve.search.proof import Proof as Proof
     from leansieve.search.proof import TacticError as TacticError

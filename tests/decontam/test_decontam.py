@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from support import DATA, SHARED, cli, read_rows, write_rows, write_text
 
 from leansieve import LeansieveError, decontaminate
-from leansieve.syntax.binders import binders_and_claim, bound_names, renamed
-from leansieve.syntax.claims import clauses_of
-from leansieve.syntax.declarations import theorems
+from leansieve.syntax.claims.binders import binders_and_claim, bound_names, renamed
+from leansieve.syntax.files.clauses import clauses_of
+from leansieve.syntax.files.declarations import theorems
 from leansieve.text.lexer import texts_of
 
 HEADER = "import Mathlib\nset_option maxHeartbeats 0\nopen BigOperators Real Nat Topology Rat\n\n"

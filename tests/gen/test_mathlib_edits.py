@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leansieve.gen import mathlib_edits as edits
-from leansieve.gen.breaking_edits import truncate
-from leansieve.gen.mutants import mutants_of, mutants_of_all
+from leansieve.gen.mutants import mathlib_edits as edits
+from leansieve.gen.mutants.breaking_edits import truncate
+from leansieve.gen.mutants.mutating import mutants_of, mutants_of_all
 from leansieve.gen.retrieval import ProofIndex, solved_theorem
 from leansieve.recipes.schema import Mutants
-from leansieve.syntax.proof import Proof
+from leansieve.syntax.tactics.proof import Proof
 from leansieve.text.brackets import depths
 from leansieve.text.lexer import code_tokens, texts_of
 

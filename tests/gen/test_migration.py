@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from support import built_project, cli, read_json, read_rows, write_rows, write_text
 
 import leansieve
-from leansieve.gen.renames import removed_names
-from leansieve.syntax.old_spellings import margins
+from leansieve.gen.migration.renames import removed_names
+from leansieve.syntax.files.old_spellings import margins
 from leansieve.text.lexer import applied, code_tokens
 
 # `le_div_iff` is in the table of removed names. `moved` is deprecated, and now says less.

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from support import read_rows, write_rows
 
 import leansieve
-from leansieve.gen import breaking_edits as edits
-from leansieve.gen.harmless_edits import HARMLESS
-from leansieve.gen.mutants import mutants_of
+from leansieve.gen.mutants import breaking_edits as edits
+from leansieve.gen.mutants.harmless_edits import HARMLESS
+from leansieve.gen.mutants.mutating import mutants_of
 from leansieve.recipes.schema import Mutants
 from leansieve.sources.builtin import builtin_rows, templates
-from leansieve.syntax.proof import Proof
+from leansieve.syntax.tactics.proof import Proof
 
 COMMENT = "/- omega, and then\n  exact h 3 -/"
 SOURCE = f"""theorem t (p q : Prop) (h : p ∧ q) : q ∧ p := by

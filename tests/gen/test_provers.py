@@ -19,9 +19,9 @@ from support import (
 )
 
 from leansieve import LeansieveError
-from leansieve.gen.prompts import Completion, attempt_from, prompt_for
-from leansieve.gen.prover_server import answers, require_vllm_needs
-from leansieve.gen.sampling import new_sampler, sample
+from leansieve.gen.provers.prompts import Completion, attempt_from, prompt_for
+from leansieve.gen.provers.sampling import new_sampler, sample
+from leansieve.gen.provers.server import answers, require_vllm_needs
 from leansieve.recipes.schema import Prover
 
 STATEMENT = {

@@ -4,7 +4,7 @@ import pytest
 from support import write_text
 
 from leansieve import LeansieveError
-from leansieve.gen.templates import OUR_TEMPLATES, with_template
+from leansieve.gen.provers.templates import OUR_TEMPLATES, with_template
 from leansieve.recipes.schema import Prover
 
 CARD = '''# A prover

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leansieve.algebra.counterexamples import Examples
+from leansieve.algebra.formulas import claim_of
 from leansieve.heuristic.clues import CLUES, Library, clues_of
-from leansieve.syntax.formulas import claim_of
 from leansieve.text.lexer import code_tokens
 
 TRUE = [

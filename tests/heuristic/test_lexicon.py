@@ -16,10 +16,10 @@ from leansieve.heuristic.clues import CLUES
 from leansieve.heuristic.evidence import FEATURES, features_of
 from leansieve.heuristic.lexicon import Lexicon, LineNetwork
 from leansieve.heuristic.line_features import FAMILIES, line_features
+from leansieve.heuristic.line_roles import line_roles
 from leansieve.heuristic.simulation.lemmas import Lemmas
 from leansieve.model.config import ModelError
 from leansieve.recipes import load_recipe
-from leansieve.syntax.line_roles import line_roles
 from leansieve.training.lexicon_fitting import fit_lexicon
 from leansieve.training.phrase_counts import counted_phrases, lessons_of
 

@@ -12,10 +12,10 @@ from stand_in_repl import reply
 from support import BAD, DATA, GOOD, ROOT, fake_service, read_rows, write_rows, write_text
 
 from leansieve import LeanOptions, LeansieveError, label
-from leansieve.lean import confinement
-from leansieve.lean.pool import open_pool
-from leansieve.lean.repl import ReplChecker
-from leansieve.lean.toolchain import find_toolchain
+from leansieve.lean.backends.repl import ReplChecker
+from leansieve.lean.install.toolchain import find_toolchain
+from leansieve.lean.pool.checkers import open_pool
+from leansieve.lean.processes import confinement
 from leansieve.lean.verdict import Attempt
 from leansieve.sources.builtin import builtin_rows
 
@@ -136,7 +136,7 @@ def test_a_ray_cluster_that_loses_a_node(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Keeps Ray on loopback.
     from ray.cluster_utils import Cluster
 
-    from leansieve.lean.cluster import RayPool
+    from leansieve.lean.pool.cluster import RayPool
 
     rows = [row for row in builtin_rows(1, 0) if row["family"] < "n"]
     source = write_rows(tmp_path / "in.jsonl", rows)

@@ -22,7 +22,7 @@ from support import (
 )
 
 from leansieve import Checker, LeanOptions, LeansieveError
-from leansieve.lean.confinement import can_confine
+from leansieve.lean.processes.confinement import can_confine
 
 pytestmark = pytest.mark.heavy
 

@@ -6,7 +6,7 @@ import pytest
 from support import BAD, GOOD, cli, kill_when, read_rows, write_rows, write_text
 
 from leansieve import LeanOptions, LeansieveError, label
-from leansieve.lean.toolchain import find_lake, run_tool
+from leansieve.lean.install.toolchain import find_lake, run_tool
 
 pytestmark = pytest.mark.heavy
 

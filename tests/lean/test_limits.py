@@ -8,10 +8,10 @@ import pytest
 from support import DATA, ROOT, read_rows
 
 from leansieve import LeanOptions
-from leansieve.lean.heartbeats import is_far_from_limit
-from leansieve.lean.per_file import PerFileChecker
-from leansieve.lean.strict import StrictChecker
-from leansieve.lean.toolchain import find_toolchain
+from leansieve.lean.backends.heartbeats import is_far_from_limit
+from leansieve.lean.backends.process import PerFileChecker
+from leansieve.lean.backends.worker import StrictChecker
+from leansieve.lean.install.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt
 
 CLAIM = "theorem t (a b c : Nat) (h : a + 3 * b < c) (g : c % 7 = 2) : b < c := by\n"

@@ -11,10 +11,10 @@ import pytest
 from support import GOOD, built_project, workers
 
 from leansieve import LeanOptions
-from leansieve.lean.identity import Identity, identity_of
-from leansieve.lean.pool import open_pool
-from leansieve.lean.store import VerdictStore
-from leansieve.lean.toolchain import find_toolchain
+from leansieve.lean.backends.identity import Identity, identity_of
+from leansieve.lean.install.toolchain import find_toolchain
+from leansieve.lean.pool.checkers import open_pool
+from leansieve.lean.pool.store import VerdictStore
 from leansieve.lean.verdict import Attempt, Verdict
 
 pytestmark = pytest.mark.heavy

@@ -4,8 +4,10 @@ import pytest
 from support import built_project, cli, read_rows, write_rows
 
 from leansieve import Checker, LeanOptions, label
-from leansieve.lean import client, native, verdict
-from leansieve.lean.toolchain import find_toolchain
+from leansieve.lean import verdict
+from leansieve.lean.install.toolchain import find_toolchain
+from leansieve.lean.speedups import native
+from leansieve.lean.worker import launcher as client
 
 pytestmark = pytest.mark.heavy
 

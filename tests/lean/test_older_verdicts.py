@@ -3,7 +3,7 @@
 import pytest
 from support import BAD, GOOD
 
-from leansieve.lean.older_verdicts import still_holds
+from leansieve.lean.pool.older_verdicts import still_holds
 from leansieve.lean.verdict import Attempt, Verdict
 
 VALID, ERROR = Verdict("valid"), Verdict("error", "omega could not prove the goal", 2)

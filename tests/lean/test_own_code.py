@@ -12,8 +12,8 @@ from support import COMMAND, DATA, GOOD, read_rows, serving, workers, write_rows
 
 import leansieve
 from leansieve import Checker, LeanOptions, LeansieveError
-from leansieve.lean.confinement import can_confine
-from leansieve.lean.pool import open_pool
+from leansieve.lean.pool.checkers import open_pool
+from leansieve.lean.processes.confinement import can_confine
 
 pytestmark = pytest.mark.heavy
 confined = pytest.mark.skipif(not can_confine(), reason="this system cannot confine Lean")
@@ -167,7 +167,7 @@ def test_lean_cannot_reach_a_server_on_loopback(checker, monkeypatch):
         assert ran(checker, connect) != "gave true"
         with pytest.raises(BlockingIOError):
             server.accept()
-        monkeypatch.setattr("leansieve.lean.confinement.can_confine", lambda: False)
+        monkeypatch.setattr("leansieve.lean.processes.confinement.can_confine", lambda: False)
         assert ran(checker, connect) == "gave true", "unconfined, the same file does connect"
 
 

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from leansieve import Checker, LeanOptions
-from leansieve.lean import client
-from leansieve.lean.pool import open_pool
+from leansieve.lean.pool.checkers import open_pool
 from leansieve.lean.verdict import Attempt
+from leansieve.lean.worker import launcher as client
 
 pytestmark = pytest.mark.heavy
 

@@ -6,10 +6,10 @@ import pytest
 from support import DATA, GOOD, read_rows, write_rows
 
 from leansieve import LeanOptions, label
-from leansieve.lean.pool import open_pool
-from leansieve.lean.statement_text import compared_as_text
-from leansieve.lean.strict import StrictChecker
-from leansieve.lean.toolchain import find_toolchain
+from leansieve.lean.backends.statement_text import compared_as_text
+from leansieve.lean.backends.worker import StrictChecker
+from leansieve.lean.install.toolchain import find_toolchain
+from leansieve.lean.pool.checkers import open_pool
 from leansieve.lean.verdict import Attempt
 
 TWO = "theorem a : 1 < 2 := sorry\ntheorem b : 2 < 3 := sorry\n"

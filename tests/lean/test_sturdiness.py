@@ -11,8 +11,8 @@ import pytest
 from support import COMMAND, DATA, GOOD, is_gone, read_rows, wait_until, workers, write_rows
 
 from leansieve import LeanOptions
-from leansieve.lean import warm
-from leansieve.lean.pool import open_pool
+from leansieve.lean.pool.checkers import open_pool
+from leansieve.lean.processes import warm
 from leansieve.lean.verdict import Attempt
 
 pytestmark = pytest.mark.heavy

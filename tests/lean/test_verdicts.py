@@ -7,7 +7,7 @@ import pytest
 from support import BAD, DATA, GOOD, read_rows
 
 from leansieve import LeanOptions
-from leansieve.lean.pool import open_pool
+from leansieve.lean.pool.checkers import open_pool
 from leansieve.lean.verdict import Attempt
 
 pytestmark = pytest.mark.heavy

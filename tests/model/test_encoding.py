@@ -6,7 +6,7 @@ from support import GOOD
 
 from leansieve.model.config import EncodingConfig, ModelError
 from leansieve.model.encoding import Encoder
-from leansieve.syntax.declarations import statement_of, theorems
+from leansieve.syntax.files.declarations import statement_of, theorems
 from leansieve.text.header import header_end, imports_end
 from leansieve.text.lexer import applied, tokens, without_comments
 

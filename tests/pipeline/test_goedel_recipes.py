@@ -27,10 +27,10 @@ from support import (
 )
 
 import leansieve
+from leansieve.lean.install.toolchain import find_lake, is_from_conda
 from leansieve.lean.project import prepare_project
-from leansieve.lean.toolchain import find_lake, is_from_conda
 from leansieve.recipes import load_recipe
-from leansieve.syntax.fences import last_fence
+from leansieve.syntax.replies.fences import last_fence
 from leansieve.system.hub import model_folder
 
 pytestmark = pytest.mark.heavy

@@ -11,7 +11,7 @@ from support import GOOD, SHARED, write_rows, write_text
 from xopen import xopen
 
 from leansieve import LeansieveError, read_records
-from leansieve.syntax.replies import file_in
+from leansieve.syntax.replies.assembling import file_in
 
 STATEMENT = "import Std\nopen Nat\n\ndef a := 1\n\ndef b := a\n\ntheorem goal : b = 1 := by sorry\n"
 PROOF = "theorem goal : b = 1 := by\n  rfl\n"

@@ -12,8 +12,8 @@ from support import COMMAND, GOOD, read_rows, write_rows, write_text
 
 import leansieve
 from leansieve import LeansieveError, decontaminate
-from leansieve.lean.identity import Identity
-from leansieve.lean.store import VerdictStore
+from leansieve.lean.backends.identity import Identity
+from leansieve.lean.pool.store import VerdictStore
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.records import Journal, write_records
 from leansieve.system.outputs import claimed

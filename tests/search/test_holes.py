@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leansieve.gen.obsolete_steps import obsolete_step
+from leansieve.gen.migration.obsolete_steps import obsolete_step
 from leansieve.lean.verdict import Verdict
 from leansieve.search.repair.faults import Failure, around_failing_tail, holes_for
 from leansieve.search.repair.mending import Draft

@@ -14,7 +14,7 @@ from support import (
 
 import leansieve
 from leansieve import LeansieveError, SearchOptions
-from leansieve.gen.prover_server import running
+from leansieve.gen.provers.server import running
 from leansieve.recipes.schema import Prover
 
 pytestmark = pytest.mark.heavy

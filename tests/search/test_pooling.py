@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from leansieve.search.pooling import pooled
+from leansieve.search.hints.pooling import pooled
 from leansieve.search.tree import Candidate
 
 OFFERED = [

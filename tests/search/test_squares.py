@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 import sympy
 
-from leansieve.search.builtin.view import View
-from leansieve.search.mathlib.polynomials import comparison, printed
+from leansieve.algebra.factoring import comparison, printed
 from leansieve.search.squares.certificate import certificate_for
 from leansieve.search.squares.inequality import Inequality
 from leansieve.search.squares.steps import offers
+from leansieve.search.view import View
 
 POSITIVE = ["0 < a", "0 < b", "c > 0"]
 TRUE = {

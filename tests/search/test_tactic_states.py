@@ -5,8 +5,8 @@ import psutil
 import pytest
 
 from leansieve import LeanOptions, LeansieveError, Proof, TacticError
-from leansieve.lean.tactics import BadStatement, TacticSession
-from leansieve.lean.toolchain import find_toolchain
+from leansieve.lean.install.toolchain import find_toolchain
+from leansieve.lean.worker.tactics import BadStatement, TacticSession
 
 pytestmark = pytest.mark.heavy
 

@@ -6,15 +6,15 @@ import pytest
 import sympy
 from hypothesis import given
 from hypothesis import strategies as st
+from leansieve.search.rules.equations import parsed, solve
 
 from leansieve import SearchOptions
-from leansieve.lean.tactics import Step
-from leansieve.search.builtin.algebra import parsed, solve
+from leansieve.lean.worker.tactics import Step
 from leansieve.search.guidance import Guidance
 from leansieve.search.searcher import Search, Searcher
 from leansieve.search.theorems import problem_in
 from leansieve.search.tree import Candidate
-from leansieve.syntax.fences import steps_in
+from leansieve.syntax.replies.fences import steps_in
 
 
 def state(number):

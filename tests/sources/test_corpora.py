@@ -10,7 +10,7 @@ from leansieve.recipes.schema import Source
 from leansieve.sources.catalog import CORPORA
 from leansieve.sources.corpora import deepseek_generation, lean_workbook
 from leansieve.sources.reading import source_rows
-from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.syntax.files.old_spellings import migrate_syntax
 
 
 @pytest.fixture(scope="module")

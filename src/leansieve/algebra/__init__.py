@@ -1,1 +1,1 @@
-"""Claims as mathematics: their values on numbers, and counterexamples."""
+"""Claims as mathematics: terms, polynomials, linear arithmetic and counterexamples."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..syntax.formulas import NUMBER_TYPES, RELATIONS, Formula
+from .formulas import NUMBER_TYPES, RELATIONS, Formula
 
 Values = NDArray[np.float64]
 
@@ -19,6 +19,7 @@ UNSURE = 0.5
 _CAST = 0.5
 """As a type: `↑n` is printed without saying whether it is an integer or a real."""
 _NO_TYPE = -1
+_MOST_EXPONENT = 24
 _EXACT = 2.0**53
 _TOLERANCE = 1e-9
 _FACTORIALS = np.array([*(math.factorial(n) for n in range(19)), np.nan])
@@ -27,12 +28,26 @@ _IS_PRIME = np.array(
 )
 
 
+class TooLargeError(Exception):
+    """A computation gives up, so that its time is bounded on any text."""
+
+
 class Variable(NamedTuple):
     kind: int
     values: Values
 
 
 Points = Mapping[str, Variable]
+
+
+def is_numeral(term: Formula) -> bool:
+    return term.head.isascii() and term.head.replace(".", "", 1).isdigit()
+
+
+def small_numeral(term: Formula) -> int | None:
+    """The value of an exponent that is small enough to multiply out."""
+    is_small = term.head.isascii() and term.head.isdigit() and len(term.head) < 3
+    return int(term.head) if is_small and int(term.head) <= _MOST_EXPONENT else None
 
 
 def _factorial(n: Values) -> Any:
@@ -82,8 +97,7 @@ def _value(term: Formula, kind: float, points: Points) -> Any:
     if not parts:
         if head in points:
             return points[head].values
-        is_numeral = head.isascii() and head.replace(".", "").isdigit()
-        return np.float64(head if is_numeral else math.pi if head == "π" else math.nan)
+        return np.float64(head if is_numeral(term) else math.pi if head == "π" else math.nan)
     if head == ":":
         own = type_of(term, points)
         return np.float64(math.nan) if own == _NO_TYPE else _value(parts[0], own, points)

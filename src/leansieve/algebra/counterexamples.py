@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..syntax.formulas import NUMBER_TYPES, Formula, claim_of
 from ..text.lexer import code_tokens
 from .arithmetic import INTEGER, NATURAL, REAL, UNSURE, Values, Variable, margin, sides, truth
+from .formulas import NUMBER_TYPES, Formula, claim_of
 
 _POINTS = 384
 _NEWTON_STEPS = 12

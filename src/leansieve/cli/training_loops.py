@@ -25,7 +25,7 @@ def serve_lean(
     ] = False,
 ) -> None:
     """Serve Lean's audited verdicts over Kimina Lean Server's protocol."""
-    from leansieve.lean.service import serve_lean as start
+    from leansieve.lean.service.app import serve_lean as start
 
     defaults = {"timeout": _LONGEST_REQUEST_SECONDS, "all_messages": not first_error}
     options = options.model_copy(

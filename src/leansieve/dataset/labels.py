@@ -2,7 +2,7 @@
 
 from leansieve.lean.error_kinds import error_kind
 from leansieve.records import Row
-from leansieve.syntax.layout import block_end
+from leansieve.syntax.tactics.proof import last_line_of_block
 from leansieve.text.lexer import without_comments
 
 BINARY_CLASSES = ("invalid", "valid")
@@ -60,10 +60,8 @@ def failing_line(row: Row) -> int | None:
     line: int | None = row.get("error_line")
     if outcome_of(row) != "error" or not line or line < 1:
         return None
-    lines = without_comments(row["lean"]).rstrip().split("\n")
-    return (
-        block_end(lines, line) if line < len(lines) and leaves_goals(row) else min(line, len(lines))
-    )
+    code = without_comments(row["lean"]).rstrip()
+    return min(last_line_of_block(code, line) if leaves_goals(row) else line, code.count("\n") + 1)
 
 
 def leaves_goals(row: Row) -> bool:

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from leansieve.dataset.labels import label_of, reason_of
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of, read_records, rows_in
-from leansieve.syntax.claims import statement_key
+from leansieve.syntax.files.clauses import statement_key
 from leansieve.system import LeansieveError, digest, tracked
 from leansieve.system.parallel import mapped
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from leansieve.records import Json, Row
-from leansieve.syntax.claims import Clause, clauses_of, in_any_order, numbered
-from leansieve.syntax.declarations import declarations
-from leansieve.syntax.goals import claims_in
+from leansieve.syntax.files.clauses import Clause, clauses_of, in_any_order, numbered
+from leansieve.syntax.files.declarations import declarations
+from leansieve.syntax.files.goals import claims_in
 
 DEFAULT_THRESHOLD = 0.55
 _GRAM_TOKENS = 4

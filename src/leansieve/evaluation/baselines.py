@@ -15,7 +15,7 @@ from leansieve.evaluation.metrics import Floats
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration
 from leansieve.records import Row
-from leansieve.syntax.claims import statement_key
+from leansieve.syntax.files.clauses import statement_key
 from leansieve.system import read_versioned, write_json
 from leansieve.system.parallel import chunks
 from leansieve.text.header import bare_code

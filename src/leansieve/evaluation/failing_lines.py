@@ -6,7 +6,7 @@ from typing import Any
 
 from leansieve.dataset.labels import failing_line
 from leansieve.evaluation.scored import Scored
-from leansieve.syntax.declarations import theorems
+from leansieve.syntax.files.declarations import theorems
 from leansieve.text.header import header_end
 from leansieve.text.lexer import without_comments
 

@@ -15,8 +15,8 @@ from leansieve.evaluation.metrics import Flags, Floats, calibration_bins
 from leansieve.evaluation.scored import Scored
 from leansieve.model.config import Calibration
 from leansieve.records import Row
-from leansieve.syntax.claims import statement_key
-from leansieve.syntax.declarations import mentions_sorry
+from leansieve.syntax.files.clauses import statement_key
+from leansieve.syntax.files.declarations import mentions_sorry
 from leansieve.system.on_disk import DiskList
 from leansieve.text.header import bare_code
 

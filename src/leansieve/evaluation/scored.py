@@ -12,7 +12,7 @@ from leansieve.evaluation.metrics import Flags, Floats
 from leansieve.model.scorer import Prediction, Scorer
 from leansieve.records import Row, problem_of
 from leansieve.scoring.rows import predicted
-from leansieve.syntax.claims import statement_key
+from leansieve.syntax.files.clauses import statement_key
 from leansieve.system import tracked
 from leansieve.system.on_disk import DiskList
 

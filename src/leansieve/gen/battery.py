@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from leansieve.gen.attempts import attempt_row
 from leansieve.recipes.schema import Battery
 from leansieve.records import Row
-from leansieve.syntax.binders import bound_names
-from leansieve.syntax.declarations import opening, theorems
+from leansieve.syntax.claims.binders import bound_names
+from leansieve.syntax.files.declarations import opening, theorems
 from leansieve.text.lexer import code_tokens
 
 

@@ -10,12 +10,11 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from leansieve.syntax.binders import binders_and_claim, bound_names, renamed
-from leansieve.syntax.notation import SYNONYMS
-from leansieve.syntax.proof import Proof
+from leansieve.syntax.claims.binders import binders_and_claim, bound_names, renamed
+from leansieve.syntax.claims.notation import SYNONYMS
+from leansieve.syntax.tactics.proof import Proof
 from leansieve.system.errors import LeansieveError
 from leansieve.system.storage import atomic_file
-from leansieve.text.brackets import split_outside_brackets
 from leansieve.text.lexer import Token, code_tokens
 from leansieve.text.lines import column_of
 
@@ -79,14 +78,13 @@ def solved_steps(source: str, group: str) -> Iterator[Solved]:
     """Each `have` with its proof, under the theorem's own locals."""
     if (proof := Proof.of(source)) is None:
         return
-    for step in proof.steps:
-        words = [word for word in proof.words if step.start <= word.start < step.end]
-        signature = split_outside_brackets(words, ":=")[0]
-        rest = words[len(signature) + 1 :]
-        if words[0].text == "have" and len(rest) > 1 and rest[0].text == "by":
-            own, known = sequent_of(signature), sequent_of(proof.theorem.signature).locals
-            steps = block_of(proof.code, rest[1].start, step.end)
-            yield Solved(Sequent(known + own.locals, own.target), steps, group)
+    given = sequent_of(proof.theorem.signature).locals
+    for signature, tactics in filter(None, (step.have for step in proof.steps)):
+        claim, steps = (
+            sequent_of(signature),
+            block_of(proof.code, tactics[0].start, tactics[-1].end),
+        )
+        yield Solved(Sequent(given + claim.locals, claim.target), steps, group)
 
 
 def _phrases(goal: Sequent) -> Iterator[str]:

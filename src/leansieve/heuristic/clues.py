@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..algebra.counterexamples import Examples, Trial
-from ..syntax.binders import binders_and_claim
-from ..syntax.declarations import theorems
-from ..syntax.formulas import UNKNOWN, Formula, claim_of
-from ..syntax.line_roles import LineRole, Words, line_roles
+from ..algebra.formulas import UNKNOWN, Formula, claim_of
+from ..syntax.claims.binders import binders_and_claim
+from ..syntax.files.declarations import theorems
 from ..text.brackets import length_before
 from ..text.header import open_namespaces
 from ..text.lexer import Token, texts_of
+from .line_roles import LineRole, Words, line_roles
 
 CLUES = 15
 _MOST_CLAIMS = 40

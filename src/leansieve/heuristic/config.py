@@ -26,11 +26,11 @@ class Adaptation(Settings):
 
 
 class BlendConfig(InferenceConfig):
-    lexicon_share: float = Field(0.0, ge=0, le=1, exclude_if=lambda share: not share)
+    lexicon_share: float = Field(0.0, ge=0, le=1)
     """How much of the log-odds comes from the lexicon, and not from the members."""
-    length_weight: float = Field(0.0, ge=0, exclude_if=lambda weight: not weight)
+    length_weight: float = Field(0.0, ge=0)
     """With a lexicon, the log-odds fall by this times the logarithm of the code's length."""
-    adaptation: Adaptation | None = Field(None, exclude_if=lambda own: own is None)
+    adaptation: Adaptation | None = None
 
     def described(self) -> str:
         lexicon = (

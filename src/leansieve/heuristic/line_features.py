@@ -12,7 +12,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ..syntax.line_roles import LineRole, Words, Zone, line_roles
+from .line_roles import LineRole, Words, Zone, line_roles
 
 FAMILIES = ("name", "word", "pair", "argument", "goal", "line", "use", "fit", "order", "ending")
 _ZONES = get_args(Zone)

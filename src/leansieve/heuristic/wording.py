@@ -7,7 +7,7 @@ import re
 import zlib
 from typing import NamedTuple
 
-from ..syntax.declarations import theorems
+from ..syntax.files.declarations import theorems
 from ..text.header import bare_code
 from ..text.lexer import Token, code_tokens
 

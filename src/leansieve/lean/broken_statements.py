@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from leansieve.records import Row
-from leansieve.syntax.goals import goals_of
-from leansieve.syntax.old_spellings import big_operators
+from leansieve.syntax.files.goals import goals_of
+from leansieve.syntax.files.old_spellings import big_operators
 from leansieve.system import digest, first_line
 
 _OPENING = "the statement itself fails: "

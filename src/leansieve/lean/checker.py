@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
-from leansieve.lean.dispatch import Check, Dispatcher, Task, as_it_is
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.store import STORE_NAME
+from leansieve.lean.pool.dispatch import Check, Dispatcher, Task, as_it_is
+from leansieve.lean.pool.store import STORE_NAME
 from leansieve.records import Row
 from leansieve.records.columns import with_our_fields
 from leansieve.records.schema import checked, theorem_of

@@ -2,7 +2,7 @@
 
 import re
 
-from leansieve.syntax.declarations import theorems
+from leansieve.syntax.files.declarations import theorems
 from leansieve.text.lines import line_start
 
 _KINDS = {

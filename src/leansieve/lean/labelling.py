@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from leansieve.lean.broken_statements import BrokenStatements, has_broken_statement
-from leansieve.lean.dispatch import Dispatcher, Labeller, Task, as_it_is
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.store import STORE_NAME
+from leansieve.lean.pool.dispatch import Dispatcher, Labeller, Task, as_it_is
+from leansieve.lean.pool.store import STORE_NAME
 from leansieve.records import Fields, Row, write_records
 from leansieve.records.files import keeps_every_row
 from leansieve.records.schema import read_shard

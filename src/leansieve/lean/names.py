@@ -5,10 +5,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from leansieve.lean.confinement import files_of
-from leansieve.lean.process import IMPORT_SECONDS, LeanProcess, Stopped
+from leansieve.lean.install.toolchain import Toolchain
+from leansieve.lean.processes.child import IMPORT_SECONDS, LeanProcess, Stopped
+from leansieve.lean.processes.confinement import files_of
 from leansieve.lean.time_limit import TimeLimit
-from leansieve.lean.toolchain import Toolchain
 from leansieve.system import LeansieveError
 
 

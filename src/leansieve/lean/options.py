@@ -5,8 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from leansieve.lean.confinement import can_confine
+from leansieve.lean.processes.confinement import can_confine
 from leansieve.system.capacity import usable_cores, usable_memory_mb
+from leansieve.system.storage import stated
 
 
 class LeanOptions(BaseModel):
@@ -30,12 +31,12 @@ class LeanOptions(BaseModel):
     """Accept the axioms that `native_decide` and `bv_decide` add."""
     ray: str | None = None
     """The address of a Ray cluster to check on."""
-    native_tactics: bool = Field(True, exclude_if=lambda is_on: is_on)
+    native_tactics: bool = True
     """Run Mathlib's tactics as machine code, which is compiled once for each project."""
 
-    all_messages: bool = Field(False, exclude_if=lambda is_on: not is_on)
+    all_messages: bool = False
     """Go on after the first error, and report every message."""
-    own_code: bool | None = Field(None, exclude_if=lambda choice: choice is None)
+    own_code: bool | None = None
     """Check files that run code of their own, such as `#eval` and macros. By default that is done
     wherever Lean can be confined."""
 
@@ -63,8 +64,7 @@ class LeanOptions(BaseModel):
 
     def verdict_settings(self, *ignored: str) -> dict[str, Any]:
         """The options that can change a verdict, but for the project, which is a path."""
-        usual = ["own_code"] if self.own_code else []
-        return self.model_dump(exclude={"project", "workers", "native_tactics", *usual, *ignored})
+        return stated(self, "project", "workers", "native_tactics", *ignored)
 
 
 class PinnedLean(LeanOptions):
@@ -73,13 +73,6 @@ class PinnedLean(LeanOptions):
     toolchain: str | None = None
     mathlib_url: str | None = None
     mathlib_revision: str | None = None
-
-    def verdict_settings(self, *ignored: str) -> dict[str, Any]:
-        """The recipes' step to a mended kernel leaves the stages of older work folders good."""
-        settings = super().verdict_settings(*ignored)
-        for pin in ("toolchain", "mathlib_revision"):
-            settings[pin] = settings[pin] and settings[pin].replace("v4.33.1", "v4.33.0")
-        return settings
 
     def options(self) -> LeanOptions:
         return LeanOptions(**{name: getattr(self, name) for name in LeanOptions.model_fields})

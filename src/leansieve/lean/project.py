@@ -5,8 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from leansieve.lean.install.toolchain import find_lake, find_toolchain, is_from_conda, release_of
 from leansieve.lean.options import LeanOptions, PinnedLean
-from leansieve.lean.toolchain import find_lake, find_toolchain, is_from_conda, release_of
 from leansieve.model.config import file_digest
 from leansieve.system import LeansieveError, note, write_text
 

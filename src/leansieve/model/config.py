@@ -54,7 +54,7 @@ class MemberConfig(Settings):
     line_head: bool = False
     line_share: float = Field(0.0, ge=0, le=1)
     """How much of the member's log-odds comes from its line head."""
-    packed_attention: bool = Field(True, exclude_if=lambda is_on: is_on)
+    packed_attention: bool = True
     """Off, each input goes through transformers' own attention by itself."""
 
 

@@ -7,11 +7,11 @@ from itertools import chain, islice
 from pathlib import Path
 
 from leansieve.dataset.labels import kind_of, outcome_of
-from leansieve.gen.migration import migrate
-from leansieve.gen.mutants import mutants_of_all
+from leansieve.gen.migration.job import migrate
+from leansieve.gen.mutants.mutating import mutants_of_all
 from leansieve.gen.retrieval import ProofIndex, solved_theorem
 from leansieve.heuristic.simulation.lemmas import cited_names
-from leansieve.lean.checkers import toolchain_for
+from leansieve.lean.backends.choosing import toolchain_for
 from leansieve.lean.labelling import label
 from leansieve.lean.names import lemma_signatures, library_names
 from leansieve.lean.project import prepared_options
@@ -133,7 +133,7 @@ def label_attempts(work: Workspace) -> Result:
     with _checked(work, given, made) as (published, others):
         accepted = (row for row in published() if row["valid"])
         rows = counted(chain(given(True), accepted, others()))
-        write_records(work / files.LABELLED, _as_before(rows, work / files.LABELLED))
+        write_records(work / files.LABELLED, _keeping_confirmed(rows, work / files.LABELLED))
         write_records(work / files.SET_ASIDE, failing(published()))
     report = {
         "outcomes": dict(outcomes),
@@ -144,11 +144,17 @@ def label_attempts(work: Workspace) -> Result:
             origin: dict(kinds[origin].most_common()) for origin in ("generated", "real")
         },
     }
-    listings = _list_library(work) if work.recipe.lexicon.library_names else []
-    return report, [work / files.LABELLED, *listings]
+    if work.recipe.lexicon.library_names:
+        _list_library(work)
+    return report, [work / name for name in (files.LABELLED, *listings(work.recipe))]
 
 
-def _as_before(rows: Iterable[Row], labelled: Path) -> Iterator[Row]:
+def listings(recipe: Recipe) -> list[str]:
+    """The files in which labelling describes the library for a lexicon."""
+    return [files.NAMES] * recipe.lexicon.library_names + [files.LEMMAS] * recipe.lexicon.simulates
+
+
+def _keeping_confirmed(rows: Iterable[Row], labelled: Path) -> Iterator[Row]:
     """A row whose verdict was only confirmed keeps its bytes, so that nothing is trained again."""
 
     def essence(row: Row) -> dict[str, object]:
@@ -166,8 +172,8 @@ def _intact_rows(path: Path) -> Generator[Row, None, None]:
         yield from rows_in(path)
 
 
-def _list_library(work: Workspace) -> list[Path]:
-    """Here, so that training needs no Lean."""
+def _list_library(work: Workspace) -> None:
+    """Labelling does this, so that training needs no Lean."""
     options = prepared_options(work.recipe.lean)
     if (toolchain := toolchain_for(options)) is None:
         raise LeansieveError("lexicon.library_names needs a Lean on this machine")
@@ -177,9 +183,8 @@ def _list_library(work: Workspace) -> list[Path]:
     names = library.declared | library.keywords
     write_text(work / files.NAMES, "\n".join(sorted(names)))
     if not work.recipe.lexicon.simulates:
-        return [work / files.NAMES]
+        return
     rows = islice(chain(work.reference_rows(), rows_in(work / files.LABELLED)), _CITING_ROWS)
     cited = sorted(names & cited_names(row["lean"] for row in tracked(rows, "cited lemmas")))
     signatures = lemma_signatures(toolchain, imports, options.memory_mb, cited)
     write_text(work / files.LEMMAS, "\n".join(signatures))
-    return [work / files.NAMES, work / files.LEMMAS]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from leansieve.gen.battery import battery_attempts
-from leansieve.gen.sampling import sample
+from leansieve.gen.provers.sampling import sample
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.searching import searched_rows
 from leansieve.pipeline.source_files import source_file, without_look_alikes
@@ -18,8 +18,8 @@ from leansieve.recipes import Recipe
 from leansieve.records import Row, problem_of, record_writer, rows_in, write_records
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS
 from leansieve.sources.reading import benchmark_rows, source_rows
-from leansieve.syntax.declarations import statement_of
-from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.syntax.files.declarations import statement_of
+from leansieve.syntax.files.old_spellings import migrate_syntax
 from leansieve.system import LeansieveError, note, tracked
 from leansieve.system.on_disk import KeySet
 from leansieve.system.progress import stage_log

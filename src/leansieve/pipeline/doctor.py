@@ -12,11 +12,11 @@ import httpx
 import psutil
 
 from leansieve.dataset.labels import outcome_of
-from leansieve.lean import confinement
-from leansieve.lean.checkers import try_known_proofs
-from leansieve.lean.pool import open_pool
+from leansieve.lean.backends.choosing import try_known_proofs
+from leansieve.lean.install.toolchain import KERNEL_WARNING, has_unsound_kernel
+from leansieve.lean.pool.checkers import open_pool
+from leansieve.lean.processes import confinement
 from leansieve.lean.project import prepared_options
-from leansieve.lean.toolchain import KERNEL_WARNING, has_unsound_kernel
 from leansieve.lean.verdict import Attempt
 from leansieve.model.config import ModelError
 from leansieve.pipeline.data import benchmark_statements
@@ -145,8 +145,8 @@ def _enough(what: str, needed: float, present: float) -> str:
 
 
 def _prover(prover: Prover) -> str:
-    from leansieve.gen.endpoint import key_of
-    from leansieve.gen.prover_server import answers, find_program, require_vllm_needs
+    from leansieve.gen.provers.endpoint import key_of
+    from leansieve.gen.provers.server import answers, find_program, require_vllm_needs
     from leansieve.system.hub import model_folder
 
     if not prover.url:

@@ -15,9 +15,9 @@ from leansieve.dataset.labels import outcome_of
 from leansieve.decontam.filtering import filter_rows
 from leansieve.decontam.index import BenchmarkIndex
 from leansieve.gen.battery import battery_attempts
-from leansieve.gen.mutants import mutants_of
-from leansieve.gen.sampling import trial_samples
-from leansieve.lean.pool import open_pool
+from leansieve.gen.mutants.mutating import mutants_of
+from leansieve.gen.provers.sampling import trial_samples
+from leansieve.lean.pool.checkers import open_pool
 from leansieve.lean.project import prepared_options
 from leansieve.lean.verdict import Attempt
 from leansieve.pipeline.checking import is_mutated

@@ -10,9 +10,10 @@ from leansieve.gen.attempts import attempt_row
 from leansieve.lean.project import prepared_options
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.checking import is_generated
+from leansieve.pipeline.migration import open_workspace
 from leansieve.pipeline.runner import only_run_in, run_stage
 from leansieve.pipeline.stages import STAGES
-from leansieve.pipeline.workspace import Workspace, open_workspace
+from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes.schema import Source
 from leansieve.records import Row, read_raw, read_records, rows_in, write_records
 from leansieve.records.schema import theorem_of

@@ -10,12 +10,15 @@ from leansieve.heuristic.simulation.lemmas import Lemmas
 from leansieve.model.config import file_digest
 from leansieve.model.scorer import Scorer
 from leansieve.pipeline import workspace as files
+from leansieve.pipeline.checking import listings
 from leansieve.pipeline.data import Result
+from leansieve.pipeline.migration import first_member_folder
 from leansieve.pipeline.workspace import Workspace, training_settings
 from leansieve.records import Row, group_of, read_records, rows_in
 from leansieve.shipping import writing
 from leansieve.system import atomic_file, digest, read_json
 from leansieve.system.progress import tracked
+from leansieve.system.storage import stated
 from leansieve.training.assessment import Trained, assess, checkpoint_scorer
 from leansieve.training.finetune import ADAPTER, SELECTION_FILE, finetune, trains_in_bf16
 from leansieve.training.lexicon_fitting import fit_lexicon
@@ -25,9 +28,9 @@ _DATA_STAGES = ("download", "generate", "mutate", "label", "decontam", "dataset"
 
 def _member_folder(work: Workspace, name: str) -> Path:
     """Named by what it is trained on and how, so another recipe never resumes or erases it."""
-    member = work.recipe.members[name].model_dump(exclude={"weight"})
+    member = stated(work.recipe.members[name], "weight")
     job = digest(training_settings(work.recipe), member, work.content("dataset"))
-    return work / "ck" / f"{name}-{job[:10]}"
+    return first_member_folder(work, name) or work / "ck" / f"{name}-{job[:10]}"
 
 
 def _trained(work: Workspace) -> Trained:
@@ -42,7 +45,13 @@ def _fitted_lexicon(work: Workspace) -> Path:
 
     recipe = work.recipe
     weights = {name: source.weight for name, source in recipe.enabled_sources().items()}
-    job = digest(recipe.seed, weights, work.content("dataset"), *_more_inputs(work))
+    inputs = [files.REFERENCE] * recipe.has_reference + listings(recipe)
+    job = digest(
+        recipe.seed,
+        weights,
+        work.content("dataset"),
+        *(file_digest(work / name) for name in inputs),
+    )
     path = work / "ck" / f"lexicon-{job[:10]}.safetensors"
     if not path.is_file():
         names = listed(files.NAMES) if recipe.lexicon.library_names else ()
@@ -59,15 +68,6 @@ def _unrelated_proofs(work: Workspace) -> Iterator[Row]:
     labelled = rows_in(work / files.CLEAN) if work.recipe.has_reference else ()
     taken = {group for row in labelled for group in (group_of(row), row.get("lender"))}
     return (row for row in tracked(work.reference_rows(), "accepted") if group_of(row) not in taken)
-
-
-def _more_inputs(work: Workspace) -> list[str]:
-    is_used = {
-        files.REFERENCE: work.recipe.has_reference,
-        files.NAMES: work.recipe.lexicon.library_names,
-        files.LEMMAS: work.recipe.lexicon.simulates,
-    }
-    return [file_digest(work / name) for name in is_used if is_used[name]]
 
 
 def train(work: Workspace) -> Result:

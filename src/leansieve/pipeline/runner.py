@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 
 from leansieve.model.config import ModelError
 from leansieve.pipeline import workspace as files
+from leansieve.pipeline.migration import open_workspace
 from leansieve.pipeline.stages import STAGES, Stage
-from leansieve.pipeline.workspace import Stamp, Workspace, is_main_process, open_workspace
-from leansieve.recipes.schema import LexiconSettings
+from leansieve.pipeline.workspace import Workspace, is_main_process
 from leansieve.system import FileName, LeansieveError, digest, note, write_json
 from leansieve.system.progress import logging_to
 
@@ -55,29 +55,14 @@ def only_run_in(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _inputs(work: Workspace, stage: Stage) -> str:
-    return digest(stage.settings(work.recipe), [work.content(name) for name in stage.after])
-
-
-def _fits(work: Workspace, stage: Stage, stamp: Stamp) -> bool:
-    """A label stage that also listed the library serves a recipe that has since lost its lexicon."""
-    lexicons = [work.recipe.lexicon]
-    if stage.name == "label" and not work.recipe.lexicon.library_names:
-        lexicons += [LexiconSettings(library_names=True, simulation=on) for on in (False, True)]
-    recipes = (work.recipe.model_copy(update={"lexicon": lexicon}) for lexicon in lexicons)
-    return any(
-        stamp["inputs"] == _inputs(Workspace(work.root, recipe), stage) for recipe in recipes
-    )
-
-
 def _require_earlier(work: Workspace, stage: Stage) -> None:
-    # `download` vouches for `search`, which older work folders have no stamp of.
+    # `download` vouches for `search`, which most recipes have no need of.
     earlier = list(STAGES.values())[1 : list(STAGES).index(stage.name)]
     for other in earlier:
         stamp = work.stamp(other.name)
         if stamp is None:
             problem = "has not run"
-        elif not _fits(work, other, stamp):
+        elif not other.fits(work, stamp):
             problem = "ran with another recipe or other inputs"
         elif other.name in stage.after and not work.is_intact(stamp):
             problem = "has files that are missing or changed"
@@ -99,11 +84,14 @@ def run_stage(work: Workspace, stage: Stage) -> None:
 
 def _run_if_stale(work: Workspace, stage: Stage) -> None:
     _require_earlier(work, stage)
-    fields = {"inputs": _inputs(work, stage), "outside": digest(stage.outside(work.recipe))}
+    fields = {"inputs": stage.inputs(work), "outside": digest(stage.outside(work.recipe))}
     stamp = work.stamp(stage.name)
-    # A stage that looked at nothing outside when it ran is not undone by what it looks at today.
-    is_current = stamp and stamp["outside"] in (fields["outside"], digest(None))
-    if stamp and is_current and _fits(work, stage, stamp) and work.is_intact(stamp):
+    if (
+        stamp
+        and stamp["outside"] == fields["outside"]
+        and stage.fits(work, stamp)
+        and work.is_intact(stamp)
+    ):
         note(f"[{stage.name}] up to date")
         return
     note(f"[{stage.name}] started")

@@ -12,7 +12,7 @@ from leansieve.search.job import prove
 from leansieve.search.theorems import problem_rows
 from leansieve.sources.reading import chosen, source_rows
 from leansieve.sources.statements import informal_text
-from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.syntax.files.old_spellings import migrate_syntax
 
 
 def searched_rows(

@@ -16,8 +16,7 @@ from leansieve.records.files import data_files
 from leansieve.search.job import search_identity
 from leansieve.sources.builtin import BENCHMARK_FILE, FAMILIES
 from leansieve.system import digest, tracked
-
-NOT_ABOUT_CONTENT = {"path", "weight", "role", "mutate"}
+from leansieve.system.storage import stated
 
 
 def local_content(source: Source) -> list[str]:
@@ -38,14 +37,17 @@ def search_settings(recipe: Recipe, source: Source) -> list[Any]:
     return [search_identity(recipe.search), lean, project_pins(recipe.lean.project)]
 
 
+def source_inputs(recipe: Recipe, source: Source) -> str:
+    content = local_content(source) + search_settings(recipe, source)
+    return digest(stated(source, "path", "weight", "role", "mutate"), recipe.seed, content)
+
+
 def source_file(
     work: Workspace, name: str, source: Source, read: Callable[[Counter[str]], Iterable[Row]]
 ) -> tuple[Path, dict[str, Any]]:
     """`read` counts what it drops, and is not called if the copy is up to date."""
     path, stage = work / f"data/sources/{name}.jsonl", f"source-{name}"
-    content = local_content(source) + search_settings(work.recipe, source)
-    inputs = digest(source.model_dump(exclude=NOT_ABOUT_CONTENT), work.recipe.seed, content)
-    stamp = work.stamp(stage)
+    inputs, stamp = source_inputs(work.recipe, source), work.stamp(stage)
     if stamp and stamp["inputs"] == inputs and work.is_intact(stamp):
         return path, stamp["report"]
     dropped: Counter[str] = Counter()

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from leansieve.gen.sampling import sampling_settings
+from leansieve.gen.provers.sampling import sampling_settings
 from leansieve.lean import verdict
 from leansieve.lean.project import project_pins
 from leansieve.pipeline import checking, data
 from leansieve.pipeline.source_files import local_content, search_settings
-from leansieve.pipeline.workspace import Workspace, training_settings
+from leansieve.pipeline.workspace import Stamp, Workspace, training_settings
 from leansieve.recipes import Recipe
+from leansieve.system.storage import digest, stated
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,23 @@ class Stage:
     """The part of the recipe that decides its result; never a path."""
     outside: Callable[[Recipe], Any] = lambda _: None
     """What it reads outside the work folder. Looked at only when this stage is asked for."""
+    listings: Callable[[Recipe], list[str]] = lambda _: []
+    """The files that it writes only for a recipe that needs them."""
+
+    def inputs(self, work: Workspace) -> str:
+        return digest(self.settings(work.recipe), [work.content(name) for name in self.after])
+
+    def fits(self, work: Workspace, stamp: Stamp) -> bool:
+        is_whole = stamp["outputs"].keys() >= set(self.listings(work.recipe))
+        return bool(is_whole and stamp["inputs"] == self.inputs(work))
 
 
 def _download_settings(recipe: Recipe) -> Any:
-    tables = (recipe.enabled_sources(), recipe.decontam.against)
-    ignored = {"path", "weight", "mutate"}
     sources = [
-        {name: table[name].model_dump(exclude=ignored) for name in table} for table in tables
+        {name: stated(source, "path", "weight", "mutate") for name, source in table.items()}
+        for table in (recipe.enabled_sources(), recipe.decontam.against)
     ]
-    return recipe.seed, sources, recipe.decontam.model_dump(exclude={"against"})
+    return recipe.seed, sources, stated(recipe.decontam, "against")
 
 
 def _local_sources(recipe: Recipe) -> Any:
@@ -47,25 +56,16 @@ def _generate_settings(recipe: Recipe) -> Any:
         name: (sampling_settings(prover), prover.samples, prover.statements)
         for name, prover in recipe.enabled_provers().items()
     }
-    return recipe.seed, recipe.battery.model_dump(), provers
+    return recipe.seed, stated(recipe.battery), provers
 
 
 def _mutate_settings(recipe: Recipe) -> Any:
     chosen = {name: source.mutate for name, source in recipe.enabled_sources().items()}
-    return recipe.seed, recipe.mutants.model_dump(), chosen
+    return recipe.seed, stated(recipe.mutants), chosen
 
 
 def _label_settings(recipe: Recipe) -> Any:
     return recipe.lean.verdict_settings("repl", "kimina_url", "ray")
-
-
-def _label_stage_settings(recipe: Recipe) -> Any:
-    settings = _label_settings(recipe)
-    return (settings, *_from_library(recipe)) if recipe.lexicon.library_names else settings
-
-
-def _from_library(recipe: Recipe) -> list[str]:
-    return ["library names"] * recipe.lexicon.library_names + ["lemmas"] * recipe.lexicon.simulates
 
 
 def _lean_in_use(recipe: Recipe) -> Any:
@@ -77,25 +77,20 @@ def _lean_for_parents(recipe: Recipe) -> Any:
 
 
 def _dataset_settings(recipe: Recipe) -> Any:
-    return recipe.seed, recipe.dataset.model_dump(), recipe.encoding.model_dump()
+    return recipe.seed, stated(recipe.dataset), stated(recipe.encoding)
 
 
 def _train_settings(recipe: Recipe) -> Any:
-    members = {name: member.model_dump() for name, member in recipe.members.items()}
-    lexicon = ["lexicon"] if recipe.lexicon.share else []
-    return training_settings(recipe), members, *lexicon, *_from_library(recipe)
+    members = {name: stated(member) for name, member in recipe.members.items()}
+    return training_settings(recipe), members, bool(recipe.lexicon.share), checking.listings(recipe)
 
 
 def _blend_settings(recipe: Recipe) -> Any:
-    """What changes the scores though no trained file changes. None keeps older stamps good."""
-    weights = {name: member.weight for name, member in recipe.members.items() if member.weight != 1}
-    blend = weights, recipe.lexicon.share, *filter(None, [recipe.lexicon.length_weight])
-    return blend if weights or recipe.lexicon.share else None
+    return stated(recipe.lexicon), [member.weight for member in recipe.members.values()]
 
 
 def _ship_settings(recipe: Recipe) -> Any:
-    blend = filter(None, [_blend_settings(recipe)])
-    return recipe.name, recipe.description, recipe.ship.model_dump(), *blend
+    return recipe.name, recipe.description, stated(recipe.ship), _blend_settings(recipe)
 
 
 def _with_torch(stage: str) -> Callable[[Workspace], data.Result]:
@@ -112,7 +107,13 @@ STAGES = {
         Stage("generate", "data", data.generate, ("download",), _generate_settings),
         Stage("mutate", "data", checking.mutate, _MADE[:2], _mutate_settings, _lean_for_parents),
         Stage(
-            "label", "label", checking.label_attempts, _MADE, _label_stage_settings, _lean_in_use
+            "label",
+            "label",
+            checking.label_attempts,
+            _MADE,
+            _label_settings,
+            _lean_in_use,
+            checking.listings,
         ),
         Stage("decontam", "train", data.decontaminate, ("download", "label"), lambda _: None),
         Stage("dataset", "train", data.build_dataset, ("decontam",), _dataset_settings),

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from leansieve.model.config import file_digest
-from leansieve.recipes import Recipe, load_recipe
+from leansieve.recipes import Recipe
 from leansieve.records import Row, rows_in
-from leansieve.system import FileName, digest, note, read_json, read_versioned, write_json
+from leansieve.system import digest, read_versioned, write_json
+from leansieve.system.storage import stated
 
-STAMP_FORMAT = 1
-_EARLIER_RELEASES = ("30afaef", "9522d2c")
+STAMP_FORMAT = 2
 
 SAVED_RECIPE = "data/recipe.json"
+STAMPS = "data/stamps"
 STATEMENTS = "data/statements.jsonl"
 GIVEN = "data/given.jsonl"
 REFERENCE = "data/reference.jsonl"
@@ -31,6 +32,15 @@ BASELINES = "ck/baselines.json"
 REPORTS = "ck/reports"
 LOGS = "data/logs"
 SHIP = "ship"
+
+SPEED_SETTINGS = (
+    "save_steps",
+    "report_to",
+    "gradient_checkpointing",
+    "packed_attention",
+    "fused_lora",
+)
+"""These change how training runs, but not what it learns."""
 
 Stamp = dict[str, Any]
 """What a finished stage read, wrote and counted."""
@@ -53,7 +63,7 @@ class Workspace:
         return rows_in(self / REFERENCE) if self.recipe.has_reference else iter(())
 
     def _stamp_path(self, stage: str) -> Path:
-        return self.root / "data" / "stamps" / f"{stage}.json"
+        return self / STAMPS / f"{stage}.json"
 
     def stamp(self, stage: str) -> Stamp | None:
         path = self._stamp_path(stage)
@@ -85,38 +95,9 @@ class Workspace:
         return digest({name: file["sha256"] for name, file in outputs.items()})
 
 
-def open_workspace(
-    workdir: FileName, recipe: FileName | None, project: FileName | None = None
-) -> Workspace:
-    """A folder whose training began under an earlier release keeps what our recipes said then."""
-    root, current = Path(workdir).resolve(), load_recipe(recipe, project)
-    if (root / SAVED_RECIPE).is_file() and any(root.glob("ck/*/checkpoint-*")):
-        began_with = _what_releases_change(read_json(root / SAVED_RECIPE))
-        for release in (None, *_EARLIER_RELEASES):
-            candidate = load_recipe(recipe, project, release)
-            if _what_releases_change(candidate.model_dump(mode="json")) == began_with:
-                if release:
-                    note(f"Keeping the data and training settings that {root} began with")
-                return Workspace(root, candidate)
-    return Workspace(root, current)
-
-
-def _what_releases_change(recipe: dict[str, Any]) -> Any:
-    provers = {name for name, prover in recipe["provers"].items() if prover["enabled"]}
-    training = {k: v for k, v in recipe["training"].items() if k not in _NOT_ABOUT_THE_RESULT}
-    return recipe["base"]["layers"], recipe["mutants"], recipe["dataset"], provers, training
-
-
-_NOT_ABOUT_THE_RESULT = {
-    *("save_steps", "report_to", "gradient_checkpointing", "packed_attention", "fused_lora")
-}
-
-
 def training_settings(recipe: Recipe) -> Any:
-    return (
-        recipe.seed,
-        recipe.base.model_dump(exclude={"model"}) | {"model": Path(recipe.base.model).name},
-        recipe.encoding.model_dump(),
-        recipe.training.model_dump(exclude=_NOT_ABOUT_THE_RESULT),
-        {name: source.weight for name, source in recipe.enabled_sources().items()},
-    )
+    """All that decides a member's weights, besides its own table and the data."""
+    base = stated(recipe.base) | {"model": Path(recipe.base.model).name}
+    weights = {name: source.weight for name, source in recipe.enabled_sources().items()}
+    training = stated(recipe.training, *SPEED_SETTINGS)
+    return recipe.seed, base, stated(recipe.encoding), training, weights

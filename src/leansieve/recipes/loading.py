@@ -14,16 +14,13 @@ _PACKAGED = Path(__file__).parent
 _PATH_SETTINGS = ("path", "project", "repl", "value", "index", "template_file")
 
 
-def load_recipe(
-    recipe: FileName | None = None, project: FileName | None = None, release: str | None = None
-) -> Recipe:
+def load_recipe(recipe: FileName | None = None, project: FileName | None = None) -> Recipe:
     """`recipe` is a TOML file or the name of a packaged recipe; None is `default`.
 
     `project` is the user's own Lake project, which takes the place of the recipe's and its pins.
-    With `release`, our own recipes have the settings that they had in that release.
     """
     path = _locate(str(recipe or "default"), Path())
-    settings = {"name": path.stem} | _settings(path, (), release)
+    settings = {"name": path.stem} | _settings(path, ())
     if project and isinstance(lean := settings.get("lean", {}), dict):
         unpinned = dict.fromkeys(("toolchain", "mathlib_url", "mathlib_revision"))
         settings["lean"] = lean | unpinned | {"project": Path(project).expanduser().resolve()}
@@ -41,7 +38,7 @@ def _locate(recipe: str, folder: Path) -> Path:
     raise LeansieveError(f"{folder / recipe}: no such recipe file (packaged ones: {packaged})")
 
 
-def _settings(path: Path, children: tuple[Path, ...], release: str | None) -> dict[str, Any]:
+def _settings(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in children:
         raise LeansieveError(f"{path}: extends itself")
     data = path.read_bytes()
@@ -51,15 +48,13 @@ def _settings(path: Path, children: tuple[Path, ...], release: str | None) -> di
         raise LeansieveError(f"{path}: not valid TOML: {error}") from None
     if settings.get("format", RECIPE_FORMAT) != RECIPE_FORMAT:
         raise LeansieveError(f"{path}: format {settings['format']} needs a newer leansieve")
-    if isinstance(settings.get("earlier"), dict):
-        earlier = settings.pop("earlier")
-        settings = _merged(settings, earlier.get(release, {}))
+    settings.pop("earlier", None)  # Copies of our recipes of release f88fc4d have this table.
     _anchor_paths(settings, path.resolve().parent)
     if isinstance(search := settings.get("search"), dict) and isinstance(search.get("model"), str):
         search["model"] = (path.parent / search["model"]).resolve()  # Never a hub's name.
     if (parent := settings.pop("extends", None)) is None:
         return settings
-    inherited = _settings(_locate(str(parent), path.parent), (*children, path.resolve()), release)
+    inherited = _settings(_locate(str(parent), path.parent), (*children, path.resolve()))
     return _merged(inherited, settings)
 
 

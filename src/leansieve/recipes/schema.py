@@ -23,11 +23,6 @@ _REFERENCE = "+reference"
 _PUBLISHED_AS_CORRECT = ("lean-workbook", "lean-workbook-proofs", "numina")
 
 
-def _added(default: Any, **limits: Any) -> Any:
-    """A setting that stays out of dumps until it is used, so older work folders' hashes hold."""
-    return Field(default, exclude_if=lambda value: value == default, **limits)
-
-
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -50,11 +45,11 @@ class Source(Section):
     relabel: bool = False
     mutate: bool | None = None
     instances: int = Field(4, ge=1)
-    gives: Literal["attempts", "goals"] | None = _added(None)
-    sample: int | None = _added(None, ge=1)
-    reference: int | None = _added(None, ge=1)
-    migrate: bool | None = _added(None)
-    fields: dict[str, str] = _added({})
+    gives: Literal["attempts", "goals"] | None = None
+    sample: int | None = Field(None, ge=1)
+    reference: int | None = Field(None, ge=1)
+    migrate: bool | None = None
+    fields: dict[str, str] = {}
 
     @property
     def is_migrated(self) -> bool:
@@ -84,7 +79,7 @@ class Prover(Section):
     enabled: bool = True
     prompt: Literal["completion", "chat", "kimina"] = "chat"
     template: str | None = Field(None, pattern=r"\{code\}")
-    template_file: Path | None = _added(None)
+    template_file: Path | None = None
     samples: int = Field(4, ge=1)
     samples_per_request: int = Field(1, ge=1)
     statements: int | None = Field(None, ge=1)
@@ -108,8 +103,8 @@ class Mutants(Section):
     per_proof: int = Field(0, ge=0)
     harmless_share: Share = 0.3
     of_samples: bool = False
-    borrowed: int = _added(0, ge=0)
-    fragments: Share = _added(0.0)
+    borrowed: int = Field(0, ge=0)
+    fragments: Share = 0.0
 
     @property
     def are_wanted(self) -> bool:
@@ -128,7 +123,7 @@ class Dataset(Section):
     test: Share = 0.12
     held_out_families: tuple[str, ...] = ()
     limits_are_failures: bool = True
-    statement_errors_are_failures: bool = _added(True)
+    statement_errors_are_failures: bool = True
 
     @model_validator(mode="after")
     def _leaves_rows_to_train_on(self) -> Self:
@@ -153,9 +148,9 @@ class Member(Section):
 
 class LexiconSettings(Section):
     share: Share = 0.0
-    length_weight: float = _added(0.0, ge=0)
-    library_names: bool = _added(False)
-    simulation: bool = _added(False)
+    length_weight: float = Field(0.0, ge=0)
+    library_names: bool = False
+    simulation: bool = False
 
     @property
     def simulates(self) -> bool:
@@ -165,7 +160,7 @@ class LexiconSettings(Section):
 
 class Training(Section):
     epochs: float = Field(1.0, gt=0)
-    steps: int | None = _added(None, ge=1)
+    steps: int | None = Field(None, ge=1)
     max_minutes: float | None = Field(None, gt=0)
     learning_rate: float = Field(2e-4, gt=0)
     optimizer: Literal["adamw", "muon"] = "adamw"
@@ -182,8 +177,8 @@ class Training(Section):
     pair_loss: float = Field(0.0, ge=0)
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     gradient_checkpointing: bool = False
-    packed_attention: bool = _added(True)
-    fused_lora: bool = _added(True)
+    packed_attention: bool = True
+    fused_lora: bool = True
     save_steps: int = Field(50, ge=1)
     selections: int = Field(4, ge=1)
     report_to: tuple[str, ...] = ()
@@ -217,7 +212,7 @@ class Recipe(Section):
     dataset: Dataset = Dataset()
     encoding: EncodingConfig = EncodingConfig()
     members: Annotated[dict[Name, Member], AfterValidator(_needs_an_entry)] = {"main": Member()}
-    lexicon: LexiconSettings = Field(LexiconSettings(), exclude_if=lambda table: not table.share)
+    lexicon: LexiconSettings = LexiconSettings()
     training: Training = Training()
     ship: Ship = Ship()
 

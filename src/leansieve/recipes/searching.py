@@ -21,7 +21,7 @@ class SearchOptions(BaseModel):
     """A shipped verifier, whose line head orders and prunes steps."""
     value: Path | None = None
     """A shipped value model, which scores goals."""
-    index: Path | None = Field(None, exclude_if=lambda path: path is None)
+    index: Path | None = None
     """What `build_index` wrote. Steps that closed similar goals are tried too."""
     policy: tuple[str, ...] = ()
     """A local transformers model, or an endpoint's models in rotation; empty for the built-in."""
@@ -46,5 +46,5 @@ class SearchSettings(SearchOptions):
 
     statements: int = Field(200, ge=1)
     """How many each round of the loop searches."""
-    repairs: int = Field(0, ge=0, exclude_if=lambda count: not count)
+    repairs: int = Field(0, ge=0)
     """For how many unproved theorems each round repairs the provers' attempts."""

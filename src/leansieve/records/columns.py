@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from leansieve.records.row import MAX_LEAN_CHARACTERS, Json, Row
-from leansieve.syntax.declarations import declarations
-from leansieve.syntax.replies import file_in, whole_file
+from leansieve.syntax.files.declarations import declarations
+from leansieve.syntax.replies.assembling import file_in, whole_file
 from leansieve.system import LeansieveError
 from leansieve.text.header import header_end, imports_end, with_header
 

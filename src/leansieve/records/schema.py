@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from leansieve.records.columns import Fields, columns_of, with_our_fields
 from leansieve.records.files import read_raw
 from leansieve.records.row import MAX_LEAN_CHARACTERS, Json, Row
-from leansieve.syntax.declarations import opening
+from leansieve.syntax.files.declarations import opening
 from leansieve.system import FileName, LeansieveError, describe, digest
 from leansieve.system.on_disk import KeySet
 

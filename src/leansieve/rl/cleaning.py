@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from leansieve.lean.dispatch import Check
+from leansieve.lean.pool.dispatch import Check
 from leansieve.lean.verdict import Attempt
-from leansieve.syntax.declarations import opening, theorems
-from leansieve.syntax.proof import Proof, Step
-from leansieve.text.brackets import depths
+from leansieve.syntax.files.declarations import opening, theorems
+from leansieve.syntax.tactics.layout import chained
+from leansieve.syntax.tactics.proof import Proof, Step
 from leansieve.text.header import header_end
 from leansieve.text.lexer import texts_of
 
@@ -38,13 +38,8 @@ def _shorter(proof: Proof, step: Step) -> Iterator[str]:
     if not proof.is_tactic_step(step):
         return
     yield proof.replaced(*proof.removal(step))
-    words = [word for word in proof.words if step.start <= word.start < step.end]
-    levels = list(depths(texts_of(words)))
-    links = [place for place, word in enumerate(words) if word.text == "<;>" and not levels[place]]
-    if "by" not in texts_of(words[: links[0]] if links else ()):  # Else they are an inner step's.
-        yield from (
-            proof.replaced(words[link - 1].end, step.end, "") for link in links[:_KEPT_LINKS]
-        )
+    for link in filter(None, chained(step.words)[:-1][:_KEPT_LINKS]):
+        yield proof.replaced(link[-1].end, step.end, "")
 
 
 def is_vacuous(lean: str, check: Check) -> bool:

@@ -6,9 +6,9 @@ from typing import Any
 from leansieve.records import Row
 from leansieve.records.columns import with_our_fields
 from leansieve.records.row import MAX_LEAN_CHARACTERS
-from leansieve.syntax.declarations import declarations
-from leansieve.syntax.fences import FENCE, lean_blocks
-from leansieve.syntax.replies import file_in, whole_file
+from leansieve.syntax.files.declarations import declarations
+from leansieve.syntax.replies.assembling import file_in, whole_file
+from leansieve.syntax.replies.fences import FENCE, lean_blocks
 
 STATEMENT_COLUMNS = ("statement", "formal_statement", "lean4_code", "header")
 

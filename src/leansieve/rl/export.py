@@ -1,5 +1,6 @@
 """`export`: labelled attempts as data that TRL's SFT and DPO trainers load unchanged."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -7,14 +8,14 @@ from pathlib import Path
 from typing import Literal
 
 from leansieve.dataset.labels import kind_of, outcome_of
-from leansieve.lean.dispatch import Check, Dispatcher, Task
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.store import STORE_NAME
+from leansieve.lean.pool.dispatch import Check, Dispatcher, Task
+from leansieve.lean.pool.store import STORE_NAME
 from leansieve.records import Fields, Json, Row, read_records, write_records
 from leansieve.records.schema import theorem_of
 from leansieve.rl.cleaning import is_vacuous, pruned
-from leansieve.syntax.declarations import statement_of
-from leansieve.syntax.goals import with_sorry
+from leansieve.syntax.files.declarations import statement_of
+from leansieve.syntax.files.goals import with_sorry
 from leansieve.system import FileName, LeansieveError, cache_folder, tracked
 from leansieve.system.on_disk import DiskList
 from leansieve.system.outputs import claimed
@@ -108,20 +109,22 @@ class _Problem:
         prompt = turn("user", f"Complete this Lean 4 code:\n\n{_fenced(self.statement)}\n\n")
         shared = {"problem": self.name, "statement": self.statement, **self.flags}
         # Failures of a proof's own length first, so that a prover cannot learn length alone.
-        unused = list(self.failures)
+        unused: list[str] = []
         for proof in self.proofs:
             answer = turn("assistant", _fenced(proof))
             if kind == "sft":
                 yield {"prompt": prompt, "completion": answer, **shared}
             else:
-                unused = unused or list(self.failures)
-                unused.remove(rival := min(unused, key=lambda text: abs(len(text) - len(proof))))
-                yield {
-                    "prompt": prompt,
-                    "chosen": answer,
-                    "rejected": turn("assistant", _fenced(rival)),
-                    **shared,
-                }
+                unused = unused or sorted(self.failures, key=len)
+                rejected = turn("assistant", _fenced(_taken_nearest(unused, len(proof))))
+                yield {"prompt": prompt, "chosen": answer, "rejected": rejected, **shared}
+
+
+def _taken_nearest(texts: list[str], length: int) -> str:
+    """Removes and returns the text nearest to that length. `texts` are sorted by theirs."""
+    above = bisect_left(texts, length, key=len)
+    neighbours = range(max(above - 1, 0), min(above + 1, len(texts)))
+    return texts.pop(min(neighbours, key=lambda place: abs(len(texts[place]) - length)))
 
 
 def _fenced(lean: str) -> str:

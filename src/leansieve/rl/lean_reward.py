@@ -15,7 +15,7 @@ from leansieve.records import Json, Row
 from leansieve.records.columns import with_our_fields
 from leansieve.rl.completions import STATEMENT_COLUMNS, attempts_in
 from leansieve.rl.partial_credit import progress_of
-from leansieve.syntax.goals import goals_of
+from leansieve.syntax.files.goals import goals_of
 from leansieve.system import LeansieveError, first_line
 from leansieve.text.header import imports_of
 

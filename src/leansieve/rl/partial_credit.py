@@ -4,11 +4,11 @@ Counting accepted lines would pay for padding. Only what is left to prove is mea
 step that does nothing, or that only adds a hypothesis, leaves that as it was.
 """
 
+from leansieve.lean.backends.statement_text import compared_as_text
 from leansieve.lean.checker import Checker
-from leansieve.lean.statement_text import compared_as_text
 from leansieve.records import Json
-from leansieve.syntax.declarations import mentions_sorry
-from leansieve.syntax.proof import Proof
+from leansieve.syntax.files.declarations import mentions_sorry
+from leansieve.syntax.tactics.proof import Proof
 
 
 def progress_of(rows: list[Json], checker: Checker) -> list[float]:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from leansieve.lean.statement_text import compared_as_text
+from leansieve.lean.backends.statement_text import compared_as_text
 from leansieve.rl.completions import attempts_in
 from leansieve.scoring.client import Client
 from leansieve.scoring.rows import scorer_at
-from leansieve.syntax.declarations import theorems
+from leansieve.syntax.files.declarations import theorems
 from leansieve.system import FileName
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from leansieve.lean.error_kinds import unknown_name
 from leansieve.records import Fields, Json, Row, read_records
 from leansieve.records.schema import theorem_of
 from leansieve.rl.pass_at_k import pass_table
-from leansieve.syntax.declarations import mentions_sorry
+from leansieve.syntax.files.declarations import mentions_sorry
 from leansieve.system import FileName, LeansieveError, tracked, write_json, write_text
 from leansieve.system.outputs import claimed
 from leansieve.system.pages import render_page

@@ -10,9 +10,10 @@ from typing import Any
 
 import httpx
 
-from leansieve.serve.limits import KEY_VARIABLE, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
+from leansieve.serve.limits import KEY_VARIABLE, MAX_TEXT_CHARACTERS
 from leansieve.system import LeansieveError
 from leansieve.system.retries import retried
+from leansieve.web.bodies import MAX_BODY_BYTES
 
 _PASSING = (408, 429, 502, 503, 504)
 

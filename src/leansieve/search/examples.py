@@ -9,7 +9,7 @@ from leansieve.records import Row
 from leansieve.search.guidance import goal_opening, goal_text, indented
 from leansieve.search.prover import Workbench
 from leansieve.search.tree import Node, Tree, script
-from leansieve.syntax.problem import Problem
+from leansieve.syntax.files.problem import Problem
 
 Item = TypeVar("Item")
 

@@ -24,11 +24,11 @@ from leansieve.search.searcher import Searcher, open_policy
 from leansieve.search.theorems import problem_rows
 from leansieve.serve.loading import read_config
 from leansieve.sources.reading import LABEL_FIELDS
-from leansieve.syntax.goals import with_sorry
+from leansieve.syntax.files.goals import with_sorry
 from leansieve.system import FileName, LeansieveError, bar, digest, first_line, note
 from leansieve.system.outputs import claimed
 from leansieve.system.parallel import in_threads
-from leansieve.system.storage import side_file
+from leansieve.system.storage import side_file, stated
 
 ABOUT_OTHER_TEXT = (*LABEL_FIELDS, "p_valid", "predicted", "truncated", "predicted_error_line")
 
@@ -107,8 +107,8 @@ def _prove(
 
 def search_identity(search: SearchOptions) -> str:
     """All that decides a search's result, with models by their content and not their place."""
-    models = [path and read_config(path).model_dump() for path in (search.model, search.value)]
-    settings = search.model_dump(exclude={"model", "value", "index", "statements", "repairs"})
+    models = [path and stated(read_config(path)) for path in (search.model, search.value)]
+    settings = stated(search, "model", "value", "index", "statements", "repairs")
     return digest(settings, models, *([file_digest(search.index)] if search.index else []))
 
 

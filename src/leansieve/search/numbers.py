@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from leansieve.algebra.counterexamples import examples_for
-from leansieve.lean.goals import Goal
+from leansieve.lean.worker.goals import Goal
 
 _LARGEST_DENOMINATOR = 64
 

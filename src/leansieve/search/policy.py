@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from leansieve.lean.goals import Declared
+from leansieve.lean.worker.goals import Declared
 from leansieve.search.tree import Candidate, Node
 
 

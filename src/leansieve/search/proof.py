@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.tactics import State
+from leansieve.lean.worker.tactics import State
 from leansieve.recipes.searching import SearchOptions
 from leansieve.search.guidance import Guidance
 from leansieve.search.page import write_page

@@ -4,17 +4,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from leansieve.lean.backends.worker import StrictChecker
+from leansieve.lean.install.toolchain import find_toolchain
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.strict import StrictChecker
-from leansieve.lean.tactics import BadStatement, State, TacticSession
 from leansieve.lean.time_limit import TimeLimit
-from leansieve.lean.toolchain import find_toolchain
 from leansieve.lean.verdict import Attempt, Verdict
+from leansieve.lean.worker.tactics import BadStatement, State, TacticSession
 from leansieve.search.searcher import Refusal, Search, Searcher
 from leansieve.search.tree import Tree
-from leansieve.syntax.declarations import declarations
-from leansieve.syntax.goals import answers_of, claims_in
-from leansieve.syntax.problem import Problem
+from leansieve.syntax.files.declarations import declarations
+from leansieve.syntax.files.goals import answers_of, claims_in
+from leansieve.syntax.files.problem import Problem
 from leansieve.system import LeansieveError, note
 
 

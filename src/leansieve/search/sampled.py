@@ -3,14 +3,14 @@
 import threading
 from collections import Counter
 
-from leansieve.gen.prompts import Completion, Prompt, Refused
-from leansieve.gen.sampling import new_sampler
+from leansieve.gen.provers.prompts import Completion, Prompt, Refused
+from leansieve.gen.provers.sampling import new_sampler
 from leansieve.recipes.schema import Prover
 from leansieve.recipes.searching import SearchOptions
 from leansieve.search.guidance import goal_opening
 from leansieve.search.policy import Setting
 from leansieve.search.tree import Candidate, Node
-from leansieve.syntax.fences import FENCE, steps_in
+from leansieve.syntax.replies.fences import FENCE, steps_in
 from leansieve.system import LeansieveError, cache_folder, digest
 
 _FAILURES_SHOWN = 6

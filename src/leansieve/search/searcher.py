@@ -6,15 +6,15 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from leansieve.gen.retrieval import ProofIndex
-from leansieve.lean.tactics import State, TacticSession
+from leansieve.lean.worker.tactics import State, TacticSession
 from leansieve.recipes.searching import SearchOptions
-from leansieve.search.borrowed import Borrowing
 from leansieve.search.guidance import Guidance
+from leansieve.search.hints.borrowed import Borrowing
+from leansieve.search.hints.pooling import pooled
 from leansieve.search.methods import BestFirst, Mcts
 from leansieve.search.numbers import seems_false
 from leansieve.search.policy import Policy, Setting
-from leansieve.search.pooling import pooled
-from leansieve.search.rules import BuiltinPolicy
+from leansieve.search.rules.policy import BuiltinPolicy
 from leansieve.search.tree import Edge, Failure, Node, Tree, script
 
 _MAX_DEPTH = 40

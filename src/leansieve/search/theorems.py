@@ -8,8 +8,8 @@ from leansieve.records import Fields, Json, Row, read_raw
 from leansieve.records.columns import renamed_columns
 from leansieve.records.schema import checked
 from leansieve.sources.statements import formal_text, is_lean_file, name_of
-from leansieve.syntax.goals import provable_in
-from leansieve.syntax.problem import Problem
+from leansieve.syntax.files.goals import provable_in
+from leansieve.syntax.files.problem import Problem
 from leansieve.system import LeansieveError
 
 

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from leansieve.lean.tactics import State
+from leansieve.lean.worker.tactics import State
+
+_PATIENCE = {"interval_cases": 2.5, "nlinarith [": 2.0, "exact?": 4.0, "have period ": 4.0}
+"""These tactics get that many times the usual time. The first `exact?` also indexes the library."""
+
+
+def patience_for(tactic: str) -> float:
+    return max((times for sign, times in _PATIENCE.items() if sign in tactic), default=1.0)
 
 
 class Failure(NamedTuple):

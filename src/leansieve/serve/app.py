@@ -12,10 +12,11 @@ from fastapi.responses import HTMLResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from ..model.scorer import Prediction, Scorer
+from ..web.bodies import MAX_BODY_BYTES
+from ..web.guards import key_check, unless_client_leaves
 from . import limits
 from .batching import Batcher, Unavailable
 from .bodies import Batch, BatchReply, Check, Item, Refusal, Reply, documented, read_body
-from .guards import key_check, unless_client_leaves
 from .metrics import Metrics
 
 _PAGE = Path(__file__).with_name("playground.html")
@@ -54,7 +55,7 @@ def create_app(
         "strips_header": scorer.config.encoding.strip_header,
         "strips_comments": scorer.config.encoding.strip_comments or scorer.config.encoding.compact,
         "limits": {
-            "body_bytes": limits.MAX_BODY_BYTES,
+            "body_bytes": MAX_BODY_BYTES,
             "text_characters": limits.MAX_TEXT_CHARACTERS,
             "batch_items": batch_items,
             "queue_depth": queue_depth,

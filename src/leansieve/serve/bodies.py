@@ -1,15 +1,12 @@
 """The shapes of requests and replies, and a reader that refuses bad bodies with their cause."""
 
-import asyncio
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.requests import ClientDisconnect
 
-from .limits import BODY_SECONDS, MAX_BATCH_ITEMS, MAX_BODY_BYTES, MAX_TEXT_CHARACTERS
-
-CLIENT_LEFT = 499
+from ..web.bodies import read_text
+from .limits import MAX_BATCH_ITEMS, MAX_TEXT_CHARACTERS
 
 
 class Item(BaseModel):
@@ -53,27 +50,6 @@ def documented(shape: type[BaseModel]) -> dict[str, Any]:
     if definitions := schema.pop("$defs", None):
         schema["properties"]["items"]["items"] = definitions["Item"]
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
-
-
-async def read_text(request: Request) -> str:
-    """Whatever the content type: `curl -d` calls JSON a form."""
-    too_large = HTTPException(413, f"the body is over {MAX_BODY_BYTES} bytes")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(BODY_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > MAX_BODY_BYTES:
-                    raise too_large
-        return body.decode("utf-8-sig")
-    except ClientDisconnect:
-        raise HTTPException(CLIENT_LEFT, "the client left") from None
-    except TimeoutError:
-        raise HTTPException(408, f"the body did not arrive within {BODY_SECONDS} s") from None
-    except UnicodeDecodeError as error:
-        raise HTTPException(400, f"the body is not UTF-8, at byte {error.start}") from None
 
 
 async def read_body(request: Request, shape: type[Body]) -> Body:

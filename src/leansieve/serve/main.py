@@ -29,8 +29,8 @@ def serve(
         raise ModelError("the queue depth must be at least 1")
     read_config(folder)
     card = _card(folder / "model_card.json")
+    from ..web.connections import listen, run_server
     from .app import create_app
-    from .connections import listen, run_server
 
     # In a thread that ends: OpenMP slows every pool down once it has more threads than cores.
     with ThreadPoolExecutor(1) as thread:
@@ -57,5 +57,5 @@ def main(default_folder: Path) -> None:
     options = parser.parse_args()
     try:
         serve(options.model, options.host, options.port, options.precision, options.queue_depth)
-    except ModelError as error:
+    except (ModelError, OSError) as error:
         sys.exit(f"error: {error}")

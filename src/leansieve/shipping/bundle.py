@@ -54,13 +54,13 @@ def write_serving_code(folder: Path, config: InferenceConfig) -> None:
     code, is_blend = folder / _SERVING_PACKAGE, isinstance(config, BlendConfig)
     if code.exists():
         shutil.rmtree(code)
-    for part in ["text", "model", "serve"] + ["syntax", "algebra", "heuristic"] * is_blend:
+    for part in ["text", "web", "model", "serve"] + ["syntax", "algebra", "heuristic"] * is_blend:
         shutil.copytree(_PACKAGE / part, code / part, ignore=shutil.ignore_patterns("__pycache__"))
     write_text(code / "__init__.py", '"""The part of leansieve that serving needs."""\n')
     write_text(folder / "server.py", _SERVER)
     write_text(folder / "serve.sh", _SERVE_SH)
     (folder / "serve.sh").chmod(0o755)
-    requirements = [*_REQUIREMENTS, *["scipy>=1.13"] * is_blend]
+    requirements = [*_REQUIREMENTS, *["scipy>=1.13", "sympy>=1.13"] * is_blend]
     write_text(folder / "requirements.txt", "\n".join([*requirements, ""]))
     sources = sorted(file.relative_to(folder).as_posix() for file in code.rglob("*.py"))
     listing = {"inference_evidence_files": ["serve.sh", "server.py", *sources]}

@@ -29,7 +29,7 @@ curl localhost:8000/predict -H 'content-type: application/json' \\
 
 LoRA on `{base}`, merged. It keeps that model's licence. It was trained on {rows} rows, labelled by
 {toolchains}; `data_manifest.json` has their sources, and `architecture.json` the layers and heads.
-`evidence/` holds the recipe, the training source and the logs.
+{evidence}
 
 It reads at most {max_tokens} tokens, and drops the middle of longer files. `valid` is
 `p_valid >= {threshold:.3f}`. Probabilities and threshold do not carry over to another prover:
@@ -38,6 +38,7 @@ It reads at most {max_tokens} tokens, and drops the middle of longer files. `val
 ## Measured on these weights
 
 {figures}"""
+_EVIDENCE = "`evidence/` holds the recipe, the training source and the logs.\n"
 _ADAPTED = """\
 The model was since adapted to {rows} rows of `{file}`, so any figures above are from before.
 On those rows, with each problem left out of its own fit, AUROC went from {auroc[0]:.3f} to {auroc[1]:.3f}.
@@ -60,6 +61,7 @@ def write_card(folder: Path, config: InferenceConfig, info: dict[str, Any]) -> N
         rows=info["training_rows"],
         toolchains=", ".join(info["toolchains"]) or "their sources' own Lean runs",
         max_tokens=config.encoding.max_tokens,
+        evidence=_EVIDENCE if (folder / "evidence").is_dir() else "",
         scoring=config.described(),
         threshold=config.calibration.threshold,
         figures="\n".join(tables) or "The recipe set no test rows aside.\n",

@@ -58,7 +58,7 @@ def calibrate(
         info.pop("adapted_to", None)
     scored, config = Scored.of(scorer, rows), scorer.config
     if adapt and isinstance(config, BlendConfig) and not config.lexicon_share:
-        config = InferenceConfig(**config.model_dump())
+        config = InferenceConfig(**config.model_dump(include=set(InferenceConfig.model_fields)))
     log_odds, used = scored.log_odds, {"file": Path(source).name, "rows": len(scored.rows)}
     if adapt and (fit := fit_adaptation(scored)):
         config = BlendConfig(

@@ -16,7 +16,7 @@ from leansieve.heuristic.wording import wording_of
 from leansieve.records import Row
 from leansieve.records.schema import theorem_of
 from leansieve.sieve.faults import openings
-from leansieve.syntax.declarations import theorems
+from leansieve.syntax.files.declarations import theorems
 from leansieve.system.parallel import mapped
 
 Floats = NDArray[np.float64]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from leansieve.dataset.labels import kind_of, leaves_goals, outcome_of
 from leansieve.lean.error_kinds import unknown_name
 from leansieve.records import Row
-from leansieve.syntax.proof import Proof
+from leansieve.syntax.tactics.proof import Proof
 from leansieve.text.brackets import depths
 from leansieve.text.lexer import code_tokens, texts_of
 from leansieve.text.lines import lines_of

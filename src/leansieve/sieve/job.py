@@ -8,8 +8,8 @@ from typing import cast
 
 from leansieve.lean.broken_statements import BrokenStatements, has_broken_statement
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.pool import open_pool
-from leansieve.lean.store import STORE_NAME, VerdictStore
+from leansieve.lean.pool.checkers import open_pool
+from leansieve.lean.pool.store import STORE_NAME, VerdictStore
 from leansieve.records import Fields, Journal, Json, Row, write_records
 from leansieve.records.writing import require_json_lines
 from leansieve.scoring.rows import identity_of_model, scorer_at

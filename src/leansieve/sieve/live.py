@@ -5,8 +5,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from typing import cast
 
-from leansieve.lean.pool import LeanPool
-from leansieve.lean.store import VerdictStore
+from leansieve.lean.pool.checkers import LeanPool
+from leansieve.lean.pool.store import VerdictStore
 from leansieve.lean.verdict import OCCASIONAL_FIELDS, Attempt
 from leansieve.records import Journal, Json, Row
 from leansieve.records.row import without

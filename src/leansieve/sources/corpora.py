@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 
 from leansieve.records import Json
 from leansieve.sources.statements import informal_text
-from leansieve.syntax.declarations import opening, statement_of, theorems
-from leansieve.syntax.fences import lean_blocks
-from leansieve.syntax.goals import as_problem
-from leansieve.syntax.layout import indented
-from leansieve.syntax.replies import file_in, with_context
+from leansieve.syntax.files.declarations import opening, statement_of, theorems
+from leansieve.syntax.files.goals import as_problem
+from leansieve.syntax.replies.assembling import file_in, indented, with_context
+from leansieve.syntax.replies.fences import lean_blocks
 from leansieve.system import digest
 from leansieve.text.header import with_header
 

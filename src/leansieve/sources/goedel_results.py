@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leansieve.records import Json, read_raw
-from leansieve.syntax.declarations import theorems
+from leansieve.syntax.files.declarations import theorems
 from leansieve.system import LeansieveError
 from leansieve.text.header import with_header
 

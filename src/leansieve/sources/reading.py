@@ -19,8 +19,8 @@ from leansieve.sources.corpora import CONVERTERS
 from leansieve.sources.goedel_results import goedel_results
 from leansieve.sources.hub import corpus_rows
 from leansieve.sources.statements import as_statement, statement_rows
-from leansieve.syntax.goals import goals_of
-from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.syntax.files.goals import goals_of
+from leansieve.syntax.files.old_spellings import migrate_syntax
 from leansieve.system import LeansieveError, digest
 from leansieve.system.on_disk import KeySet
 

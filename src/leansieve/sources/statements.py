@@ -5,8 +5,8 @@ from pathlib import Path
 
 from leansieve.records import Json, read_raw
 from leansieve.records.columns import ATTEMPT_COLUMNS, columns_of, renamed_columns
-from leansieve.syntax.declarations import theorems
-from leansieve.syntax.goals import as_problem, provable_in
+from leansieve.syntax.files.declarations import theorems
+from leansieve.syntax.files.goals import as_problem, provable_in
 from leansieve.system import LeansieveError
 from leansieve.text.header import with_header
 from leansieve.text.lexer import tokens

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from leansieve.syntax.binders import renamed
-from leansieve.syntax.declarations import theorems
-from leansieve.syntax.notation import SYMBOLS
+from leansieve.syntax.claims.binders import renamed
+from leansieve.syntax.claims.notation import SYMBOLS
+from leansieve.syntax.files.declarations import theorems
 from leansieve.text.lexer import code_tokens
 
 _VALUES = "a b c d i j k l m n t u v w x y z a₁ a₂ n₀ x₁ x₂ num len cnt lo hi idx val acc n' k'"

@@ -3,8 +3,8 @@
 import random
 import re
 
-from leansieve.syntax.binders import binders_and_claim, renamed
-from leansieve.syntax.declarations import theorems
+from leansieve.syntax.claims.binders import binders_and_claim, renamed
+from leansieve.syntax.files.declarations import theorems
 from leansieve.text.lexer import code_tokens, texts_of
 
 _TERMS = {

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+from pydantic import BaseModel
 
 from leansieve.system.errors import LeansieveError
 
@@ -28,6 +29,11 @@ def digest(*parts: Any) -> str:
     """A stable hash of JSON-like values."""
     text = json.dumps(parts, sort_keys=True, default=str)
     return hashlib.sha256(text.encode("ascii")).hexdigest()
+
+
+def stated(settings: BaseModel, *ignored: str) -> dict[str, Any]:
+    """The settings that differ from their defaults. A new setting leaves the hash of these as it is."""
+    return settings.model_dump(exclude=set(ignored), exclude_defaults=True)
 
 
 def beside(path: Path, suffix: str) -> Path:

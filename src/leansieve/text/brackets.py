@@ -1,9 +1,9 @@
 """Matches brackets. `pairs` names those that count, each opener before its closer."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Container, Iterable, Iterator
+from itertools import accumulate, pairwise, tee
 
-from .lexer import Token, texts_of
+from .lexer import Words, texts_of
 
 PAIRS = "()[]{}⟨⟩⦃⦄"
 OPENERS = frozenset(PAIRS[::2])
@@ -15,38 +15,44 @@ def depths(texts: Iterable[str], pairs: str = PAIRS) -> Iterator[int]:
     return accumulate(changes.get(text, 0) for text in texts)
 
 
-def length_before(texts: Sequence[str], stop: str | None = None, pairs: str = PAIRS) -> int:
+def length_before(texts: Iterable[str], stop: str | None = None, pairs: str = PAIRS) -> int:
     """How many words come before `stop` outside brackets, or before a bracket closes around them."""
-    for index, depth in enumerate(depths(texts, pairs)):
-        if depth < 0 or (depth == 0 and texts[index] == stop):
-            return index
-    return len(texts)
+    length, (texts, again) = 0, tee(texts)
+    for text, depth in zip(texts, depths(again, pairs), strict=True):
+        if depth < 0 or (depth == 0 and text == stop):
+            break
+        length += 1
+    return length
 
 
-def closing_index(words: Sequence[Token], opening: int) -> int:
+def closing_index(words: Words, opening: int) -> int:
     """Where the bracket at `opening` closes; the last place if it never does."""
-    return min(opening + 1 + length_before(texts_of(words[opening + 1 :])), len(words) - 1)
+    return min(
+        opening + 1 + length_before(words[at].text for at in range(opening + 1, len(words))),
+        len(words) - 1,
+    )
 
 
-def split_outside_brackets(words: Sequence[Token], *separators: str) -> list[list[Token]]:
-    parts: list[list[Token]] = [[]]
-    for word, depth in zip(words, depths(texts_of(words)), strict=True):
-        if word.text in separators and depth == 0:
-            parts.append([])
-        else:
-            parts[-1].append(word)
-    return parts
+def split_outside_brackets(
+    words: Words, *separators: str, until: Container[str] = ()
+) -> list[Words]:
+    """All that follows a word of `until` belongs to that word, and is not split."""
+    cuts = [-1]
+    for index, (word, depth) in enumerate(zip(words, depths(texts_of(words)), strict=True)):
+        if depth == 0 and word.text in until:
+            break
+        if depth == 0 and word.text in separators:
+            cuts.append(index)
+    return [words[cut + 1 : end] for cut, end in pairwise([*cuts, len(words)])]
 
 
-def items_in(words: Sequence[Token], opening: int) -> list[list[Token]]:
+def split_once(words: Words, *separators: str) -> tuple[Words, Words | None]:
+    """The words before the first separator, and those after it if there is one."""
+    first, *others = split_outside_brackets(words, *separators)
+    return first, words[len(first) + 1 :] if others else None
+
+
+def items_in(words: Words, opening: int) -> list[Words]:
     """What the commas separate in the bracket at `opening`."""
     inside = words[opening + 1 : closing_index(words, opening)]
     return [item for item in split_outside_brackets(inside, ",") if item]
-
-
-def split_at_last(term: str, operators: str) -> tuple[str, str, str] | None:
-    """At the last operator outside brackets, in a term as Lean prints it: with spaces around."""
-    for place, depth in reversed(list(enumerate(depths(term, "()[]")))):
-        if not depth and term[place] in operators and term[place - 1 : place + 2 : 2] == "  ":
-            return term[: place - 1], term[place], term[place + 2 :]
-    return None

@@ -15,10 +15,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from leansieve.heuristic.clues import Library, cited
 from leansieve.heuristic.evidence import Floats, beyond_counts
 from leansieve.heuristic.lexicon import Lexicon, LineNetwork
+from leansieve.heuristic.line_roles import line_roles
 from leansieve.heuristic.simulation.lemmas import Lemmas
 from leansieve.recipes import Recipe
 from leansieve.records import Row, group_of
-from leansieve.syntax.line_roles import line_roles
 from leansieve.system import LeansieveError, bar, digest, note, tracked
 from leansieve.system.parallel import mapped
 from leansieve.training.loss import pair_loss

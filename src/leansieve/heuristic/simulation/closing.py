@@ -1,8 +1,8 @@
 """Tactics that close their goal or fail."""
 
-from ...syntax.formulas import UNKNOWN
+from ...algebra.formulas import UNKNOWN, plain
 from ...text.lexer import texts_of
-from .goals import Blur, is_known, plain
+from .goals import Blur, is_known
 from .linarith import linarith
 from .positivity import positivity
 from .steps import Result, Step, Tactic

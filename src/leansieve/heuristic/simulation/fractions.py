@@ -3,10 +3,9 @@
 from collections import Counter
 from functools import reduce
 
-from ...algebra.arithmetic import INTEGER
-from ...syntax.formulas import Formula
-from .goals import Goal, plain
-from .polynomials import small_numeral
+from ...algebra.arithmetic import INTEGER, small_numeral
+from ...algebra.formulas import Formula, plain
+from .goals import Goal
 from .positivity import NONZERO, POSITIVE, Signs
 
 Factors = Counter[Formula]

@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...algebra.arithmetic import Variable, type_of
+from ...algebra.arithmetic import TooLargeError, Variable, type_of
 from ...algebra.counterexamples import conjuncts
-from ...syntax.binders import binders_and_claim
-from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula, formula_of
+from ...algebra.formulas import MIRRORED, NUMBER_TYPES, UNKNOWN, Formula, formula_of
+from ...syntax.claims.binders import binders_and_claim
 from ...text.lexer import Words, texts_of
 
 FALSE, TRUE, ZERO = Formula("False"), Formula("True"), Formula("0")
 EXPLICIT, IMPLICIT = "∀!", "∀?"
 """These bind a lemma's variables, which may be of any type."""
 ARGUMENTS = ("∀", EXPLICIT, IMPLICIT)
-_MIRRORED = {"≥": "≤", ">": "<"}
 _MOST_NODES = 3000
 
 
@@ -129,10 +128,6 @@ class Goal(NamedTuple):
         return goal._replace(claim=UNKNOWN, how_many=max(self.how_many, count))
 
 
-class TooLargeError(Exception):
-    """The simulation gives up, so that its time is bounded on any text."""
-
-
 def subterms(formula: Formula) -> Iterator[Formula]:
     pending = [formula]
     for _ in range(_MOST_NODES):
@@ -160,24 +155,13 @@ def replaced(formula: Formula, values: Mapping[str, Formula]) -> Formula:
     return Formula(head, tuple(replaced(part, values) for part in parts))
 
 
-def plain(formula: Formula) -> Formula:
-    """Without ascriptions and casts, and with `>`, `≥` and `≠` unfolded."""
-    head, parts = formula
-    if head in (":", "↑") and parts:
-        return plain(parts[0])
-    parts = tuple(map(plain, parts))
-    if head == "≠":
-        return Formula("¬", (Formula("=", parts),))
-    return Formula(_MIRRORED[head], parts[::-1]) if head in _MIRRORED else Formula(head, parts)
-
-
 def unfolded(formula: Formula) -> Formula:
     """As `plain`, but at the top alone, so that the types below it are kept."""
     while formula.head in (":", "↑") and formula.parts:
         formula = formula.parts[0]
     head, parts = formula
-    if head in _MIRRORED:
-        return Formula(_MIRRORED[head], parts[::-1])
+    if head in MIRRORED:
+        return Formula(MIRRORED[head], parts[::-1])
     if head in ("≠", "¬") and parts:
         return Formula("→", (Formula("=", parts) if head == "≠" else parts[0], FALSE))
     return formula
@@ -189,7 +173,7 @@ def negated(formula: Formula) -> Formula:
     if not parts:
         return {TRUE: FALSE, FALSE: TRUE}.get(formula, Formula("¬", (formula,)))
     if head in ("<", "≤", ">", "≥"):
-        return Formula("≤" if head in "<>" else "<", parts if head in _MIRRORED else parts[::-1])
+        return Formula("≤" if head in "<>" else "<", parts if head in MIRRORED else parts[::-1])
     if head in ("=", "≠"):
         return Formula("≠" if head == "=" else "=", parts)
     if head in ("∀", "∃"):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
-from ...syntax.binders import binders_and_claim
-from ...syntax.formulas import UNKNOWN, Formula, formula_of
+from ...algebra.formulas import UNKNOWN, Formula, formula_of
+from ...syntax.claims.binders import binders_and_claim
 from ...text.header import open_namespaces
 from ...text.lexer import code_tokens, texts_of
 from .goals import EXPLICIT, IMPLICIT

@@ -1,11 +1,12 @@
 """What `intro`, `rintro`, `rcases` and `obtain` make of a goal. None is a pattern that cannot fit."""
 
-from ...syntax.formulas import UNKNOWN, Formula
-from ...syntax.normal_form import unbracketed
-from ...syntax.script import arguments, split_once
-from ...text.brackets import split_outside_brackets
+from ...algebra.arithmetic import TooLargeError
+from ...algebra.formulas import UNKNOWN, Formula
+from ...syntax.claims.normal_form import unbracketed
+from ...syntax.tactics.layout import arguments
+from ...text.brackets import split_once, split_outside_brackets
 from ...text.lexer import Words
-from .goals import Blur, Count, Goal, TooLargeError, is_known, unfolded
+from .goals import Blur, Count, Goal, is_known, unfolded
 
 _MOST_BARS = 8
 

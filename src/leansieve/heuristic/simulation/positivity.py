@@ -2,10 +2,9 @@
 
 import math
 
-from ...algebra.arithmetic import NATURAL
-from ...syntax.formulas import Formula
-from .goals import ZERO, Goal, plain
-from .polynomials import small_numeral
+from ...algebra.arithmetic import NATURAL, is_numeral, small_numeral
+from ...algebra.formulas import Formula, plain
+from .goals import ZERO, Goal
 
 NONNEGATIVE, NONZERO = 1, 2
 POSITIVE = NONNEGATIVE | NONZERO
@@ -16,7 +15,7 @@ def _numeral(term: Formula) -> float:
     head, parts = term
     if head == "/" and (below := _numeral(parts[1])):
         return _numeral(parts[0]) / below
-    return float(head) if head.isascii() and head.replace(".", "").isdigit() else math.nan
+    return float(head) if is_numeral(term) else math.nan
 
 
 class Signs:

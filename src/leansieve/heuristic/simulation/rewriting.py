@@ -3,25 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...algebra.arithmetic import INTEGER
+from ...algebra.arithmetic import INTEGER, TooLargeError
 from ...algebra.counterexamples import Examples
-from ...syntax.formulas import RELATIONS, UNKNOWN, Formula
+from ...algebra.formulas import RELATIONS, UNKNOWN, Formula, plain
+from ...algebra.polynomials import Ring
 from ...text.lexer import Words
 from .fractions import cleared
-from .goals import (
-    ARGUMENTS,
-    FALSE,
-    TRUE,
-    ZERO,
-    Blur,
-    Goal,
-    TooLargeError,
-    is_known,
-    negated,
-    plain,
-    subterms,
-)
-from .polynomials import Ring
+from .goals import ARGUMENTS, FALSE, TRUE, ZERO, Blur, Goal, is_known, negated, subterms
 from .steps import Result, Step, Tactic
 
 _BEYOND_NORM_NUM = frozenset({"sqrt", "exp", "log", "sin", "cos", "tan", "π", "?"})
@@ -76,10 +64,11 @@ _NOTHING = Examples(TRUE)
 def _exactly(comparison: Formula, goal: Goal) -> Formula:
     """Where its sides can be worked out exactly, the same comparison between 0 and 1."""
     with suppress(TooLargeError):
-        gap = Ring(goal).difference(comparison) if goal.kind_of(comparison) > INTEGER else {}
-        if set(gap) == {0}:
+        is_field = goal.kind_of(comparison) > INTEGER
+        gap = is_field and Ring([comparison], goal.kind_of).expanded(comparison)
+        if gap and gap.is_ground:
             one = Formula("1")
-            return Formula(comparison.head, (ZERO, one) if gap[0] > 0 else (one, ZERO))
+            return Formula(comparison.head, (ZERO, one) if gap.LC > 0 else (one, ZERO))
     return comparison
 
 
@@ -101,13 +90,13 @@ def _simplify(step: Step) -> Result:
 def _ring(step: Step) -> Result:
     """`ring` too leaves a goal that it cannot close, in normal form."""
     goal = _changed(step, lambda formula: formula, Blur.REARRANGED)
-    head, sides = goal.claim
+    head = goal.claim.head
     if "⊢" not in step.places():
         return Result([goal])
     if head not in ("=", "≤", "≥") or not is_known(goal.claim):
         return Result([goal if head in ("<", ">") else goal.perhaps_closed()])
-    ring = Ring(goal)
-    if not ring.difference(Formula(head, sides)):
+    ring = Ring([goal.claim], goal.kind_of)
+    if not ring.expanded(goal.claim):
         return Result([], True, step.goal.claim_blur)
     is_polynomial = not any(atom.parts for atom in ring.atoms)
     return Result([goal if is_polynomial and not step.goal.claim_blur else goal.perhaps_closed()])

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
+from ...algebra.arithmetic import TooLargeError
 from ...algebra.counterexamples import Examples
-from ...syntax.declarations import theorems
-from ...syntax.formulas import UNKNOWN, Formula
-from ...syntax.script import Script, breaks_off, chained, split_once
-from ...text.brackets import closing_index
+from ...algebra.formulas import UNKNOWN, Formula
+from ...syntax.files.declarations import theorems
+from ...syntax.tactics.layout import Layout, breaks_off, chained
+from ...text.brackets import closing_index, split_once
 from ...text.header import open_namespaces
 from ...text.lexer import Words, texts_of
 from .closing import CLOSING
 from .findings import Finding, Notes, first_failure
-from .goals import Blur, Count, Goal, TooLargeError, is_known, subterms
+from .goals import Blur, Count, Goal, is_known, subterms
 from .lemmas import Lemmas
 from .linarith import linarith
 from .rewriting import REWRITING
@@ -35,8 +36,8 @@ def simulate(source: str, lemmas: Lemmas) -> Notes:
     if not found or len(found[-1].proof) < 2:
         return {}
     signature, proof = found[-1].signature, found[-1].proof
-    script = Script(source, proof)
-    runner = _Runner(script, lemmas, open_namespaces(source)[:20])
+    layout = Layout(source, proof)
+    runner = _Runner(layout, lemmas, open_namespaces(source)[:20])
     try:
         runner.term(proof[1:_MOST_WORDS], Goal.of(signature[:_MOST_WORDS]))
         is_finished = len(proof) <= _MOST_WORDS
@@ -45,7 +46,7 @@ def simulate(source: str, lemmas: Lemmas) -> Notes:
     if not is_finished:
         runner.give_up(proof)
     if breaks_off(proof):
-        runner.notes[script.line_of(proof[-1])] = {Finding.FAILS: 1}
+        runner.notes[layout.line_of(proof[-1])] = {Finding.FAILS: 1}
     return runner.notes
 
 
@@ -59,21 +60,21 @@ def _examples(variables: tuple[tuple[str, str], ...], assumed: tuple[Formula, ..
 
 
 class _Runner:
-    def __init__(self, script: Script, lemmas: Lemmas, namespaces: Sequence[str]) -> None:
-        self._script, self._lemmas, self._namespaces = script, lemmas, namespaces
+    def __init__(self, layout: Layout, lemmas: Lemmas, namespaces: Sequence[str]) -> None:
+        self._layout, self._lemmas, self._namespaces = layout, lemmas, namespaces
         self._steps = self._work = 0
         self._examples, self._linarith = cache(_examples), cache(linarith)
         self.notes: Notes = defaultdict(dict)
 
     def _note(self, words: Words, finding: Finding, value: float = 1) -> None:
         if value > 0:
-            line = self.notes[self._script.line_of(words[0])]
+            line = self.notes[self._layout.line_of(words[0])]
             line[finding] = max(float(value), line.get(finding, 0))
 
     def give_up(self, proof: Words) -> None:
         reached = max(self.notes, default=0)
         for word in proof:
-            self._note([word], Finding.UNFOLLOWED, self._script.line_of(word) >= reached)
+            self._note([word], Finding.UNFOLLOWED, self._layout.line_of(word) >= reached)
 
     def term(self, words: Words, goal: Goal) -> None:
         if texts_of(words[:1]) == ["by"]:
@@ -89,7 +90,7 @@ class _Runner:
             self._weigh(block[-1:], left)
 
     def _block(self, block: Words, goals: list[Goal]) -> list[Goal]:
-        for step in self._script.steps(block):
+        for step in self._layout.tactics(block):
             if step[0].text in ("all_goals", "any_goals"):
                 goals = self._on_each(step[1:], goals, optional=step[0].text == "any_goals")
             elif not goals:
@@ -158,7 +159,7 @@ class _Runner:
 
     def _calc(self, words: Words, goal: Goal) -> None:
         last = goal.claim.parts[0] if goal.claim.parts else UNKNOWN
-        for step in self._script.calc_steps(words) if words else ():
+        for step in self._layout.calc_steps(words) if words else ():
             stated, proof = split_once(step, ":=")
             if stated and stated[0].text == "_":
                 stated = [stated[0]._replace(text="0"), *stated[1:]]

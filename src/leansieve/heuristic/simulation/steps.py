@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...syntax.script import split_once
-from ...text.brackets import items_in
+from ...text.brackets import items_in, split_once
 from ...text.lexer import Words, texts_of
 from .goals import Blur, Goal
 from .terms import Elaborator

@@ -1,8 +1,8 @@
 """Tactics that add facts, or take facts and claims apart."""
 
-from ...syntax.formulas import UNKNOWN, Formula
-from ...syntax.script import arguments, split_once
-from ...text.brackets import split_outside_brackets
+from ...algebra.formulas import UNKNOWN, Formula
+from ...syntax.tactics.layout import arguments
+from ...text.brackets import split_once, split_outside_brackets
 from ...text.lexer import Token, Words, texts_of
 from .goals import ARGUMENTS, FALSE, Count, Goal, is_known, negated, unfolded
 from .patterns import introduced, matched, split

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from itertools import count
 from typing import NamedTuple
 
-from ...syntax.formulas import NUMBER_TYPES, UNKNOWN, Formula
-from ...syntax.normal_form import unbracketed
-from ...syntax.script import arguments, split_once
-from ...text.brackets import closing_index, split_outside_brackets
+from ...algebra.formulas import NUMBER_TYPES, UNKNOWN, Formula, plain
+from ...syntax.claims.normal_form import unbracketed
+from ...syntax.tactics.layout import arguments
+from ...text.brackets import closing_index, split_once, split_outside_brackets
 from ...text.lexer import Words, texts_of
-from .goals import EXPLICIT, IMPLICIT, Goal, is_known, plain, replaced, unfolded
+from .goals import EXPLICIT, IMPLICIT, Goal, is_known, replaced, unfolded
 from .lemmas import FIELD_NAMESPACES, Lemmas
 from .patterns import introduced
 

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from leansieve.lean.verdict import Verdict
-from leansieve.syntax.holes import Hole, links_of, steps_around
-from leansieve.syntax.inline import inline_step
-from leansieve.syntax.inner_holes import argument, inline_block, term_proof
-from leansieve.syntax.proof import Proof, Step
-from leansieve.text.brackets import length_before
+from leansieve.syntax.tactics.holes import Hole
+from leansieve.syntax.tactics.proof import Proof, Step
 from leansieve.text.lexer import Change, texts_of
 from leansieve.text.lines import line_start
 
@@ -39,10 +36,6 @@ def _failing_place(proof: Proof, verdict: Verdict) -> int | None:
     if verdict.outcome != "error" or not verdict.error_line:
         return None
     place = line_start(proof.source, verdict.error_line) + (verdict.error_column or 0)
-    later = [word for word in proof.words if word.start >= place]
-    # `show … by` is blamed for the goals that its block leaves.
-    if texts_of(later[:1]) == ["show"] and (verdict.error or "").startswith(_GOALS_LEFT):
-        place = next((word.start for word in later[length_before(texts_of(later), "by") :]), place)
     return min(place, proof.theorem.end) if place >= proof.theorem.proof[1].start else None
 
 
@@ -52,12 +45,11 @@ def around_failing_tail(failure: Failure) -> Iterator[Change]:
     After a split into many cases, the rest often closes all but a few.
     """
     proof, place, verdict = failure
-    for whole in steps_around(proof, place)[:1] if verdict.outcome == "error" else ():
-        step = inline_step(proof, whole, place)
+    for step in proof.steps_around(place, inline=True)[:1] if verdict.outcome == "error" else ():
         # In a step with cases, a `<;>` of one case has no hold on the next.
         if any(step.start < own.start <= place for own in proof.steps):
             return
-        parts = links_of(proof, step)
+        parts = step.links
         kept = [part for part in parts if part[-1].end <= place]
         if not (kept and (tail := parts[len(kept) :])):
             return
@@ -72,36 +64,23 @@ def around_failing_tail(failure: Failure) -> Iterator[Change]:
 
 
 def holes_for(failure: Failure) -> Iterator[Hole]:
-    """The smallest first: parts of the failing step, that step, the start of its block, and so on."""
+    """The smallest comes first: the failing step, the whole of its block, and so on outwards."""
     proof, place, verdict = failure
-    around, error = steps_around(proof, place), verdict.error or ""
-    block = inline_block(proof, around[0], place) if around else None
-    if error.startswith(_GOALS_LEFT) and not block and (inner := _opened_at(proof, place)):
+    around = proof.steps_around(place)
+    if (verdict.error or "").startswith(_GOALS_LEFT) and (inner := _opened_at(proof, place)):
         yield Hole.after(proof, inner)
         around = [inner, *around]
-    elif around:
-        is_argument = error.startswith("Application type mismatch")
-        wrong = argument(proof, around[0], place) if is_argument else None
-        yield from filter(None, (wrong, block, term_proof(proof, around[0], place)))
-    elif proof.steps:
-        around = [step for step in proof.steps if step.start <= place][-1:]
-    for step in around:
+    for step in around or [step for step in proof.steps if step.start <= place][-1:]:
         yield Hole.at(proof, step)
-        first = next(
-            own
-            for own in proof.steps
-            if (own.column, own.block_end) == (step.column, step.block_end)
-        )
-        if first != step and first != proof.steps[0]:
-            yield Hole(proof, first.start, first.block_end, first.block_end)
+        if step.block_start not in (step.start, proof.steps[0].start):
+            yield Hole(proof, step.block_start, step.block_end, step.block_end)
 
 
 def _opened_at(proof: Proof, place: int) -> Step | None:
     """The first step of the block that the `by`, `·` or `=>` at `place` opens."""
-    step = next((step for step in proof.steps if step.start > place), None)
-    is_first = step and proof.code[: step.start].rstrip().endswith(("by", "·", ".", "=>"))
-    return step if is_first else None
+    step = next((step for step in proof.all_steps if step.start > place), None)
+    return step if step and step.start == step.block_start and not step.is_inline else None
 
 
 def enclosing_have(proof: Proof, place: int) -> Step | None:
-    return next((s for s in steps_around(proof, place) if proof.text(s).startswith("have ")), None)
+    return next((s for s in proof.steps_around(place) if s.words[0].text == "have"), None)

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from leansieve.gen.retrieval import ProofIndex, solved_steps, solved_theorem
-from leansieve.lean.goals import Goal
-from leansieve.lean.tactics import BadStatement, State
-from leansieve.search.borrowed import Borrowing
+from leansieve.lean.worker.goals import Goal
+from leansieve.lean.worker.tactics import BadStatement, State
+from leansieve.search.hints.borrowed import Borrowing
 from leansieve.search.numbers import seems_false
 from leansieve.search.repair.salvage import Salvaging
 from leansieve.search.searcher import Search, Searcher
-from leansieve.syntax.holes import Hole
-from leansieve.syntax.problem import Problem
+from leansieve.syntax.files.problem import Problem
+from leansieve.syntax.tactics.holes import Hole
 
 _MOST_GOALS = 12
 _QUICK = ("assumption", "omega", "positivity", "ring1", "linarith", "nlinarith")
@@ -53,8 +53,7 @@ class GoalCloser:
         deadline = min(time.monotonic() + seconds, latest)
         self._searcher = replace(self._searcher, grace=latest - deadline)
         states = session.run(root, "skip", seconds, apart=True).states
-        # A wrong argument may be a value, and any other would do for search.
-        if not states or (hole.is_inner and not root.goals[0].target.is_prop):
+        if not states:
             return None
         self.is_false = any(seems_false(state.goals[0]) for state in states[:_MOST_GOALS])
         if self.is_false:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from leansieve.gen.migration import Migrator
+from leansieve.gen.migration.job import Migrator
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.project import project_pins
 from leansieve.lean.verdict import RULES
@@ -22,9 +22,9 @@ from leansieve.search.job import ABOUT_OTHER_TEXT, search_identity
 from leansieve.search.prover import Workbench
 from leansieve.search.repair.mending import Draft, Mended, Mender
 from leansieve.search.searcher import Searcher, open_policy
-from leansieve.syntax.declarations import statement_of
-from leansieve.syntax.goals import with_sorry
-from leansieve.syntax.old_spellings import migrate_syntax
+from leansieve.syntax.files.declarations import statement_of
+from leansieve.syntax.files.goals import with_sorry
+from leansieve.syntax.files.old_spellings import migrate_syntax
 from leansieve.system import FileName, digest, tracked
 from leansieve.system.on_disk import DiskList
 from leansieve.system.outputs import claimed

@@ -7,22 +7,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
-from leansieve.gen.migration import Migrator
-from leansieve.lean.error_kinds import unknown_name
-from leansieve.lean.tactics import BadStatement
+from leansieve.gen.migration.job import Migrator
 from leansieve.lean.verdict import Verdict
-from leansieve.search.borrowed import hint_lists, looks_local
+from leansieve.lean.worker.tactics import BadStatement
+from leansieve.search.hints.borrowed import hint_lists
 from leansieve.search.numbers import seems_false
 from leansieve.search.prover import Workbench, search_all
 from leansieve.search.repair.faults import Failure, around_failing_tail, enclosing_have, holes_for
 from leansieve.search.repair.goals import GoalCloser
-from leansieve.search.repair.guesses import guesses, is_past
 from leansieve.search.searcher import Searcher
-from leansieve.syntax.holes import steps_around
-from leansieve.syntax.problem import Problem
-from leansieve.syntax.proof import Proof
+from leansieve.syntax.files.problem import Problem
 from leansieve.text.lexer import Change, applied, without_comments
-from leansieve.text.lines import column_of
 
 # As shares of a theorem's time.
 _ONE_CHECK = 0.25
@@ -87,7 +82,7 @@ class Mender:
             return Mended(has_claim=False)
         try:
             self._bench.session.load_imports(statement)
-            self._library = self._migrator.renames_for(statement).declared
+            self._migrator.renames_for(statement)  # This takes seconds, so the clock waits.
             self._is_doubted = seems_false(self._bench.open(problem, "the theorem").goals[0])
         except BadStatement:
             return Mended(has_claim=False)
@@ -95,8 +90,6 @@ class Mender:
         lists = (own for text in (*texts, *too_slow) for own in hint_lists(without_comments(text)))
         searcher = replace(self._searcher, hints=tuple(dict.fromkeys(chain.from_iterable(lists))))
         closer = GoalCloser(searcher, problem, texts)
-        proofs = filter(None, map(Proof.of, texts))
-        self._locals = {name for proof in proofs if proof.words for name in proof.local_names}
         self._deadline, self._overrun = time.monotonic() + self._seconds, 0.0
         drafts = deque(Draft(number, text) for number, text in enumerate(texts))
         found = self._worked_on(drafts, closer) or self._from_the_statement(searcher)
@@ -122,12 +115,11 @@ class Mender:
                     (stuck if later.was_searched else drafts).append(later)
             elif (draft := drafts.popleft()).lean not in seen and draft.edits <= _MOST_EDITS:
                 seen.add(draft.lean)
-                if (verdict := draft.verdict or self._verdict_on(draft)).valid:
+                if (verdict := self._verdict_on(draft)).valid:
                     return draft
                 if migrated := self._migrated(draft, verdict):
                     drafts.append(migrated)
                 elif failure := (draft := replace(draft, verdict=verdict)).failure:
-                    drafts.extend([] if self._is_doubted else self._guessed(draft, failure))
                     if changes := list(around_failing_tail(failure)):
                         drafts.extend(draft.edited([change]) for change in changes)
                     elif not self._is_doubted:
@@ -146,20 +138,6 @@ class Mender:
             return None
         edited = draft.edited(self._migrator.changes_for(draft.lean, verdict))
         return edited if edited.lean != draft.lean else None
-
-    def _guessed(self, draft: Draft, failure: Failure) -> Iterator[Draft]:
-        """The first guess that takes Lean past the failure."""
-        proof, place, verdict = failure
-        head = (unknown_name(verdict.error) or "").partition(".")[0]
-        # A fact that was dropped, or never stated, has no namesake in the library.
-        library = frozenset() if head in self._locals or looks_local(head) else self._library
-        for change in guesses(proof, place, verdict.error or "", library):
-            if self._allowed(1) <= 0:
-                return
-            found = self._verdict_on(guess := draft.edited([change]))
-            if found.valid or is_past(found, verdict, column_of(draft.lean, change.start)):
-                yield replace(guess, verdict=found)
-                return
 
     def _searched(self, draft: Draft, closer: GoalCloser) -> Iterator[Draft]:
         """Most goals give way at once or never, so a longer search waits for its turn."""
@@ -187,7 +165,7 @@ class Mender:
         if not is_hopeless:
             yield replace(draft, setbacks=draft.setbacks + 1, was_searched=True)
         # The steps after it may not need it. Without a bullet, they would only get its goal.
-        innermost = filter(proof.is_tactic_step, steps_around(proof, place)[:1])
+        innermost = filter(proof.is_tactic_step, proof.steps_around(place)[:1])
         failing = next((step for step in innermost if step.following), None)
         if dropped := have if have and (closer.is_false or not failing) else failing:
             line = draft.lean.count("\n", 0, dropped.start) + 1

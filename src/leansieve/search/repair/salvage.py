@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from leansieve.search.borrowed import hints_in, with_offers
-from leansieve.search.builtin.view import Offer, listed
+from leansieve.search.hints.borrowed import hints_in, with_offers
 from leansieve.search.policy import Policy, Setting
 from leansieve.search.tree import Candidate, Node
-from leansieve.syntax.holes import Hole
+from leansieve.search.view import Offer, listed
+from leansieve.syntax.tactics.holes import Hole
 from leansieve.text.lexer import without_comments
 
 _SHARE = 0.4
@@ -17,16 +17,14 @@ _TERM = re.compile(r"(?:exact(?:_mod_cast)?|apply|simpa\b.*?\busing)\s+(?!by\b)(
 
 class Salvaging:
     def __init__(self, policy: Policy, hole: Hole) -> None:
-        self._policy, self.rounds, self._accepted = policy, policy.rounds, hole.accepted
-        self._failing = " ".join(without_comments(hole.old_tactics).split())
+        self._policy, self.rounds = policy, policy.rounds
+        self._failing = " ".join(without_comments(hole.old).split())
 
     def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
         own = self._policy.propose(node, setting, seconds)
         return with_offers(own, [] if node.rounds else list(self._offers(node, own)), _SHARE)
 
     def _offers(self, node: Node, own: list[Candidate]) -> Iterator[Offer]:
-        if not node.history and self._accepted:
-            yield 6.0, self._accepted
         if not node.history and (term := _TERM.fullmatch(self._failing)):
             yield 2.0, f"have := {term[1]}"
             yield 1.0, f"simpa using {term[1]}"

@@ -8,16 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from leansieve.search.mathlib.polynomials import Polynomial
-from leansieve.search.squares.inequality import (
-    Fact,
-    Inequality,
-    as_matrix,
-    degree_of,
-    is_homogeneous,
-    multiplied,
-    products,
-)
+from leansieve.algebra.linear import Fact, as_matrix
+from leansieve.algebra.polynomials import Polynomial, degree_of
+from leansieve.search.squares.inequality import Inequality, is_homogeneous, multiplied, products
 
 Array = Any
 Monomial = tuple[int, ...]

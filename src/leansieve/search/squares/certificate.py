@@ -6,15 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leansieve.search.mathlib.polynomials import Polynomial
+from leansieve.algebra.polynomials import Polynomial, degree_of
 from leansieve.search.squares.blocks import Array, Block, blocks_for
 from leansieve.search.squares.gram import grams_for, narrowed
-from leansieve.search.squares.inequality import (
-    Inequality,
-    degree_of,
-    divided,
-    is_homogeneous,
-)
+from leansieve.search.squares.inequality import Inequality, divided, is_homogeneous
 from leansieve.search.squares.terms import Term, chosen_terms
 
 _NARROWINGS = 6

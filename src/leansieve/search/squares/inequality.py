@@ -1,15 +1,16 @@
 """A goal as exact polynomials: one that is to be shown positive, and those known to be, or to be zero."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations
 from math import comb, prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-import sympy
-from scipy.optimize import nnls
-
-from leansieve.search.mathlib.polynomials import Polynomial, comparison, degree_at_most, printed
+from leansieve.algebra.arithmetic import TooLargeError
+from leansieve.algebra.factoring import comparison
+from leansieve.algebra.formulas import Formula
+from leansieve.algebra.linear import Fact, contradiction
+from leansieve.algebra.polynomials import Polynomial, Ring, degree_of, height_of, printed
 
 _MOST_DEGREE = 12
 _MOST_ATOMS = 6
@@ -17,14 +18,7 @@ _MOST_MONOMIALS = 2000
 _MOST_FACTS = 40
 _MOST_SIGNS = 7
 _LARGEST = 10**12
-
-
-class Fact(NamedTuple):
-    """Says `0 relation polynomial`."""
-
-    relation: str
-    polynomial: Polynomial
-    name: str = ""
+"""Floating point cannot work with larger coefficients."""
 
 
 class Inequality(NamedTuple):
@@ -35,33 +29,35 @@ class Inequality(NamedTuple):
 
     @classmethod
     def of(cls, claim: str, facts: Iterable[tuple[str, str]]) -> "Inequality | None":
-        """From text as Lean prints it. `facts` are names and what they say."""
-        wanted = comparison(claim, _MOST_DEGREE)
-        if not wanted or wanted[0] == "=" or not (atoms := wanted[1].free_symbols):
+        """Reads text as Lean prints it. `facts` are names and what they say."""
+        wanted = comparison(claim)
+        if not wanted or wanted[0].head == "=" or not (atoms := _atoms_of(wanted[1])):
             return None
-        known = [(*own, name) for name, text in facts if (own := comparison(text, _MOST_DEGREE))]
+        known = [(*found, name) for name, text in facts if (found := comparison(text))]
         # An equation may tie the claim's atoms to others, as that of a root does.
-        for relation, term, _ in known:
-            if relation == "=" and term.free_symbols & atoms:
-                atoms = more if len(more := atoms | term.free_symbols) <= _MOST_ATOMS else atoms
+        for formula, difference, _ in known:
+            if formula.head == "=" and (others := _atoms_of(difference)) & atoms:
+                atoms = atoms | others if len(atoms | others) <= _MOST_ATOMS else atoms
 
-        def fits(term: Any) -> bool:
-            monomials = comb(len(atoms) + degree_at_most(term), len(atoms))
-            return bool(term.free_symbols <= atoms) and monomials <= _MOST_MONOMIALS
+        def fits(difference: Polynomial) -> bool:
+            degree, is_moderate = degree_of(difference), height_of(difference) < _LARGEST
+            is_small = (
+                degree <= _MOST_DEGREE and comb(len(atoms) + degree, degree) <= _MOST_MONOMIALS
+            )
+            return is_moderate and is_small and degree > 0 and _atoms_of(difference) <= atoms
 
         if len(atoms) > _MOST_ATOMS or not fits(wanted[1]):
             return None
-        ring = sympy.ring(sorted(atoms, key=lambda own: (-len(own.name), own.name)), "QQ", "grlex")
+        ring = Ring(Formula(atom) for atom in atoms).one.ring
         read = [
-            Fact(relation, ring[0](term), name)
-            for relation, term, name in known[:_MOST_FACTS]
-            if fits(term)
+            Fact(formula.head, difference.set_ring(ring), name)
+            for formula, difference, name in known[:_MOST_FACTS]
+            if fits(difference)
         ]
-        read = [fact for fact in read if degree_of(fact.polynomial) and _is_moderate(fact)]
         equations = _eliminating([fact for fact in read if fact.relation == "="])
         signs = _independent([fact for fact in read if fact.relation != "="], equations)
-        target = Fact(wanted[0], ring[0](wanted[1]))
-        is_open = _is_moderate(target) and divided(target.polynomial, equations)[1]
+        target = Fact(wanted[0].head, wanted[1].set_ring(ring))
+        is_open = divided(target.polynomial, equations)[1]
         return cls(target, signs[:_MOST_SIGNS], equations) if is_open else None
 
     @property
@@ -69,15 +65,9 @@ class Inequality(NamedTuple):
         return [fact for fact in self.signs if degree_of(fact.polynomial) == 1]
 
 
-def _is_moderate(fact: Fact) -> bool:
-    """Whether floating point can work with its numbers."""
-    return all(
-        max(abs(own.numerator), own.denominator) < _LARGEST for own in fact.polynomial.values()
-    )
-
-
-def degree_of(polynomial: Polynomial) -> int:
-    return int(max(map(sum, polynomial), default=0))
+def _atoms_of(polynomial: Polynomial) -> set[str]:
+    degrees = zip(polynomial.ring.symbols, polynomial.degrees(), strict=True)
+    return {atom.name for atom, degree in degrees if degree > 0}
 
 
 def is_homogeneous(polynomial: Polynomial) -> bool:
@@ -148,16 +138,8 @@ def _follows(fact: Fact, others: Sequence[Fact], equations: Sequence[Fact]) -> b
     if all(value > 0 and is_evident(monomial) for monomial, value in fact.polynomial.items()):
         return True
     one, degree = fact.polynomial.ring.one, min(degree_of(fact.polynomial), 2)
-    columns = [multiplied(own, one) for own in products(others, degree)]
-    matrix = as_matrix([divided(own, equations)[1] for own in (*columns, fact.polynomial)])
-    return bool(nnls(matrix[:, :-1], matrix[:, -1])[1] < 1e-9)
-
-
-def as_matrix(polynomials: Sequence[Polynomial]) -> Any:
-    """A column for each, and a row for each monomial."""
-    monomials = dict.fromkeys(monomial for own in polynomials for monomial in own)
-    rows = {monomial: row for row, monomial in enumerate(monomials)}
-    matrix = np.zeros((len(rows), len(polynomials)))
-    for column, own in enumerate(polynomials):
-        matrix[[rows[monomial] for monomial in own], column] = [*map(float, own.values())]
-    return matrix
+    known = (divided(multiplied(signs, one), equations)[1] for signs in products(others, degree))
+    denial = Fact("<", -divided(fact.polynomial, equations)[1])
+    with suppress(TooLargeError):
+        return bool(contradiction([denial, *(Fact("≤", product) for product in known)]))
+    return False

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 
 from cachetools import LRUCache
 
-from leansieve.search.builtin.view import ORDERS, Offer, View, bracketed, listed
-from leansieve.search.mathlib.polynomials import printed
+from leansieve.algebra.linear import Fact
+from leansieve.algebra.polynomials import degree_of, printed
 from leansieve.search.squares.certificate import Certificate, certificate_for
-from leansieve.search.squares.inequality import Fact, Inequality, degree_of
+from leansieve.search.squares.inequality import Inequality
 from leansieve.search.squares.terms import Term
+from leansieve.search.view import ORDERS, Offer, View, bracketed, listed
 
 _FIELDS = {"Real": "ℝ", "Rat": "ℚ"}
 _WEIGHT = 20.0
@@ -28,7 +29,7 @@ _lock = threading.Lock()
 
 def offers(view: View, seconds: float) -> Iterator[Offer]:
     field = next((sign for sort, sign in _FIELDS.items() if sort in view.sorts), None)
-    if not (field and view.goal.target.sort in ORDERS):
+    if not (field and view.is_nonlinear and view.goal.target.sort in ORDERS):
         return
     facts = [(fact.name, fact.type.text) for fact in view.facts[::-1]]
     if not (inequality := Inequality.of(view.goal.target.text, facts)):

@@ -8,14 +8,10 @@ import numpy as np
 from scipy.optimize import linprog
 from sympy.polys.matrices import DomainMatrix
 
-from leansieve.search.mathlib.polynomials import Polynomial
+from leansieve.algebra.linear import Fact
+from leansieve.algebra.polynomials import Polynomial
 from leansieve.search.squares.blocks import Array, Block
-from leansieve.search.squares.inequality import (
-    Fact,
-    Inequality,
-    divided,
-    multiplied,
-)
+from leansieve.search.squares.inequality import Inequality, divided, multiplied
 
 _MOST_TERMS = 90
 _MOST_BITS = 500

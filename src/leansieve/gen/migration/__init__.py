@@ -1,0 +1,1 @@
+"""Carries old proofs over to the Lean and Mathlib in use."""

@@ -1,0 +1,1 @@
+"""Makes attempts from accepted proofs, by editing, cutting and borrowing them."""

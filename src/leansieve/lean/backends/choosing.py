@@ -1,0 +1,115 @@
+"""Makes the checker of each back end, and tries it on files whose verdicts we know."""
+
+from leansieve.lean.backends.identity import Identity, identity_of
+from leansieve.lean.backends.process import PerFileChecker
+from leansieve.lean.backends.repl import ReplChecker
+from leansieve.lean.backends.worker import StrictChecker
+from leansieve.lean.install.toolchain import Toolchain, find_toolchain
+from leansieve.lean.options import LeanOptions
+from leansieve.lean.verdict import Attempt, Backend
+from leansieve.lean.worker.launcher import WorkerUnavailable, compiled_worker
+from leansieve.system import LeansieveError
+from leansieve.system.errors import first_line
+from leansieve.system.progress import note
+
+_KNOWN = (
+    ("theorem known_good : 1 + 1 = 2 := rfl\n", "valid"),
+    ("theorem known_bad : 1 + 1 = 3 := rfl\n", "error"),
+)
+_KNOWN_SECONDS = 120
+_FALSE_PROOFS = (
+    "theorem t : 1 = 2 := sorry",
+    "theorem t : 1 = 2 := by admit",
+    "theorem t : 1 = 2 := by apply?",
+    "example : 1 = 2 := by apply?",
+    "axiom wrong : 1 = 2\ntheorem t : 1 = 2 := wrong",
+    "theorem fine : True := trivial\n#exit\ntheorem t : 1 = 2 := rfl",
+    "theorem fine : True := trivial\n#guard_msgs (drop all) in\ntheorem t : 1 = 2 := rfl",
+    # The tactic is a value, so no keyword shows that it switches the kernel off.
+    """import Lean
+open Lean
+def add : MetaM Unit := withOptions (·.setBool (.str `debug "skipKernelTC") true) <| addDecl <|
+  .thmDecl {name := `bad, levelParams := [], type := mkConst ``False, value := mkConst ``trivial}
+def run : Syntax := mkNode ``Parser.Tactic.runTac
+  #[mkAtom "", Unhygienic.run `(doSeq| do add; Elab.Tactic.evalTactic (← `(tactic| trivial)))]
+def one (_ : autoParam True run) := 1
+def two : Nat := one
+theorem t : 1 = 2 := bad.elim""",
+)
+_TRUE_PROOFS = (
+    "theorem t (a b : Nat) : a + b = b + a := by omega",
+    "namespace A\nprivate theorem t (p : Prop) : p ∨ ¬p := Classical.em p\nend A",
+)
+
+
+def new_checker(options: LeanOptions, toolchain: Toolchain | None) -> Backend:
+    if toolchain is None:
+        from leansieve.lean.backends.kimina import KiminaChecker
+
+        return KiminaChecker(options)
+    if options.backend != "worker" and not options.runs_own_code:
+        raise LeansieveError(
+            f"the {options.backend} back end cannot tell when a file runs its own code, and this "
+            "system cannot confine Lean; if you trust the files, pass --own-code"
+        )
+    if options.backend == "process":
+        return PerFileChecker(options, toolchain)
+    if options.backend == "repl":
+        return ReplChecker(options, toolchain)
+    return StrictChecker(options, toolchain)
+
+
+def with_working_backend(options: LeanOptions, toolchain: Toolchain | None) -> LeanOptions:
+    """Our worker calls deep into Lean, so it may not compile with another version."""
+    if options.backend != "worker" or toolchain is None:
+        return options
+    try:
+        compiled_worker(toolchain)
+    except WorkerUnavailable as error:
+        if options.own_code is False:
+            raise
+        builds = (
+            options.project.glob(".lake/packages/*/.lake/build/bin/repl") if options.project else ()
+        )
+        repl = next(iter(builds), None)
+        backend = "repl" if repl else "process"
+        note(
+            f"Warning: {first_line(error)} Using the {backend} back end. It sees only Lean's "
+            "messages, so it answers `unchecked` where the worker would audit a file, and it does "
+            f"not stop at the first error{'' if repl else ', and imports again for each file'}."
+        )
+        return options.model_copy(update={"backend": backend, "repl": repl})
+    return options
+
+
+def toolchain_for(options: LeanOptions) -> Toolchain | None:
+    return None if options.backend == "kimina" else find_toolchain(options.project)
+
+
+def prove_set_up(checker: Backend, options: LeanOptions, toolchain: Toolchain | None) -> Identity:
+    """Fails unless Lean works."""
+    for source, expected in _KNOWN:
+        verdict = checker.check(Attempt(source), _KNOWN_SECONDS)
+        if verdict.outcome != expected:
+            raise LeansieveError(
+                f"Lean is not set up right: the {options.backend} back end answers "
+                f"`{verdict.outcome}` to `{source.strip()}`. {verdict.error or ''}"
+            )
+    return identity_of(options, toolchain, verdict.toolchain)
+
+
+def try_known_proofs(checker: Backend) -> int:
+    """Fails unless this Lean and back end judge each of them right. Returns their number."""
+    claim = "theorem t : 1 = 2 := sorry"
+    cases = [
+        *((Attempt(proof), True) for proof in _TRUE_PROOFS),
+        *((Attempt(proof), False) for proof in _FALSE_PROOFS),
+        (Attempt("theorem t : 1 = 1 := rfl", claim), False),
+    ]
+    for attempt, is_true in cases:
+        verdict = checker.check(attempt, _KNOWN_SECONDS)
+        if verdict.valid is not is_true:
+            raise LeansieveError(
+                f"{verdict.toolchain} answers `{verdict.outcome}` to {attempt.lean!r}"
+            )
+    return len(cases)

@@ -1,0 +1,1 @@
+"""Finds or installs a Lean, and tells which libraries it has."""

@@ -1,0 +1,1 @@
+"""Shares checks among many back ends, and stores their verdicts."""

@@ -1,0 +1,1 @@
+"""Runs Lean in child processes that are confined, and limited in time and memory."""

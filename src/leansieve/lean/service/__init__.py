@@ -1,0 +1,1 @@
+"""`serve-lean`: Lean's audited verdicts over HTTP."""

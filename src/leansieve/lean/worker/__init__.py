@@ -1,0 +1,1 @@
+"""Builds, starts and talks to our Lean program, whose source is in `program/`."""

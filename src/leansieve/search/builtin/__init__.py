@@ -1,1 +1,0 @@
-"""The built-in policy's rules that need only core Lean."""

@@ -1,0 +1,1 @@
+"""Steps and `nlinarith` hints that come from other proofs."""

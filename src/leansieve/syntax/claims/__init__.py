@@ -1,0 +1,1 @@
+"""Reads the binders and the notation of a claim."""

@@ -1,0 +1,1 @@
+"""Reads a file as commands, declarations and goals."""

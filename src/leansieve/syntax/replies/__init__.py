@@ -1,0 +1,1 @@
+"""Makes a Lean file from a language model's reply."""

@@ -1,0 +1,1 @@
+"""Reads a proof as a tree of tactic blocks."""

@@ -1,0 +1,1 @@
+"""What both servers need of HTTP: bodies, limits, keys and connections."""
