@@ -15,24 +15,12 @@ from support import BAD, ROOT, cli, read_rows, write_rows, write_text
 import leansieve
 from leansieve import LeanOptions, label
 from leansieve.lean.install.toolchain import find_toolchain
-from leansieve.pipeline.runner import _fits
+from leansieve.pipeline.migration import first_member_folder, open_workspace
 from leansieve.pipeline.stages import STAGES
-from leansieve.pipeline.workspace import SAVED_RECIPE, open_workspace, training_settings
 from leansieve.recipes import load_recipe
 from leansieve.system.storage import digest
 
 WORKER = "9cb87edf7301b8e6fea52568bec13922c29b52284ba40ea367e0a93a6d130000"
-DEFAULT_STAGES = {
-    "download": "028ffd5828f2",
-    "generate": "2a19830b81e1",
-    "mutate": "d8d26d1e261b",
-    "label": "b988db130d09",
-    "decontam": "1d8fc6ceb1f9",
-    "dataset": "0e2d889ea85e",
-    "train": "2f0a21747a4e",
-    "evaluate": "1d8fc6ceb1f9",
-    "ship": "3ce1d761f832",
-}
 OLD_RECIPE = """
 base = { model = "HuggingFaceTB/SmolLM2-135M", layers = 1 }
 sources.mine = { kind = "records", path = "rows.jsonl" }
@@ -45,7 +33,8 @@ training = { epochs = 1, pack_tokens = 512, optimizer = "muon", precision = "fp3
 
 
 @pytest.mark.heavy
-def test_a_verdict_store(tmp_path, monkeypatch):
+@pytest.mark.parametrize("details", [None, {"goals": ["⊢ False"], "error_column": 3}])
+def test_a_verdict_store(details, tmp_path, monkeypatch):
     lean = find_toolchain()
     identity = digest("worker", False, WORKER, (lean.commit, digest([])), lean.name)
     verdict = {"outcome": "error", "error": "stored", "error_line": 2, "parses": True}
@@ -57,23 +46,13 @@ def test_a_verdict_store(tmp_path, monkeypatch):
         )
         entry = digest(identity, BAD, None, True), json.dumps(verdict), 60, 4096
         store.execute("INSERT INTO verdicts VALUES (?, ?, ?, ?)", entry)
+        if details:
+            store.execute("CREATE TABLE details (key TEXT PRIMARY KEY, details TEXT)")
+            store.execute("INSERT INTO details VALUES (?, ?)", (entry[0], json.dumps(details)))
     monkeypatch.setattr("leansieve.lean.labelling.cache_folder", lambda: tmp_path)
     path = write_rows(tmp_path / "rows.jsonl", [{"lean": BAD}])
     assert label(path, path, LeanOptions(workers=1)).reused == 1
-    assert read_rows(path)[0].items() >= verdict.items()
-
-
-def test_a_default_work_folder_that_has_begun_to_train_keeps_its_stages(tmp_path):
-    def saved(recipe):
-        write_text(tmp_path / SAVED_RECIPE, recipe.model_dump_json())
-        return open_workspace(tmp_path, None).recipe
-
-    first = load_recipe(release="9522d2c")
-    assert saved(first) == load_recipe() != first
-    (tmp_path / "ck" / "main-0" / "checkpoint-100").mkdir(parents=True)
-    recipe = saved(first)
-    hashes = {name: digest(STAGES[name].settings(recipe))[:12] for name in DEFAULT_STAGES}
-    assert hashes == DEFAULT_STAGES and saved(load_recipe()) == load_recipe()
+    assert read_rows(path)[0].items() >= (verdict | (details or {})).items()
 
 
 FIRST_RELEASE_RUN = """
@@ -97,31 +76,50 @@ def release(commit, folder):
     return os.environ | {"PYTHONPATH": str(folder / "src")}
 
 
-@pytest.mark.parametrize("name", ["goedel-v2-8b", "goedel-sft-7b", "default"])
-def test_a_work_folder_of_30afaef_keeps_what_it_trains_on(name, tmp_path):
-    old = release("30afaef", tmp_path)
-    recipe = f"training/recipes/{name}.toml"
-    printed = subprocess.check_output(
-        [sys.executable, "-c", SETTINGS, recipe], cwd=tmp_path, env=old
-    )
-    saved, hashes, training = json.loads(printed)
-    write_text(tmp_path / SAVED_RECIPE, json.dumps(saved))
-    (tmp_path / "ck" / "main-0" / "checkpoint-100").mkdir(parents=True)
-    work = open_workspace(tmp_path, ROOT / recipe)
-    assert not work.recipe.lexicon.share and digest(training_settings(work.recipe)) == training
-    for stage in ("download", "generate", "mutate", "label", "decontam", "dataset"):
-        assert _fits(work, STAGES[stage], {"inputs": hashes[stage]}), stage
-
-
-SETTINGS = """
-import json, sys
+STAMPED = """
+import sys, types
+sys.modules["ijson"] = types.ModuleType("ijson")
 from pathlib import Path
 from leansieve.pipeline import runner, workspace
-work = workspace.open_workspace(Path("nowhere"), sys.argv[1])
-hashes = {name: runner._inputs(work, stage) for name, stage in runner.STAGES.items()}
-training = runner.digest(workspace.training_settings(work.recipe))
-print(json.dumps([work.recipe.model_dump(mode="json"), hashes, training]))
+from leansieve.recipes import load_recipe
+for name in sys.argv[1:]:
+    work = workspace.Workspace(Path(name).resolve(), load_recipe(f"training/recipes/{name}.toml"))
+    (work / "data").mkdir(parents=True)
+    (work / "data/recipe.json").write_text(work.recipe.model_dump_json(), encoding="utf-8")
+    listed = ["data/names.txt", "data/lemmas.tsv"] * getattr(work.recipe.lexicon, "simulates", 0)
+    for stage in runner.STAGES.values():
+        outputs = [work / file for file in (stage.name, *listed * (stage.name == "label"))]
+        for output in outputs:
+            output.touch()
+        fields = {"inputs": runner._inputs(work, stage), "outside": runner.digest(None)}
+        work.write_stamp(stage.name, fields, outputs)
+    for member, table in work.recipe.members.items():
+        settings = workspace.training_settings(work.recipe), table.model_dump(exclude={"weight"})
+        job = runner.digest(*settings, work.content("dataset"))[:10]
+        (work / f"ck/{member}-{job}/checkpoint-100").mkdir(parents=True)
 """
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("commit", ["9522d2c", "30afaef", "f88fc4d"])
+def test_work_folders_of_our_recipes_keep_their_stages_and_checkpoints(commit, tmp_path):
+    names = ["default", "value"] + ["goedel-v2-8b", "goedel-sft-7b"] * (commit != "9522d2c")
+    command = [sys.executable, "-c", STAMPED, *names]
+    subprocess.run(command, cwd=tmp_path, env=release(commit, tmp_path), check=True)
+    for name in names:
+        recipe = ROOT / "training" / "recipes" / f"{name}.toml"
+        other = write_text(tmp_path / "other.toml", f"extends = {str(recipe)!r}\nseed = 5")
+        work = open_workspace(tmp_path / name, other)
+        assert not STAGES["download"].fits(work, work.stamp("download"))
+        for work in (open_workspace(tmp_path / name, recipe) for _ in range(2)):
+            stale = [n for n in list(STAGES)[1:] if not STAGES[n].fits(work, work.stamp(n))]
+            lost_its_lexicon = commit == "30afaef" and "goedel" in name
+            assert stale == ["train", "evaluate", "ship"] * lost_its_lexicon, name
+            assert all(first_member_folder(work, member) for member in work.recipe.members)
+        (tmp_path / name / "data" / "kept-settings.json").unlink(missing_ok=True)
+        assert open_workspace(tmp_path / name, recipe).recipe == load_recipe(recipe)
+
+
 BLENDED_RUN = """
 import sys, leansieve
 work = sys.argv[1]

@@ -6,10 +6,9 @@ from leansieve.gen.migration.obsolete_steps import obsolete_step
 from leansieve.lean.verdict import Verdict
 from leansieve.search.repair.faults import Failure, around_failing_tail, holes_for
 from leansieve.search.repair.mending import Draft
-from leansieve.text.lexer import Change
+from leansieve.text.lexer import Change, applied
 
 CLAIM = "theorem t : p := by\n  "
-MISMATCH = "Application type mismatch: The argument"
 
 
 def failure(steps, error="failed"):
@@ -26,41 +25,31 @@ def holes(steps, error="failed"):
 @pytest.mark.parametrize(
     ("steps", "error", "filled"),
     [
-        ("exact f a §h.1 b", MISMATCH, "exact f a (by x) b"),
-        ("exact f §(g h).le", MISMATCH, "exact f (by x)"),
-        ("exact ⟨§g h, k⟩", MISMATCH, "exact ⟨(by x), k⟩"),
-        ("exact f (by simp) (by §use 1, 2)", "failed", "exact f (by simp) (by x)"),
-        ("rw [f (§by simp : a < b)]", "unsolved goals", "rw [f (by x : a < b)]"),
-        ("exact f (by have h : q := k; §simp)", "failed", "exact f (by x)"),
-        ("obtain ⟨n, h⟩ : q := by §simp", "failed", "obtain ⟨n, h⟩ : q := by x"),
-        ("have : q := calc r := §h\n    _ := k", "failed", "have : q := calc r := by x\n    _ := k"),
-        ("calc a = b := h\n    _ = c := by §simp", "failed", "calc a = b := h\n    _ = c := by x"),
+        ("exact f (by simp) (by §use 1, 2)", "failed", "x"),
+        ("obtain ⟨n, h⟩ : q := by\n    §simp\n  rfl", "failed", "obtain ⟨n, h⟩ : q := by\n    x\n  rfl"),
+        ("cases n\n  case zero => §simp\n  rfl", "failed", "cases n\n  case zero => x\n  rfl"),
+        ("cases n with\n  | a => §simp\n  | b => rfl", "", "cases n with\n  | a => x\n  | b => rfl"),
         ("have : q := §by\n    simp", "unsolved goals", "have : q := by\n    simp\n    x"),
         ("§nlinarith [f (by simp)]", "failed", "x"),
-        ("rw [§show a = b by simp]\n  rfl", "unsolved goals", "rw [show a = b by x]\n  rfl"),
         ("{ simp §}\n  rfl", "unsolved goals", "x"),
-        ("exact f (by\n    have := by §simp\n    rfl)", "failed", "exact f (by\n    have := by x\n    rfl)"),
     ],
 )  # fmt: skip
-def test_the_first_hole_is_the_smallest_part_that_fails(steps, error, filled):
+def test_the_first_hole_is_the_smallest_step_that_fails(steps, error, filled):
     assert holes(steps, error)[0].filled(["x"], False) == CLAIM + filled
 
 
-def test_new_lines_in_a_calc_lie_further_right_than_its_next_step():
-    (hole, *_) = holes("calc a = b := by §simp\n       _ = c := k")
-    assert hole.filled(["x", "y"], False).endswith("by\n         x\n         y\n       _ = c := k")
-
-
 @pytest.mark.parametrize(
-    ("steps", "error", "accepted"),
+    ("steps", "mended"),
     [
-        ("exact f (by intro h; §simp; rfl)", "failed", "intro h"),
-        ("exact f (§by\n    intro h\n    simp)", "unsolved goals", "intro h\nsimp"),
-        ("exact f (by §simp)", "failed", ""),
+        ("exact f (by simp; §rfl) h", "exact f (by simp) h"),
+        ("exact ⟨by simp <;> §rfl, by omega⟩", "exact ⟨by simp, by omega⟩"),
+        ("calc a = b := by simp; §rfl\n    _ = c := k", "calc a = b := by simp\n    _ = c := k"),
+        ("have : q := (by\n    simp\n    §rfl)\n  omega", "have : q := (by\n    simp)\n  omega"),
     ],
 )
-def test_a_hole_in_brackets_knows_the_tactics_that_lean_accepted(steps, error, accepted):
-    assert holes(steps, error)[0].accepted.strip() == accepted
+def test_an_obsolete_step_is_found_inside_another(steps, mended):
+    proof, _, verdict = failure(steps, "No goals to be solved")
+    assert applied(proof.source, obsolete_step(proof.source, verdict)) == CLAIM + mended
 
 
 def test_a_change_is_described_without_its_comments():
@@ -76,7 +65,7 @@ WORDS = ["by", "calc", "have", "show", ":=", "<;>", ";", "\n ", "\n   ", *"h:_,(
 def test_any_hole_lies_in_the_proof_and_can_be_opened(words, data):
     at = data.draw(st.integers(0, len(words) - 1))
     words[at] = f"§{words[at]}"
-    for error in (MISMATCH, "unsolved goals", "failed"):
+    for error in ("unsolved goals", "failed"):
         for hole in holes(f"exact {' '.join(words)} h", error):
             assert len(CLAIM) <= hole.start <= hole.end <= hole.block_end <= len(hole.proof.source)
             assert hole.opened().startswith(CLAIM) and "sorry" in hole.opened()

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 import sympy
 
-from leansieve.algebra.factoring import comparison, printed
+from leansieve.algebra.factoring import comparison
+from leansieve.algebra.polynomials import printed
 from leansieve.search.squares.certificate import certificate_for
 from leansieve.search.squares.inequality import Inequality
 from leansieve.search.squares.steps import offers
@@ -94,8 +95,8 @@ def test_any_certificate_is_exact_and_most_sums_of_squares_are_found_again():
 def test_a_printed_polynomial_reads_back():
     rng, ring = random.Random(1), sympy.ring("a b c", "QQ")[0]
     for _ in range(30):
-        polynomial = ring(comparison(f"{drawn(rng, 3)} / 3 < {drawn(rng, 2)} ^ 2", 6)[1])
-        assert ring(comparison(f"0 < {printed(polynomial)}", 6)[1]) == polynomial
+        polynomial = comparison(f"{drawn(rng, 3)} / 3 < {drawn(rng, 2)} ^ 2")[1].set_ring(ring)
+        assert comparison(f"0 < {printed(polynomial)}")[1].set_ring(ring) == polynomial
 
 
 def test_facts_that_follow_from_others_are_left_out():

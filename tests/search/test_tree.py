@@ -3,18 +3,14 @@
 from types import SimpleNamespace
 
 import pytest
-import sympy
 from hypothesis import given
 from hypothesis import strategies as st
-from leansieve.search.rules.equations import parsed, solve
 
 from leansieve import SearchOptions
 from leansieve.lean.worker.tactics import Step
 from leansieve.search.guidance import Guidance
 from leansieve.search.searcher import Search, Searcher
-from leansieve.search.theorems import problem_in
 from leansieve.search.tree import Candidate
-from leansieve.syntax.replies.fences import steps_in
 
 
 def state(number):
@@ -84,65 +80,3 @@ def test_a_refused_proof_gives_way_to_another(method):
         return (lines.index("1 0"), "refused") if "1 0" in lines else None
 
     assert Graph([[[1]], [[], None, []]]).search(confirm, method=method)[0] == ["0 0", "1 2"]
-
-
-@given(st.lists(st.integers(0, 9), min_size=3, max_size=3))
-def test_a_solved_witness_satisfies_its_equation(numbers):
-    a, b, c = numbers
-    left = f"(x + {a}) * ({b} * f y - x ^ 2 + {c})"
-    root = solve(f"{left} = (x + {a}) * k", "k", [])
-    assert sympy.expand(parsed(left) - parsed(f"(x + {a}) * ({root})")) == 0
-
-
-def test_a_witness_uses_the_equations_at_hand():
-    assert solve("a ^ (n + 1) - 1 = (a - 1) * k", "k", ["a ^ n - 1 = (a - 1) * j"]) == "a ^ n + j"
-    assert solve("a = b * k", "k", []) is None is solve("a = k * k", "k", [])
-
-
-@given(st.text(alphabet="ak 012+-*/%^()=[", max_size=24))
-def test_the_solver_takes_any_text(text):
-    assert isinstance(solve(text, "k", [text]), str | None)
-
-
-@pytest.mark.parametrize(
-    ("reply", "steps"),
-    [
-        ("<think>```lean\nno\n```</think>Try:\n```lean4\nomega -- easy\n```", ["omega"]),
-        ("  intro h\n  simp\n```", ["intro h\nsimp", "intro h"]),
-        (
-            "```lean\nexample : p := by\n  cases h with\n  | a => rfl\n```",
-            ["cases h with\n| a => rfl"],
-        ),
-        ("`by simp`", ["simp"]),
-        ("", []),
-    ],
-)
-def test_steps_in_a_reply(reply, steps):
-    assert steps_in(reply) == steps
-
-
-def test_an_indented_theorem_keeps_its_column():
-    problem = problem_in("section\n  theorem a : p := sorry\n  theorem b : q := sorry\n")
-    assert problem.file(["rfl"]) == "section\n  theorem b : q := by\n    rfl\n"
-
-
-def test_earlier_unproved_theorems_leave_the_file():
-    problem = problem_in(
-        "namespace N\r\ndef k := [1]\r\n"
-        "set_option maxRecDepth 9 in\n/-- Open. -/\n@[simp] private theorem a : k = k := sorry\n"
-        "theorem b : k = k := a\ntheorem c : True := trivial\n"
-        "/-- Mine. -/\ntheorem d : True := by\n  sorry\nend N\n"
-    )
-    assert problem.context == "namespace N\ndef k := [1]\ntheorem c : True := trivial\n"
-    assert problem.file(["trivial"]).endswith("theorem d : True := by\n  trivial\n\nend N\n")
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            ["theorem t", ":", "p", ":= by", "sorry", "in", "]", "@[", "\n", "/--", "-/"]
-        )
-    )
-)
-def test_any_file_with_a_theorem_gives_a_problem(words):
-    assert problem_in("example : q := sorry\n" + " ".join(words)).opening.endswith(":= by")

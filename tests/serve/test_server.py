@@ -10,7 +10,7 @@ import pytest
 from support import BAD, COMMAND, GOOD, cli, fake_service, serving, wait_until, write_text
 
 from leansieve import Client, LeansieveError
-from leansieve.serve import limits
+from leansieve.web.bodies import MAX_BODY_BYTES
 
 LONG = "theorem t : True := by\n" + "  have h : 1 = 1 := rfl\n" * 200
 WATCHED = """
@@ -77,7 +77,7 @@ def test_the_shipped_server_starts_no_process_and_calls_no_network(shipped, tmp_
         ("/predict", b'{"lean": 1}', 422, "lean: "),
         ("/predict", b"[]", 422, "object"),
         ("/predict", json.dumps({"lean": "x" * 400_001}), 422, "at most 400000"),
-        ("/predict", b" " * (limits.MAX_BODY_BYTES + 1), 413, "bytes"),
+        ("/predict", b" " * (MAX_BODY_BYTES + 1), 413, "bytes"),
         ("/predict/batch", b'{"items": [{"lean": ""}, {}]}', 422, "items.1.lean"),
         ("/predict/batch", json.dumps({"items": [{"lean": ""}] * 257}), 422, "at most 256"),
     ],

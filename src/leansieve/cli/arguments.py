@@ -1,6 +1,7 @@
 """Arguments that several commands take."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,10 @@ Field = Annotated[
     Option(metavar="NAME=COLUMN", help="Read our field NAME from COLUMN; may be repeated."),
 ]
 Shard = Annotated[str, Option(metavar="I/N", help="Only part I of N, from 0.")]
+
+
+def listed_counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items())) or "none"
 
 
 def parsed_shard(shard: str) -> tuple[int, int]:

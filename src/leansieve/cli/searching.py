@@ -1,63 +1,25 @@
-"""The commands `prove`, `repair`, `index` and `loop`."""
+"""The commands that search for proofs."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
-from pydantic import ValidationError
 from typer import Option
 
 import leansieve
-from leansieve.cli.arguments import Field, Out, Project, RecipeFile, Rows, Workdir, parsed_fields
-from leansieve.cli.lean_options import with_lean_options
+from leansieve.cli.arguments import Field, Out, Rows, parsed_fields
+from leansieve.cli.flags import with_lean_options, with_search_options
 from leansieve.lean.options import LeanOptions
 from leansieve.recipes.searching import SearchOptions
-from leansieve.system import LeansieveError, describe, note, say
-
-_DEFAULT = SearchOptions()
-
-Seconds = Annotated[float, Option(help="For each theorem.")]
-TacticSeconds = Annotated[float, Option(help="For one tactic.")]
-Verifier = Annotated[Path | None, Option(help="A shipped verifier, to order steps.")]
-Value = Annotated[Path | None, Option(help="A shipped value model, to score goals.")]
-Index = Annotated[Path | None, Option(help="Proofs to borrow steps from; see `index`.")]
-Policy = Annotated[
-    list[str] | None, Option(help="A language model; repeat it to rotate.  [default: built in]")
-]
-PolicyUrl = Annotated[str | None, Option(help="Its OpenAI-compatible endpoint.")]
-PolicyKey = Annotated[str | None, Option(help="The variable with its key.")]
-Samples = Annotated[int, Option(help="Replies at a time.")]
-MaxTokens = Annotated[int, Option(help="In one reply.")]
-
-
-def _search_options(flags: Mapping[str, Any]) -> SearchOptions:
-    given = {
-        name: flags[name] for name in SearchOptions.model_fields if flags.get(name) is not None
-    }
-    try:
-        return SearchOptions(**given)
-    except ValidationError as error:
-        raise LeansieveError(describe(error).replace("_", "-")) from None
+from leansieve.system import LeansieveError, note, say
 
 
 @with_lean_options
+@with_search_options
 def prove(
     source: Rows,
     options: LeanOptions,
+    search: SearchOptions,
     out: Annotated[Path | None, Option(help="The JSON Lines file to write.")] = None,
-    seconds: Seconds = _DEFAULT.seconds,
-    lean_calls: Annotated[int | None, Option(help="At most, for each theorem.")] = None,
-    tactic_seconds: TacticSeconds = _DEFAULT.tactic_seconds,
-    method: Literal["mcts", "best-first"] = _DEFAULT.method,
-    model: Verifier = None,
-    value: Value = None,
-    index: Index = None,
-    policy: Policy = None,
-    policy_url: PolicyUrl = None,
-    policy_key_variable: PolicyKey = None,
-    policy_prompt: Literal["completion", "chat"] = _DEFAULT.policy_prompt,
-    policy_samples: Samples = _DEFAULT.policy_samples,
-    policy_max_tokens: MaxTokens = _DEFAULT.policy_max_tokens,
     attempts: Annotated[Path | None, Option(help="Also write labelled attempts here.")] = None,
     goals: Annotated[Path | None, Option(help="Also write rows for a value model here.")] = None,
     trees: Annotated[Path | None, Option(help="A folder for a page of each search.")] = None,
@@ -66,7 +28,6 @@ def prove(
     field: Field = None,
 ) -> None:
     """Search for a proof of every statement."""
-    search = _search_options(locals())
     if interactive:
         from leansieve.cli.interactive import interact
 
@@ -90,26 +51,17 @@ def prove(
 
 
 @with_lean_options
+@with_search_options
 def repair(
     source: Rows,
     out: Out,
     options: LeanOptions,
-    seconds: Seconds = _DEFAULT.seconds,
+    search: SearchOptions,
     subgoals: Annotated[Path | None, Option(help="Write the goals that stay open here.")] = None,
-    tactic_seconds: TacticSeconds = _DEFAULT.tactic_seconds,
-    model: Verifier = None,
-    value: Value = None,
-    index: Index = None,
-    policy: Policy = None,
-    policy_url: PolicyUrl = None,
-    policy_key_variable: PolicyKey = None,
-    policy_prompt: Literal["completion", "chat"] = _DEFAULT.policy_prompt,
-    policy_samples: Samples = _DEFAULT.policy_samples,
-    policy_max_tokens: MaxTokens = _DEFAULT.policy_max_tokens,
     field: Field = None,
 ) -> None:
     """Mend the failed attempts on theorems that have no valid one."""
-    search, fields = _search_options(locals()), parsed_fields(field)
+    fields = parsed_fields(field)
     found = leansieve.repair(source, out, options, search=search, subgoals=subgoals, fields=fields)
     say(
         f"Wrote {out}: of {found.theorems} theorems, the prover proved {found.own} itself, and "
@@ -128,14 +80,3 @@ def index(
 ) -> None:
     """Gather the valid rows' proofs, for `prove` and `repair` to borrow steps from."""
     say(f"Wrote {leansieve.build_index(source, out, fields=parsed_fields(field))} proofs to {out}")
-
-
-def loop(
-    recipe: RecipeFile = None,
-    workdir: Workdir = Path(),
-    rounds: Annotated[int, Option(help="In all, with those already run in WORKDIR.")] = 2,
-    project: Project = None,
-) -> None:
-    """Run rounds of search, label, train and ship."""
-    for finished in leansieve.run_loop(recipe, workdir, rounds=rounds, project=project):
-        say(str(finished))

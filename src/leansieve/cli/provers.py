@@ -1,4 +1,4 @@
-"""The commands for people who train provers: `serve-lean`, `summarize` and `export`."""
+"""The commands for people who train provers."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,31 +7,9 @@ from typer import Option
 
 import leansieve
 from leansieve.cli.arguments import Field, Out, Rows, parsed_fields
-from leansieve.cli.lean_options import with_lean_options
+from leansieve.cli.flags import with_lean_options
 from leansieve.lean.options import LeanOptions
 from leansieve.system import say
-
-_LONGEST_REQUEST_SECONDS = 600
-
-
-@with_lean_options
-def serve_lean(
-    options: LeanOptions,
-    host: Annotated[str, Option(envvar="HOST")] = "127.0.0.1",
-    port: Annotated[int, Option(envvar="PORT")] = 8000,
-    queue_depth: Annotated[int, Option(min=1, help="Snippets in hand before 429.")] = 8192,
-    first_error: Annotated[
-        bool, Option("--first-error", help="Stop there, which is faster.")
-    ] = False,
-) -> None:
-    """Serve Lean's audited verdicts over Kimina Lean Server's protocol."""
-    from leansieve.lean.service.app import serve_lean as start
-
-    defaults = {"timeout": _LONGEST_REQUEST_SECONDS, "all_messages": not first_error}
-    options = options.model_copy(
-        update={k: v for k, v in defaults.items() if k not in options.model_fields_set}
-    )
-    start(options, host, port, queue_depth)
 
 
 def summarize(
