@@ -24,7 +24,7 @@ import leansieve
 from leansieve.gen.battery import battery_attempts
 from leansieve.gen.mutants.mutating import mutants_of
 from leansieve.lean.install.toolchain import find_toolchain
-from leansieve.lean.worker.launcher import compiled_worker
+from leansieve.lean.worker.building import compiled_worker
 from leansieve.recipes import load_recipe
 from leansieve.records import write_records
 from leansieve.sources.builtin import builtin_rows

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import leansieve
 from leansieve.records import write_records
-from leansieve.search.theorems import problem_rows
+from leansieve.sources.problems import problem_rows
 from leansieve.syntax.files.declarations import opening, statement_of
 from leansieve.syntax.files.old_spellings import migrate_syntax
 from leansieve.text.header import with_header

@@ -34,8 +34,8 @@ def pytest_collection_modifyitems(items):
 def no_workers_of_rewards_are_left():
     """A reward keeps its workers for as long as the process lives, and other tests count workers."""
     yield
-    if rewards := sys.modules.get("leansieve.rl.lean_reward"):
-        rewards._checker.cache_clear()
+    if rewards := sys.modules.get("leansieve.rl.shared_checker"):
+        rewards._checkers.clear()
         gc.collect()
 
 

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import COMMAND, GOOD, serving
+from support import COMMAND, GOOD, serving, write_rows
 
-from leansieve import evaluate
+from leansieve import SearchOptions, evaluate, prove, summarize
 
 pytestmark = [
     pytest.mark.slow,
@@ -73,6 +73,73 @@ def test_an_example_keeps_what_was_typed(page, server):
     page.click("#restore")
     expect(page.locator("#lean")).to_have_value(GOOD)
     expect(page.locator("#result")).to_be_hidden()
+    page.get_by_text("a wrong step").click()
+    page.fill("#lean", "My second text")
+    for text in (GOOD, "My second text"):
+        page.click("#restore")
+        expect(page.locator("#lean")).to_have_value(text)
+
+
+def test_the_caveat_is_shown_and_a_string_is_no_comment(page, server):
+    page.goto(server)
+    expect(page.locator("#caveat")).to_contain_text("Knows only small core-Lean problems")
+    predict(page, 'def a := "a/-b"\ntheorem t : a ≠ "c-/d" := by decide')
+    expect(page.locator("#details")).to_contain_text("read the whole text")
+
+
+def test_it_does_not_wait_for_ever(page, server):
+    page.clock.install()
+    page.route("**/predict", lambda _: None)
+    page.goto(server)
+    predict(page, GOOD)
+    page.clock.fast_forward(61_000)
+    expect(page.locator("#problem")).to_contain_text("did not answer within 60 seconds")
+
+
+def test_a_tree_shows_a_proof_only_if_it_counts(page, tmp_path):
+    def searched(statement, calls):
+        source = write_rows(tmp_path / "in.jsonl", [{"id": "t", "statement": statement}])
+        prove(
+            source,
+            tmp_path / "out.jsonl",
+            search=SearchOptions(lean_calls=calls),
+            trees=tmp_path / "trees",
+        )
+        pages = list((tmp_path / "trees").iterdir())
+        return page.goto(pages[0].as_uri()) if pages else None
+
+    searched("theorem t : 1 = 1 := by sorry", 20)
+    expect(page.locator("#proof")).to_be_visible()
+    searched("theorem t : 1 = 1 := by sorry", 1)
+    expect(page.locator("#doubt")).to_contain_text("before the strict check saw them")
+    assert not page.locator("#proof, #goal-0.proved").count()
+    searched("axiom a : False\ntheorem t : 1 = 1 := by sorry", 20)
+    expect(page.locator("body")).to_contain_text("the strict check refused")
+    assert not page.locator("#proof, #goal-0.proved").count()
+    assert searched("theorem t : Nat.nope := by sorry", 20) is None
+
+
+def test_a_summary_shows_what_is_known_and_no_more(page, tmp_path):
+    rows = [
+        {
+            "problem": n % 6,
+            "prover": "ab"[n % 4 // 2],
+            "valid": n % 5 == 0,
+            "error": "unknown constant 'a'",
+        }
+        for n in range(48)
+    ]
+    summarize(write_rows(tmp_path / "in.jsonl", rows), tmp_path / "summary")
+    page.goto((tmp_path / "summary" / "summary.html").as_uri())
+    expect(page.locator("#whole")).to_contain_text("20.8%")
+    for said in (
+        "a against b",
+        "does not exist 38 100.0%",
+        "record no audit",
+        "do not record how long",
+    ):
+        expect(page.locator("body")).to_contain_text(said, use_inner_text=True)
+    assert fits_the_screen(page)
 
 
 def test_it_shows_that_it_waits_and_then_the_suspected_line(page, server):

@@ -3,6 +3,7 @@
 from .decontam.filtering import decontaminate as decontaminate
 from .evaluation.job import evaluate as evaluate
 from .gen.migration.job import migrate as migrate
+from .gen.screening.job import screen as screen
 from .lean.checker import Checker as Checker
 from .lean.labelling import label as label
 from .lean.options import LeanOptions as LeanOptions
@@ -14,6 +15,7 @@ from .rl.export import export as export
 from .rl.lean_reward import compute_score as compute_score
 from .rl.lean_reward import make_lean_reward as make_lean_reward
 from .rl.reward import make_reward as make_reward
+from .rl.sampling import sample as sample
 from .rl.summary import summarize as summarize
 from .scoring.client import Client as Client
 from .scoring.rows import load_scorer as load_scorer

@@ -38,7 +38,8 @@ def operation(inner):
 
 @given(st.recursive(st.sampled_from("xy17"), operation, max_leaves=8))
 def test_a_term_keeps_its_value_whether_it_was_written_or_printed(text):
-    assert printed_formula(text) == formula_of(list(code_tokens(text)), "xy", "ℝ")
+    claim = f"{text} = 0"
+    assert printed_formula(claim) == formula_of(list(code_tokens(claim)), "xy", "ℝ")
     values = {"x": Fraction(2, 7), "y": Fraction(-5), "one": Fraction(1), "seven": Fraction(7)}
     wanted = eval(text.replace("^", "**").replace("1", "one").replace("7", "seven"), values)
     found = expanded(text).as_expr().subs({name: values[name] for name in "xy"})
@@ -66,5 +67,5 @@ def test_guesses():
     assert comparison("a / b ≤ 1") is None
     assert root_of("4 * n + 2 = 2 * w", "w", []) == "2 * n + 1"
     hypothesis = "a ^ n - 1 = (a - 1) * j"
-    assert root_of("a ^ (n + 1) - 1 = (a - 1) * k", "k", [hypothesis]) == "a ^ n + j"
+    assert root_of("a ^ (n + 1) - 1 = (a - 1) * k", "k", [hypothesis]) == "(a ^ n) + j"
     assert root_of("a * c = a * w", "w", []) == "c" and root_of("w * w = 4", "w", []) is None

@@ -54,25 +54,38 @@ def test_the_answer_follows_the_paired_intervals(signal, worth):
     figures = compare(labels, [str(number % 30) for number in range(300)], scorers, 50)
     assert answer(figures, None)["worth_using"] is worth
     assert ("inside the noise" in answer(figures, None)["reasons"][2]) == (worth is None)
-    orders = {
-        name: {"time_to_confirm": {"95": 0.1}} for name in ("sieve alone", "sieve with model")
-    }
-    timed = {"orders": orders, "everything_seconds": 100, "provable": 20, "rows": 300}
-    assert answer(figures, timed)["worth_using"] is False
+    assert answer(figures, timed(20, 20, 20, [0, 0]))["worth_using"] is False
 
 
-@pytest.mark.parametrize("draws", [[0.6, 0.2], [0.6, -0.1], []])
-def test_a_saving_is_claimed_only_if_it_holds_on_every_draw(draws):
+def timed(alone, model, tfidf, draws, provable=20):
+    seconds = {"sieve alone": alone, "sieve with model": model, "sieve with tfidf": tfidf}
+    orders = {name: {"time_to_confirm": {"95": value / 100}} for name, value in seconds.items()}
+    sizes = {"everything_seconds": 100, "provable": provable, "rows": 300}
+    return {"orders": orders, "savings_on_draws": draws, **sizes}
+
+
+@pytest.mark.parametrize(
+    ("lean_time", "scoring", "worth", "reason"),
+    [
+        (timed(20, 10, 20, [0.6, 0.2]), 0.001, True, "took 0.3 s"),
+        (timed(20, 10, 20, []), 0, True, "10.0 s of Lean with the model"),
+        (timed(20, 10, 20, [0.6, -0.1]), 0, None, "gone in 1 of 2"),
+        (timed(20, 21, 20, [0.6, -0.1]), 0, None, "inside the noise"),
+        (timed(20, 21, 20, [0, 0], provable=3), 0, None, "too few theorems"),
+        (timed(20, 10, 20, [0.5, 0.5]), 0.03, False, "less than a tenth"),
+        (timed(20, 10, 20, [0.5, 0.5]), 1, False, "more than it could ever save"),
+        (timed(20, 10, 11, [0.5, 0.5]), 0, False, "TF-IDF, which costs"),
+    ],
+)
+def test_a_saving_counts_after_scoring_beyond_tfidf_and_on_every_draw(
+    lean_time, scoring, worth, reason
+):
     labels, noise = np.arange(300) % 7 < 3, np.random.default_rng(0).normal(size=300)
     scorers = dict.fromkeys(("shorter", "tfidf"), Scores(noise, noise, 0.5))
     scorers["model"] = Scores(noise + 3 * labels, noise, 0.5)
     figures = compare(labels, [str(number % 30) for number in range(300)], scorers, 50)
-    shares = {"sieve alone": 0.2, "sieve with model": 0.1}
-    orders = {name: {"time_to_confirm": {"95": share}} for name, share in shares.items()}
-    timed = {"orders": orders, "everything_seconds": 100, "provable": 20, "rows": 300}
-    found = answer(figures, timed | {"savings_on_draws": draws})
-    assert ("saves Lean time" in found["verdict"]) == (-0.1 not in draws)
-    assert ("gone in 1 of 2" in found["reasons"][1]) == (-0.1 in draws)
+    found = answer(figures, lean_time, scoring)
+    assert found["worth_using"] is worth and reason in found["reasons"][1]
 
 
 def test_the_threshold_for_macro_f1_ignores_problems_with_one_verdict():

@@ -14,15 +14,16 @@ from support import (
     quota_reply,
     read_json,
     real_prover_command,
-    write_rows,
     write_text,
 )
 
 from leansieve import LeansieveError
 from leansieve.gen.provers.prompts import Completion, attempt_from, prompt_for
-from leansieve.gen.provers.sampling import new_sampler, sample
+from leansieve.gen.provers.sampling import Sampling, new_sampler, sampling_settings
 from leansieve.gen.provers.server import answers, require_vllm_needs
 from leansieve.recipes.schema import Prover
+from leansieve.records import Journal
+from leansieve.system import digest
 
 STATEMENT = {
     "id": "s",
@@ -33,9 +34,11 @@ STATEMENT = {
 
 def sampled(folder, statements=1, **settings):
     rows = [STATEMENT | {"id": f"s{number}"} for number in range(statements)]
-    prover, dropped = Prover(**{"models": ["a"], "concurrency": 1} | settings), Counter()
-    path = write_rows(folder / "statements.jsonl", rows)
-    return list(sample("p", prover, path, folder, 0, dropped)), dropped
+    sampling = Sampling("p", Prover(**{"models": ["a"], "concurrency": 1} | settings), folder, 0)
+    sampling.run(rows)
+    attempts = [attempt for row in rows for attempt in sampling.rows(row)]
+    dropped = Counter(row["no_proof"] for row in attempts if not row["lean"])
+    return [row for row in attempts if row["lean"]], dropped
 
 
 def test_a_completion_continues_the_statement():
@@ -68,6 +71,17 @@ def test_bad_replies_are_counted_and_a_rerun_asks_only_for_more(tmp_path):
         script.append(chat_reply())
         more, _ = sampled(tmp_path, url=url, samples=5)
     assert more[:1] == rows and len({row["id"] for row in more}) == 2
+
+
+def test_replies_that_an_earlier_release_kept_are_not_drawn_again(tmp_path):
+    statement, prover = STATEMENT | {"id": "s0"}, Prover(models=["a"])
+    job, key = digest(sampling_settings(prover), 0), digest(statement)[:20]
+    Journal(tmp_path / f"p-{job[:10]}.journal", job).append(
+        {"statement": key, "number": 0, "row": {"id": "s0@p-0", "lean": GOOD, "prover": "a"}},
+        {"statement": key, "number": 1, "dropped": "truncated reply"},
+    )
+    rows, dropped = sampled(tmp_path, url=f"http://127.0.0.1:{free_port()}", samples=2)
+    assert [row["lean"] for row in rows] == [GOOD] and dropped == {"truncated reply": 1}
 
 
 def test_rotation_honours_delays_and_daily_quotas(tmp_path):
@@ -115,7 +129,7 @@ def test_a_server_that_always_refuses_several_is_asked_so_ever_more_rarely(tmp_p
 
     with fake_service(prover) as url:
         rows, _ = sampled(tmp_path, url=url, samples=60, samples_per_request=4)
-    assert len(rows) == 60 and asked.count(4) == 4
+    assert len(rows) == 60 and sum(count > 1 for count in asked) == 4
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in server is a shell script")

@@ -1,7 +1,10 @@
 """Verdicts in memory, and over HTTP."""
 
 import asyncio
+import os
 import re
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -53,6 +56,23 @@ def test_texts_and_rows_from_any_thread(checker):
     }
     with pytest.raises(LeansieveError, match="item 0: the row has no `lean`"):
         checker.check([{"text": GOOD}])
+
+
+FORKS = f"""
+import os, sys, leansieve, psutil
+checker = leansieve.Checker(leansieve.LeanOptions(workers=1), cache=True)
+before = psutil.Process().children()
+if os.fork() == 0:
+    sys.exit(0 if checker.check([{GOOD!r} + "--" + str(os.getpid())])[0]["valid"] else 1)
+assert os.wait()[1] == 0 and before and psutil.Process().children() == before
+assert all(child.status() != psutil.STATUS_ZOMBIE for child in before)
+assert checker.check([{GOOD!r}])[0]["valid"]
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_checks_with_its_own_lean_and_leaves_its_parents():
+    subprocess.run([sys.executable, "-c", FORKS], check=True, timeout=120)
 
 
 def test_a_group_stops_at_its_first_success(checker):
@@ -131,6 +151,23 @@ def test_a_client_that_leaves_frees_the_worker(service):
         httpx.post(f"{service[0]}/api/check", json=body, timeout=1)
     assert post(service, {"code": GOOD}).json()["results"][0]["valid"]
     assert "leansieve_queued_snippets 0.0" in httpx.get(f"{service[0]}/metrics").text
+
+
+def test_a_quick_proof_does_not_wait_for_another_clients_batch(service):
+    def metric(name):
+        found = re.search(rf"(?m)^leansieve_{name} (.*)", httpx.get(f"{service[0]}/metrics").text)
+        return float(found[1]) if found else 0
+
+    runaways, timeouts = (
+        [{"code": f"{ENDLESS} -- {n}"} for n in range(5)],
+        'checks_total{outcome="timeout"}',
+    )
+    with ThreadPoolExecutor() as threads:
+        before = metric(timeouts)
+        threads.submit(post, service, *runaways, timeout=1)
+        wait_until(lambda: metric("queued_snippets") == 5)
+        assert post(service, {"code": f"{GOOD}-- Quick."}).json()["results"][0]["valid"]
+        assert metric(timeouts) - before <= 2  # One more may end before we ask.
 
 
 def test_a_repeated_snippet_is_checked_once_under_each_limit(service):

@@ -21,6 +21,7 @@ KINDS = [
 ]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("backend", ["worker", "process"])
 def test_an_error_in_the_claim_is_told_from_one_in_the_proof(tmp_path, backend):
     path = write_rows(tmp_path / "rows.jsonl", [{"lean": lean} for lean, _ in KINDS])

@@ -8,7 +8,6 @@ import pytest
 from leansieve import Checker, LeanOptions
 from leansieve.lean.pool.checkers import open_pool
 from leansieve.lean.verdict import Attempt
-from leansieve.lean.worker import launcher as client
 
 pytestmark = pytest.mark.heavy
 
@@ -64,20 +63,6 @@ def test_a_theorem_is_remembered_while_many_others_take_their_turns():
             assert pool.check(Attempt(CLAIM.replace(" t ", f" t{number} ") + "  omega"), 60).valid
         sibling = pool.check(Attempt(slow + "  omega"), 60)
         assert sibling.valid and sibling.seconds < 0.6
-
-
-def test_a_lean_that_cannot_compile_the_worker_falls_back(monkeypatch, tmp_path, capsys):
-    sources = tmp_path / "worker"
-    sources.mkdir()
-    (sources / "lakefile.toml").write_bytes((client._SOURCES / "lakefile.toml").read_bytes())
-    (sources / "Main.lean").write_bytes(b"def main := Lean.notInThisVersion")
-    monkeypatch.setattr(client, "_SOURCES", sources)
-    monkeypatch.setattr(client, "_worker_revision", lambda: "another Lean")
-    monkeypatch.setattr(client, "cache_folder", lambda: tmp_path)
-    with Checker(LeanOptions(workers=1)) as checker:
-        [row] = checker.check([CLAIM + "  omega"])
-    assert (row["outcome"], row["backend"]) == ("valid", "process")
-    assert "does not compile" in capsys.readouterr().err
 
 
 def test_siblings_get_all_the_messages_that_they_get_alone():

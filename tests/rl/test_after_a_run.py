@@ -54,8 +54,86 @@ def test_pass_at_k_on_real_attempts(tmp_path):
 def test_summarize(tmp_path):
     done = cli("summarize", write_rows(tmp_path / "in.jsonl", ROWS), "--out", tmp_path / "out")
     assert "7 attempts prove 2 of 3 problems" in done.stdout and "pass@1 41.7%" in done.stdout
-    assert "caught: wrong_statement 1" in done.stdout and "9 s of it on unproved" in done.stdout
+    assert "caught: wrong_statement 1" in done.stdout and "9.0 s of it on unproved" in done.stdout
     assert "&lt;x&gt;" in (tmp_path / "out" / "summary.html").read_text(encoding="utf-8")
+
+
+def run_of(prover, solved, problems=range(40)):
+    return [
+        {"problem": f"p{n}", "prover": prover, "valid": n < solved and sample == 0}
+        for n in problems
+        for sample in range(2)
+    ]
+
+
+def test_runs_are_compared_on_the_problems_that_they_share(tmp_path):
+    runs = [write_rows(tmp_path / "a.jsonl", run_of("x", 24)), tmp_path / "b.jsonl"]
+    write_rows(runs[1], run_of("x", 18, range(10, 50)))
+    [pair] = leansieve.summarize(runs, tmp_path / "out")["comparisons"]
+    lead = pair["pass_at_k"]["2"]
+    assert (pair["first"], pair["problems"]) == ("a.jsonl: x", 30)
+    assert (lead["first"], lead["second"]) == pytest.approx((14 / 30, 8 / 30))
+    assert 0 < lead["interval"][0] < lead["difference"] < lead["interval"][1] < 0.4
+
+
+def test_goedels_verdicts_and_corrections_are_read(tmp_path):
+    def result(name, complete, code=CLAIM + "omega"):
+        errors = [] if complete else [{"pos": {"line": 2}, "data": "linarith failed"}]
+        return {
+            "name": name,
+            "code": code,
+            "compilation_result": {"complete": complete, "errors": errors},
+        }
+
+    rows = [
+        result("a_g0", False),
+        result("a_g1", False, "None"),
+        result("b_g0", True),
+        result("b_g1", False),
+    ]
+    rows += [result("a_g0_corr1", True), result("a_g0_corr2", True)]
+    summary = leansieve.summarize(write_rows(tmp_path / "in.json", rows), tmp_path / "out")
+    assert (summary["problems"], summary["proved"], summary["audited"]) == (2, 2, 0)
+    assert summary["pass_at_k"] == {"1": 0.25, "2": 0.5}
+    assert summary["with_corrections"]["pass_at_k"] == {"1": 0.5, "2": 1}
+
+
+def test_a_rows_own_prompt_and_reasoning_are_exported(tmp_path):
+    prompt = [{"role": "user", "content": "Prove it."}]
+    rows = [
+        row | {"prompt": prompt, "reply": f"Hm.\n```lean4\n{row['lean']}\n```"} for row in ROWS[:4]
+    ]
+    source = write_rows(tmp_path / "in.jsonl", [*rows, ROWS[4]])
+    for kind, column in (("sft", "completion"), ("preference", "chosen")):
+        leansieve.export(source, tmp_path / "out.jsonl", kind)
+        found = read_rows(tmp_path / "out.jsonl")
+        assert (found[0]["prompt"], found[0][column][0]["content"]) == (prompt, rows[0]["reply"])
+        assert all(isinstance(row["prompt"], list) for row in found)
+    assert found[0]["rejected"] == [{"role": "assistant", "content": rows[3]["reply"]}]
+
+
+@pytest.mark.heavy
+def test_a_search_is_replaced_by_what_it_found(tmp_path):
+    lean = "theorem t (a b : Nat) : a + b = b + a := by\n  exact?\n"
+    row = {
+        "lean": lean,
+        "valid": True,
+        "prompt": "Go.",
+        "reply": f"Try exact?\n```lean4\n{lean}```",
+    }
+    leansieve.export(write_rows(tmp_path / "in.jsonl", [row]), tmp_path / "out.jsonl", "sft")
+    [found] = read_rows(tmp_path / "out.jsonl")
+    assert found["completion"] == row["reply"].replace("  exact?", "  exact Nat.add_comm a b")
+
+
+@pytest.mark.heavy
+def test_each_command_takes_what_prove_wrote(tmp_path):
+    claims = [{"statement": f"theorem t : {n} + 1 = 2 := by sorry"} for n in (1, 2)]
+    search, proved = leansieve.SearchOptions(lean_calls=20), tmp_path / "proved.jsonl"
+    leansieve.prove(write_rows(tmp_path / "in.jsonl", claims), proved, search=search)
+    assert leansieve.label(proved, tmp_path / "out.jsonl").outcomes == {"valid": 1, "no_theorem": 1}
+    assert leansieve.export(proved, tmp_path / "sft.jsonl", "sft") == 1
+    assert leansieve.summarize(proved, tmp_path / "summary")["pass_at_k"] == {"1": 0.5}
 
 
 def exported(folder, kind, **options):
@@ -118,4 +196,4 @@ def test_trls_trainers_take_steps(tmp_path, method):
         **more,
     )
     assert trainer.train().global_step == 2
-    assert method != "GRPO" or trainer.state.log_history[0]["rewards/lean_reward/mean"] == 0
+    assert method != "GRPO" or trainer.state.log_history[0]["lean/valid"] == 0

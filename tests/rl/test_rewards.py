@@ -1,10 +1,13 @@
 import pickle
+import subprocess
+import sys
 
 import pytest
-from support import GOOD
+from support import COMMAND, GOOD, serving
 
 import leansieve
 from leansieve import LeanOptions, LeansieveError
+from leansieve.rl import shared_checker
 
 pytestmark = pytest.mark.heavy
 
@@ -37,11 +40,57 @@ def test_verls_ways_of_calling():
     replies = [fenced(f"{OPENING} omega"), fenced(GOOD)]
     assert leansieve.compute_score("any", replies[0], truth, extra, workers=1, tokenizer=None) == 1
     batch = {"data_sources": ["any"] * 2, "ground_truths": [truth] * 2, "extra_infos": [extra] * 2}
-    assert leansieve.compute_score(solution_strs=replies, **batch, workers=1) == [1, 0]
+    paid, unpaid = leansieve.compute_score(solution_strs=replies, **batch, workers=1)
+    assert (paid["score"], paid["lean/valid"], unpaid["score"], unpaid["lean/wrong_statement"]) == (
+        1,
+        1,
+        0,
+        1,
+    )
+    named = {
+        "data_source": "any",
+        "solution_str": replies[0],
+        "ground_truth": truth,
+        "extra_info": extra,
+    }
+    assert leansieve.compute_score(**named, workers=1) == paid and paid.keys() == unpaid.keys()
     with pytest.raises(LeansieveError, match="needs a `statement`"):
         leansieve.compute_score("any", replies[0], truth, {}, workers=1)
     with pytest.raises(LeansieveError, match="did you mean `project`"):
         leansieve.compute_score("any", replies[0], STATEMENT, None, projet="mathlib")
+
+
+def test_trl_is_told_why_a_reward_is_zero():
+    metrics, extras = {}, {}
+    hooks = {"log_metric": metrics.__setitem__, "log_extra": extras.__setitem__}
+    leansieve.make_lean_reward(ONE)(
+        completions=["omega", "sorry"], statement=[STATEMENT] * 2, **hooks
+    )
+    assert (metrics["lean/valid"], metrics["lean/sorry"], metrics["lean/timeout"]) == (0.5, 0.5, 0)
+    assert extras["lean_outcome"] == ["valid", "sorry"]
+
+
+def test_a_reward_can_use_a_running_server():
+    with serving([*COMMAND, "serve-lean", "--workers", "1"]) as (url, _):
+        paid = [
+            leansieve.compute_score("", fenced(p), STATEMENT, kimina_url=url)
+            for p in ("omega", GOOD)
+        ]
+    assert paid == [1, 0]
+
+
+def test_the_processes_of_a_trainer_share_the_machine(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEANSIEVE_CACHE", str(tmp_path))
+    monkeypatch.setattr(LeanOptions, "worker_count", lambda _: 12)
+    monkeypatch.setattr(shared_checker, "Checker", lambda options: options.workers)
+    monkeypatch.setattr(shared_checker, "_checkers", {})
+    code = "from leansieve.rl.shared_checker import _rewarding_processes as count; print(count()); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-u", "-c", code], **pipes) as other:
+        other.stdout.readline()
+        assert shared_checker.checker_for(LeanOptions()) == 6
+        other.communicate(b"\n")
+    assert shared_checker.checker_for(LeanOptions()) == 12
 
 
 def test_a_message_may_come_in_blocks():
@@ -51,9 +100,15 @@ def test_a_message_may_come_in_blocks():
 
 
 def test_a_checker_that_fails_is_never_a_silent_zero():
-    reward = leansieve.make_lean_reward(ONE)
+    reward, missing = (
+        leansieve.make_lean_reward(LeanOptions(workers=1, timeout=59)),
+        f"import Nowhere\n{STATEMENT}",
+    )
     with pytest.raises(LeansieveError, match="cannot check these statements"):
-        reward(completions=["omega"], statement=[f"import Nowhere\n{STATEMENT}"])
+        reward(completions=["omega"], statement=[missing])
+    with pytest.warns(UserWarning, match="1 completions got no verdict.*Nowhere"):
+        assert reward(completions=["omega"] * 2, statement=[missing, STATEMENT]) == [0, 1]
+        assert reward(completions=["omega"], statement=[missing]) == [0]
     broken = "theorem t : Nat.nope := by"
     with pytest.warns(UserWarning, match="t: Unknown constant") as warned:
         for reply in (GOOD, fenced(f"{broken} omega")):

@@ -3,17 +3,28 @@
 It is floating point, on a guess at what Lean reads: an input to a model or a search, never a verdict.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..text.lexer import code_tokens
-from .arithmetic import INTEGER, NATURAL, REAL, UNSURE, Values, Variable, margin, sides, truth
+from .arithmetic import (
+    INTEGER,
+    NATURAL,
+    REAL,
+    UNSURE,
+    Points,
+    Values,
+    Variable,
+    margin,
+    sides,
+    truth,
+)
 from .formulas import NUMBER_TYPES, Formula, claim_of
 
-_POINTS = 384
+POINTS = 384
 _NEWTON_STEPS = 12
 _MOST_UNKNOWNS = 8
 _LEAST_SHARE = 0.02
@@ -44,7 +55,7 @@ def conjuncts(formula: Formula) -> Iterator[Formula]:
 
 def _drawn(kind: int, seed: int) -> Values:
     """A point's variables all come from one family, so that many points satisfy `0 < a ∧ 0 < b`."""
-    rng, size = np.random.default_rng(seed), _POINTS // 8
+    rng, size = np.random.default_rng(seed), POINTS // 8
     if kind <= INTEGER:
         tops = np.repeat([2, 4, 4, 7, 12, 12, 30, 120], size)
         signed = np.repeat([0, 0, 1, 0, 0, 1, 0, 0], size) * (kind != NATURAL)
@@ -61,7 +72,10 @@ def _drawn(kind: int, seed: int) -> Values:
 class Examples:
     """Values for a claim's variables, drawn to satisfy its hypotheses."""
 
-    def __init__(self, claim: Formula) -> None:
+    def __init__(
+        self, claim: Formula, start: Points | None = None, moved: Collection[str] | None = None
+    ) -> None:
+        """The points begin at `start`, if given. Only the `moved` variables are fitted to equations."""
         self.points: dict[str, Variable] = {}
         hypotheses: list[Formula] = []
         while claim.head in ("∀", "→") and claim.parts:
@@ -73,26 +87,28 @@ class Examples:
                 kind = NUMBER_TYPES.index(claim.parts[1].head)
                 self.points[claim.parts[0].head] = Variable(kind, _drawn(kind, len(self.points)))
             claim = claim.parts[-1]
-        self.conclusion = claim
+        self.conclusion, self.hypotheses = claim, hypotheses
+        self.points |= start or {}
         with np.errstate(all="ignore"):
-            self._solve([fact for fact in hypotheses if fact.head == "="])
-        self.fit = np.min([np.ones(_POINTS), *map(self.truth, hypotheses)], axis=0)
+            self._solve([fact for fact in hypotheses if fact.head == "="], moved)
+        self.fit = np.min([np.ones(POINTS), *map(self.truth, hypotheses)], axis=0)
         """How surely each point satisfies the hypotheses."""
 
     def truth(self, formula: Formula) -> Values:
         seeds = iter(range(100, 10**6))
         with np.errstate(all="ignore"):
             found = truth(formula, self.points, lambda kind: _drawn(kind, next(seeds)))
-        return np.broadcast_to(found, _POINTS)
+        return np.broadcast_to(found, POINTS)
 
-    def _solve(self, equations: list[Formula]) -> None:
+    def _solve(self, equations: list[Formula], free: Collection[str] | None) -> None:
         """Moves the points onto the equations, as none would lie on `a * b * c = 1` by chance."""
         for left, right in (equation.parts for equation in equations):
             if left.head in self.points and (kind := self.points[left.head].kind) <= INTEGER:
                 value = sides(Formula("=", (left, right)), self.points)[1]
                 if kind == INTEGER or not np.any(value < 0):
-                    self.points[left.head] = Variable(kind, np.round(value) + np.zeros(_POINTS))
+                    self.points[left.head] = Variable(kind, np.round(value) + np.zeros(POINTS))
         names = [name for name, variable in self.points.items() if variable.kind == REAL]
+        names = [name for name in names if free is None or name in free]
         usable = [e for e in equations if np.isfinite(margin(e, self.points)).any()]
         if not (usable and 0 < len(names) <= _MOST_UNKNOWNS):
             return
@@ -125,7 +141,7 @@ class Examples:
         for part in conjuncts(formula):
             if part.head in ("<", "≤", ">", "≥"):
                 with np.errstate(all="ignore"):
-                    gaps = np.broadcast_to(abs(margin(part, self.points)), _POINTS)[possible]
+                    gaps = np.broadcast_to(abs(margin(part, self.points)), POINTS)[possible]
                 slack = float(np.nan_to_num(gaps, nan=1).min(initial=slack))
         refuted = bool(((values == 0) & (self.fit[possible] == 1)).any())
         return Trial(

@@ -11,7 +11,13 @@ from leansieve.system import say
 
 _JOBS: dict[str, list[Any]] = {
     "Check with Lean": [checking.label, checking.migrate, checking.sieve, checking.serve_lean],
-    "Train a prover": [provers.summarize, provers.export, training.decontam],
+    "Train a prover": [
+        provers.screen,
+        provers.sample,
+        provers.summarize,
+        provers.export,
+        training.decontam,
+    ],
     "Find proofs": [searching.prove, searching.repair, searching.index],
     "Train a verifier": [training.run, training.prepare, training.doctor, training.loop],
     "Use a verifier": [verifier.score, verifier.serve, verifier.evaluate, verifier.calibrate],

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ValidationError
 from typer import Option
 
-from leansieve.lean.options import LeanOptions
+from leansieve.lean.options import Backend, LeanOptions
 from leansieve.recipes.searching import SearchOptions
 from leansieve.system import LeansieveError, describe
 
@@ -21,7 +21,7 @@ _LEAN_FLAGS: Flags = {
     "workers": (int, "Checks at a time.  [default: one for each core that has memory]"),
     "timeout": (float, "Seconds for one check.  [default: 60]"),
     "memory_mb": (int, "Memory cap for one Lean process.  [default: 4096]"),
-    "backend": (Literal["worker", "process", "repl", "kimina"], "Only `worker` is strict."),
+    "backend": (Backend, "[default: the first of these that works]"),
     "repl": (Path, "The community REPL's binary; implies --backend repl."),
     "kimina_url": (str, "A Kimina Lean Server; implies --backend kimina."),
     "allow_native": (bool, "Accept the axioms of native_decide and bv_decide."),
@@ -48,6 +48,22 @@ _SEARCH_FLAGS: Flags = {
     "policy_samples": (int, "Replies at a time.  [default: 4]"),
     "policy_max_tokens": (int, "In one reply.  [default: 256]"),
 }
+_PROVER_FLAGS: Flags = {
+    "prover_url": (str, "An OpenAI-compatible endpoint, such as http://127.0.0.1:8000/v1."),
+    "key_variable": (str, "The variable with its key."),
+    "samples": (int, "For each statement.  [default: 4]"),
+    "samples_per_request": (int, "[default: 1]"),
+    "concurrency": (int, "Requests at a time.  [default: 8]"),
+    "prompt": (Literal["chat", "completion", "kimina"], "[default: chat]"),
+    "template_file": (Path, "The prompt's wording, with {code}.  [default: the model card's]"),
+    "max_tokens": (int, "In one reply.  [default: 8192]"),
+    "temperature": (float, "[default: 1]"),
+    "top_p": (float, "[default: 0.95]"),
+}
+
+
+def _prover_settings(prover_url: str | None = None, **given: Any) -> dict[str, Any]:
+    return given | {"url": prover_url}
 
 
 def _spelled(name: str) -> str:
@@ -78,10 +94,6 @@ def _with_flags(
     return wrapped
 
 
-def _lean_options(**given: Any) -> LeanOptions:
-    implied = "repl" if "repl" in given else "kimina" if "kimina_url" in given else "worker"
-    return LeanOptions(**{"backend": implied} | given)
-
-
-with_lean_options = partial(_with_flags, "options", _LEAN_FLAGS, _lean_options)
+with_lean_options = partial(_with_flags, "options", _LEAN_FLAGS, LeanOptions)
+with_prover_settings = partial(_with_flags, "settings", _PROVER_FLAGS, _prover_settings)
 with_search_options = partial(_with_flags, "search", _SEARCH_FLAGS, SearchOptions)

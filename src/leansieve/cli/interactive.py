@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from leansieve.lean.options import LeanOptions
+from leansieve.lean.project import usual_header
 from leansieve.recipes.searching import SearchOptions
 from leansieve.records import Fields
 from leansieve.search.proof import Proof
-from leansieve.search.theorems import problem_rows
+from leansieve.sources.problems import problem_rows
 from leansieve.system import LeansieveError, say
 
 _HELP = """\
@@ -32,7 +33,7 @@ def interact(
 ) -> None:
     wanted = (
         row
-        for row in problem_rows(source, fields)
+        for row in problem_rows(source, fields, usual_header(options))
         if theorem in (None, str(row["id"]), str(row["id"]).rpartition(":")[2])
     )
     if (row := next(wanted, None)) is None:

@@ -1,19 +1,57 @@
 """The commands for people who train provers."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 import leansieve
-from leansieve.cli.arguments import Field, Out, Rows, parsed_fields
-from leansieve.cli.flags import with_lean_options
+from leansieve.cli.arguments import Field, Out, Rows, listed_counts, parsed_fields
+from leansieve.cli.flags import with_lean_options, with_prover_settings
 from leansieve.lean.options import LeanOptions
 from leansieve.system import say
 
 
-def summarize(
+@with_lean_options
+def screen(
     source: Rows,
+    out: Out,
+    options: LeanOptions,
+    seconds: Annotated[float, Option(help="Of Lean, for each statement.")] = 2,
+    field: Field = None,
+) -> None:
+    """Find the statements that are broken, false, vacuous, trivial or duplicates."""
+    statuses = leansieve.screen(source, out, options, seconds=seconds, fields=parsed_fields(field))
+    say(f"Wrote {out}: {listed_counts(statuses)}")
+
+
+@with_lean_options
+@with_prover_settings
+def sample(
+    source: Rows,
+    out: Out,
+    prover: Annotated[str, Option(help="The model's name at --prover-url, or else a local model.")],
+    options: LeanOptions,
+    settings: dict[str, Any],
+    corrections: Annotated[
+        int, Option(min=0, help="Rounds in which a failure gets its error back.")
+    ] = 0,
+    field: Field = None,
+) -> None:
+    """Draw a prover's attempts, check them meanwhile, and report pass@k."""
+    from leansieve.rl.summary import in_brief
+
+    fields = parsed_fields(field)
+    summary = leansieve.sample(
+        source, out, prover, options, corrections=corrections, fields=fields, **settings
+    )
+    say(f"{in_brief(summary)}\nWrote {out}")
+
+
+def summarize(
+    source: Annotated[
+        list[Path], Argument(metavar="LABELLED...", help="Several runs are compared.")
+    ],
     out: Annotated[Path, Option(help="The folder for summary.json and summary.html.")],
     field: Field = None,
 ) -> None:

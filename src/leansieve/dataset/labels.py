@@ -30,6 +30,8 @@ def kind_of(row: Row) -> str | None:
 
 def reason_of(row: Row) -> str:
     """Why a row has no label, for the counts of what was left out."""
+    if row.get("no_proof"):
+        return "no proof in the reply"
     return (
         "error in the statement" if kind_of(row) == "statement" else outcome_of(row) or "unlabelled"
     )
@@ -40,6 +42,8 @@ def label_of(
 ) -> bool | None:
     """None for a row that says nothing about its proof's text alone."""
     outcome = outcome_of(row)
+    if row.get("no_proof"):
+        return None
     if row.get("error_kind") == "statement":
         return False if statement_errors_are_failures else None
     if outcome in ("timeout", "memory"):

@@ -45,7 +45,9 @@ def _summary(recipe: Recipe, row: Row) -> tuple[int, int, int, int, int, int]:
     group = _hash("group", group_of(row))
     if label is None:
         return name, group, tie, 0, 0, -1
-    text = _hash([line for _, line in recipe.encoding.lines(row["lean"])])
+    lines = [line for _, line in recipe.encoding.lines(row["lean"])]
+    # The empty text is one text, but a model that met it only once takes it for a safe proof.
+    text = _hash(lines or (label, row.get("parent")))
     held_out = row.get("family") in rules.held_out_families
     role = "held_out" if held_out else recipe.source_of(row["id"]).role
     return name, group, tie, text, _ROLES.index(role), label

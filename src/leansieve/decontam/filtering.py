@@ -9,7 +9,13 @@ from pathlib import Path
 from leansieve.decontam.index import DEFAULT_THRESHOLD, BenchmarkIndex
 from leansieve.records import Fields, Json, read_raw, record_writer
 from leansieve.records.columns import renamed_columns, with_our_fields
-from leansieve.sources.statements import formal_text, informal_text, name_of, statement_rows
+from leansieve.sources.statements import (
+    formal_text,
+    informal_text,
+    is_lean_file,
+    name_of,
+    statement_rows,
+)
 from leansieve.system import FileName, LeansieveError, tracked
 from leansieve.system.outputs import claimed
 from leansieve.system.parallel import mapped
@@ -38,7 +44,10 @@ def decontaminate(
     if not 0 < threshold <= 1:
         raise LeansieveError(f"the threshold is {threshold}; it must be above 0 and at most 1")
     out = Path(out)
-    index = BenchmarkIndex((row for _, row in statement_rows(Path(against))), threshold)
+    theirs, ours = _fields_in(Path(against), fields), _fields_in(Path(source), fields)
+    # A column that neither has is kept, for the rows to refuse.
+    fields = {name: c for name, c in (fields or {}).items() if name in ours or name not in theirs}
+    index = BenchmarkIndex((row for _, row in statement_rows(Path(against), theirs)), threshold)
     if not index.rows:
         raise LeansieveError(f"{against}: holds no theorem to compare with")
     stem = out.name.removesuffix(".gz").removesuffix(".jsonl").removesuffix(".json")
@@ -47,6 +56,17 @@ def decontaminate(
     read = partial(read_raw, Path(source), list((fields or {}).values()))
     with claimed([out, report_path], [source, against]):
         return filter_rows(read, index, out, report_path, fields)
+
+
+def _fields_in(path: Path, fields: Fields) -> dict[str, str]:
+    """`--field` serves the rows and the benchmark, whichever has the column."""
+    if not fields:
+        return {}
+    first = next(
+        (row for _, row in read_raw(path, list(fields.values())) if not is_lean_file(row)), {}
+    )
+    columns = {column.strip().lower() for column in first}
+    return {name: column for name, column in fields.items() if column.lower() in columns}
 
 
 def filter_rows(

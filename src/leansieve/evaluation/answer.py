@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from leansieve.evaluation.intervals import FEWEST_PROBLEMS
+
 Figures = dict[str, Any]
 
 BASELINE_NAMES = {"shorter": "shorter is better", "tfidf": "TF-IDF"}
@@ -10,8 +12,8 @@ _WORTHWHILE = 0.1
 """Of the sieve's time. One lucky proof can move a replay by less."""
 
 
-def answer(figures: Figures, lean_time: Figures | None) -> Figures:
-    """`worth_using` is None where these rows cannot tell."""
+def answer(figures: Figures, lean_time: Figures | None, scoring_seconds: float = 0.0) -> Figures:
+    """`worth_using` is None where these rows cannot tell. `scoring_seconds` is for one row."""
     judged = [_ranking(figures, key) for key in _RANKINGS]
     signs = {sign for sign, _ in judged}
     ranks_better = (
@@ -21,7 +23,7 @@ def answer(figures: Figures, lean_time: Figures | None) -> Figures:
         if 1 not in signs and -1 in signs
         else None
     )
-    saves, saving = _saving(lean_time)
+    saves, saving = _saving(lean_time, scoring_seconds)
     if saves is False:
         worth, verdict = False, "No: on these rows the model saves too little Lean time to matter."
     elif ranks_better is False:
@@ -29,12 +31,12 @@ def answer(figures: Figures, lean_time: Figures | None) -> Figures:
             False,
             "No: on these rows a simpler rule ranks attempts better than the model.",
         )
-    elif ranks_better:
+    elif ranks_better and (saves or lean_time is None):
         worth, verdict = (
             True,
             "Yes: on these rows the model ranks attempts better than simpler rules",
         )
-        verdict += ", and saves Lean time." if saves else "."
+        verdict += ", and saves more time than scoring takes." if saves else "."
     else:
         worth, verdict = None, "These rows cannot tell whether the model is worth using."
     return {
@@ -75,30 +77,34 @@ def _ranking(figures: Figures, key: str) -> tuple[int, str]:
     )
 
 
-def _saving(lean_time: Figures | None) -> tuple[bool | None, str]:
+def _saving(lean_time: Figures | None, scoring_seconds: float) -> tuple[bool | None, str]:
     if lean_time is None:
         return None, "How much Lean time it saves is unknown: no valid row has its `seconds`."
-    alone, helped = (
+    alone, helped, simpler = (
         lean_time["orders"][name]["time_to_confirm"]["95"] * lean_time["everything_seconds"]
-        for name in ("sieve alone", "sieve with model")
+        for name in ("sieve alone", "sieve with model", "sieve with tfidf")
     )
+    scoring, least = scoring_seconds * lean_time["rows"], _WORTHWHILE * alone
     text = (
         f"To confirm 95% of the {lean_time['provable']} provable theorems, the sieve needs "
-        f"{helped:.1f} s of Lean with the model and {alone:.1f} s without it"
+        f"{helped:.1f} s of Lean with the model, {simpler:.1f} s with TF-IDF and {alone:.1f} s with "
+        f"neither. Scoring the rows with the model took {scoring:.1f} s here."
     )
-    if helped >= alone:
-        return False, f"{text}, so it saves nothing."
-    each = 1000 * (alone - helped) / lean_time["rows"]
-    text += (
-        f". That saves {alone - helped:.1f} s ({1 - helped / alone:.0%}), which pays for "
-        f"scoring every attempt if one takes under {each:.3g} ms."
-    )
-    if alone - helped <= _WORTHWHILE * alone:
-        return False, text
-    draws = lean_time["savings_on_draws"]
-    if lost := sum(saving <= 0 for saving in draws):
+    if lean_time["provable"] < FEWEST_PROBLEMS:
+        return None, f"{text} That is too few theorems to tell."
+    if scoring >= alone:
+        return False, f"{text} That is more than it could ever save."
+    # The same, on random draws of four fifths of the theorems.
+    gains = [alone - helped, *(alone * saving for saving in lean_time["savings_on_draws"])]
+    paying = [gain - scoring > least for gain in gains]
+    if not any(paying):
+        return False, f"{text} After that, it saves less than a tenth."
+    if not paying[0] or min(gains) <= scoring:
+        lost = sum(gain <= scoring for gain in gains[1:])
         return None, (
-            f"{text} The saving is inside the noise: it is gone in {lost} of {len(draws)} "
+            f"{text} The saving is inside the noise: it is gone in {lost} of {len(gains) - 1} "
             "random draws of four fifths of the theorems."
         )
+    if simpler - helped - scoring <= least:
+        return False, f"{text} TF-IDF, which costs next to nothing, saves about as much."
     return True, text

@@ -78,7 +78,9 @@ def build_report(scored: Scored, calibration: Calibration, baselines: Baselines)
         "lean_time": lean_time(rows, {name: scorers[name].chances for name in ("model", "tfidf")}),
         "mistakes": _mistakes(rows, labels, scorers["model"].chances, calibration.threshold),
     }
-    return {"answer": answer(headline(report), report["lean_time"])} | report
+    return {
+        "answer": answer(headline(report), report["lean_time"], scored.seconds / len(rows))
+    } | report
 
 
 def _warnings(overlap: int, rows: int) -> list[str]:

@@ -1,5 +1,6 @@
 """Labelled rows together with a model's predictions."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ class Scored:
     predictions: DiskList[Prediction]
     skipped: Counter[str]
     """Rows that carry no verdict on their text, by outcome."""
+    seconds: float = 0.0
+    """What scoring took."""
 
     @classmethod
     def of(cls, scorer: Scorer, rows: Iterable[Row], title: str = "score") -> Self:
@@ -32,8 +35,9 @@ class Scored:
                 skipped[reason_of(row)] += 1
             else:
                 usable.append(row)
-        found = tracked(predicted(scorer, usable), title, len(usable))
-        return cls(usable, DiskList(prediction for _, prediction in found), skipped)
+        started, found = time.perf_counter(), tracked(predicted(scorer, usable), title, len(usable))
+        predictions = DiskList(prediction for _, prediction in found)
+        return cls(usable, predictions, skipped, time.perf_counter() - started)
 
     @property
     def texts(self) -> Iterator[str]:

@@ -11,6 +11,7 @@ from leansieve.lean.broken_statements import BrokenStatements, has_broken_statem
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool.dispatch import Dispatcher, Labeller, Task, as_it_is
 from leansieve.lean.pool.store import STORE_NAME
+from leansieve.lean.project import usual_header
 from leansieve.records import Fields, Row, write_records
 from leansieve.records.files import keeps_every_row
 from leansieve.records.schema import read_shard
@@ -54,9 +55,10 @@ def label(
     fields: Fields = None,
 ) -> LabelSummary:
     """Writes `source` to `out` with Lean's verdicts. `shard=(i, n)` takes the i-th of n parts."""
+    options = options or LeanOptions()
+    rows = partial(read_shard, source, shard, fields, usual_header(options))
     with claimed([out], [source], may_replace=keeps_every_row(source, shard)):
-        rows = partial(read_shard, source, shard, fields)
-        return label_with(as_it_is, rows, Path(out), options or LeanOptions(), cache)
+        return label_with(as_it_is, rows, Path(out), options, cache)
 
 
 def label_with(
@@ -67,17 +69,30 @@ def label_with(
     cache: bool,
     title: str = "label",
 ) -> LabelSummary:
-    total = sum(1 for _ in rows())
     # Without the cache, a store of this run's own still lets it resume after a kill.
     store_path = cache_folder() / STORE_NAME if cache else side_file(out, f".{STORE_NAME}")
-    summary = LabelSummary()
+    total = sum(1 for _ in rows())  # A bad row is refused before Lean starts.
     with closing(Dispatcher(options, store_path)) as dispatcher:
-        tasks = (dispatcher.submit(Task(row, labeller, owner=cache or row["id"])) for row in rows())
-        ahead = run_ahead(tasks, _ROWS_AHEAD_PER_WORKER * dispatcher.size)
-        results = (summary.counted(task.result.result(), task.was_stored) for task in ahead)
-        write_records(out, tracked(results, title, total))
+        summary = write_labelled(dispatcher, labeller, rows(), out, title, total, cache)
     if not cache:
         store_path.unlink()
+    return summary
+
+
+def write_labelled(
+    dispatcher: Dispatcher,
+    labeller: Labeller,
+    rows: Iterable[Row],
+    out: Path,
+    title: str,
+    total: int,
+    cache: bool = True,
+) -> LabelSummary:
+    summary = LabelSummary()
+    tasks = (dispatcher.submit(Task(row, labeller, owner=cache or row["id"])) for row in rows)
+    ahead = run_ahead(tasks, _ROWS_AHEAD_PER_WORKER * dispatcher.size)
+    results = (summary.counted(task.result.result(), task.was_stored) for task in ahead)
+    write_records(out, tracked(results, title, total))
     if report := summary.broken_statements.report():
         note(f"Warning: {report}")
     return summary

@@ -9,6 +9,8 @@ from leansieve.lean.processes.confinement import can_confine
 from leansieve.system.capacity import usable_cores, usable_memory_mb
 from leansieve.system.storage import stated
 
+Backend = Literal["worker", "core", "repl", "process", "kimina"]
+
 
 class LeanOptions(BaseModel):
     """How to run Lean."""
@@ -23,9 +25,10 @@ class LeanOptions(BaseModel):
     """Seconds for one check, imports not counted."""
     memory_mb: int = Field(4096, ge=1)
     """Cap on one Lean process and its children, memory-mapped libraries not counted."""
-    backend: Literal["worker", "process", "repl", "kimina"] = "worker"
+    backend: Backend = "worker"
+    """With `worker`, the next best takes its place where it does not work."""
     repl: Path | None = None
-    """The community REPL's binary, for the `repl` back end."""
+    """The community REPL's binary, if leansieve is not to fetch and build one."""
     kimina_url: str | None = None
     allow_native: bool = False
     """Accept the axioms that `native_decide` and `bv_decide` add."""
@@ -40,17 +43,27 @@ class LeanOptions(BaseModel):
     """Check files that run code of their own, such as `#eval` and macros. By default that is done
     wherever Lean can be confined."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _implied_backend(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not (given.get("repl") or given.get("kimina_url")):
+            return given
+        return {"backend": "repl" if given.get("repl") else "kimina"} | given
+
     @model_validator(mode="after")
     def _backend_has_its_setting(self) -> Self:
-        for backend, name, value in (
-            ("repl", "repl", self.repl),
-            ("kimina", "kimina_url", self.kimina_url),
-        ):
-            if (self.backend == backend) != (value is not None):
-                raise ValueError(f"the {backend} back end and `{name}` go together")
-        if self.own_code is False and self.backend != "worker":
-            raise ValueError("only the worker back end can refuse files that run their own code")
+        if (self.backend == "kimina") != (self.kimina_url is not None):
+            raise ValueError("the kimina back end and `kimina_url` go together")
+        if self.repl and self.backend != "repl":
+            raise ValueError("`repl` is for the repl back end")
+        if self.own_code is False and self.backend == "kimina":
+            raise ValueError("a Kimina server decides for itself whether to run a file's code")
         return self
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether the back end is our worker, which reads Lean's environment and not its messages."""
+        return self.backend in ("worker", "core")
 
     @property
     def runs_own_code(self) -> bool:

@@ -9,12 +9,22 @@ from leansieve.lean.install.toolchain import find_lake, find_toolchain, is_from_
 from leansieve.lean.options import LeanOptions, PinnedLean
 from leansieve.model.config import file_digest
 from leansieve.system import LeansieveError, note, write_text
+from leansieve.text.header import MATHLIB_HEADER
 
 
 def project_pins(project: Path | None) -> list[str]:
     """Hashes of the files that say which Lean and libraries a project uses."""
     names = ("lean-toolchain", "lake-manifest.json")
     return [file_digest(project / name) for name in names if project and (project / name).is_file()]
+
+
+def usual_header(options: LeanOptions) -> str:
+    """What a published statement that has no header is read under: Mathlib's, if the project has it."""
+    if not (project := options.project):
+        return ""
+    manifest = project / "lake-manifest.json"
+    requires_it = manifest.is_file() and b'"mathlib"' in manifest.read_bytes()
+    return MATHLIB_HEADER if requires_it or (project / "Mathlib.lean").is_file() else ""
 
 
 def prepared_options(lean: PinnedLean) -> LeanOptions:

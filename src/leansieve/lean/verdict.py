@@ -13,6 +13,16 @@ from leansieve.text.header import imports_end, imports_of
 from leansieve.text.lexer import code_tokens
 
 UNDECIDED = ("timeout", "memory", "crash", "environment")
+OUTCOMES = (
+    "valid",
+    "error",
+    "sorry",
+    "axiom",
+    "unchecked",
+    "no_theorem",
+    "wrong_statement",
+    *UNDECIDED,
+)
 MAX_ERROR_CHARACTERS = 2000
 MAX_GOAL_CHARACTERS = 10_000
 OCCASIONAL_FIELDS = (
@@ -25,9 +35,9 @@ OCCASIONAL_FIELDS = (
     "sorries",
 )
 
-RULES = 3
+RULES = 4
 """Raise this only when a change can alter a verdict: every stored one is then checked again,
-unless `older_verdicts.py` can tell that it still holds."""
+unless `pool/older_verdicts.py` can tell that it still holds."""
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,31 @@
 """The stages that read, generate and split rows. Each returns its counts and the files it wrote."""
 
+import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
 from leansieve.gen.battery import battery_attempts
-from leansieve.gen.provers.sampling import sample
+from leansieve.gen.provers.sampling import Sampling, key_of
+from leansieve.gen.screening.job import NOT_WORTH_SAMPLING, screened
+from leansieve.lean.project import prepared_options
 from leansieve.pipeline import workspace as files
 from leansieve.pipeline.searching import searched_rows
 from leansieve.pipeline.source_files import source_file, without_look_alikes
 from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes import Recipe
-from leansieve.records import Row, problem_of, record_writer, rows_in, write_records
+from leansieve.recipes.schema import Prover
+from leansieve.records import Row, problem_of, read_raw, record_writer, rows_in, write_records
 from leansieve.sources.catalog import CORPORA, MINIF2F_KINDS
 from leansieve.sources.reading import benchmark_rows, source_rows
 from leansieve.syntax.files.declarations import statement_of
 from leansieve.syntax.files.old_spellings import migrate_syntax
 from leansieve.system import LeansieveError, note, tracked
-from leansieve.system.on_disk import KeySet
+from leansieve.system.on_disk import DiskList, KeySet
 from leansieve.system.progress import stage_log
 
 Result = tuple[dict[str, Any], list[Path]]
@@ -128,13 +132,36 @@ def generate(work: Workspace) -> Result:
     claims = battery_statements(recipe, rows_in(statements), rows_in(work / files.GIVEN))
     scripted = (battery_attempts(row, recipe.battery, recipe.seed) for row in claims)
     batches: list[Iterable[Row]] = [chain.from_iterable(scripted)]
-    dropped: Counter[str] = Counter()
-    for name, prover in recipe.enabled_provers().items():
-        batches.append(
-            sample(name, prover, statements, work / "data/samples", recipe.seed, dropped)
-        )
+    left_out = _screened_out(work) if recipe.enabled_provers() and recipe.screening.seconds else {}
+    without_proof = Counter[str]()
+
+    def sampled(name: str, prover: Prover) -> Iterator[Row]:
+        # By hash, so that a limit draws on every source.
+        keys = (key_of(row) for row in rows_in(statements) if row["id"] not in left_out)
+        wanted = set(heapq.nsmallest(prover.statements, keys) if prover.statements else keys)
+        chosen = DiskList(row for row in rows_in(statements) if key_of(row) in wanted)
+        sampling = Sampling(name, prover, work / "data/samples", recipe.seed)
+        sampling.run(chosen)
+        for row in chain.from_iterable(map(sampling.rows, chosen)):
+            without_proof.update(filter(None, [row.get("no_proof")]))
+            yield row
+
+    batches += starmap(sampled, recipe.enabled_provers().items())
     count = write_records(work / files.GENERATED, tracked(chain.from_iterable(batches), "attempts"))
-    return {"attempts": count, "dropped": dict(dropped)}, [work / files.GENERATED]
+    counts = {
+        "without_proof": dict(without_proof),
+        "screened_out": dict(Counter(left_out.values())),
+    }
+    return {"attempts": count, **counts}, [work / files.GENERATED]
+
+
+def _screened_out(work: Workspace) -> dict[str | int, str]:
+    """The status of each statement that no prover's time should go to."""
+    options, seconds = prepared_options(work.recipe.lean), work.recipe.screening.seconds or 0
+    rows = screened(rows_in(work / files.STATEMENTS), options, seconds)
+    write_records(work / files.SCREENED, tracked(rows, "screen"))
+    found = (row for _, row in read_raw(work / files.SCREENED))
+    return {row["id"]: row["status"] for row in found if row["status"] in NOT_WORTH_SAMPLING}
 
 
 def decontaminate(work: Workspace) -> Result:

@@ -105,7 +105,12 @@ class _Trial:
         self.attempts += [row, *(mutant | {"stands_for": row["stands_for"]} for mutant in mutants)]
 
     def provers(self) -> Iterator[Estimate]:
-        available = _total(self._statements)
+        available, seconds = _total(self._statements), self._recipe.screening.seconds
+        if available and seconds and self._recipe.enabled_provers():
+            longest = available * seconds / self._recipe.lean.worker_count()
+            yield Estimate(
+                "screen", longest, f"{available:,.0f} statements, if each takes all its time"
+            )
         for name, prover in self._recipe.enabled_provers().items() if available else ():
             wanted = min(available, prover.statements or available) * prover.samples
             if prover.requests_per_day:

@@ -9,7 +9,7 @@ from leansieve.pipeline.workspace import Workspace
 from leansieve.recipes.schema import Source
 from leansieve.records import Row, read_records, write_records
 from leansieve.search.job import prove
-from leansieve.search.theorems import problem_rows
+from leansieve.sources.problems import problem_rows
 from leansieve.sources.reading import chosen, source_rows
 from leansieve.sources.statements import informal_text
 from leansieve.syntax.files.old_spellings import migrate_syntax

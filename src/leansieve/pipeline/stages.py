@@ -56,7 +56,7 @@ def _generate_settings(recipe: Recipe) -> Any:
         name: (sampling_settings(prover), prover.samples, prover.statements)
         for name, prover in recipe.enabled_provers().items()
     }
-    return recipe.seed, stated(recipe.battery), provers
+    return recipe.seed, stated(recipe.battery), provers, stated(recipe.screening)
 
 
 def _mutate_settings(recipe: Recipe) -> Any:

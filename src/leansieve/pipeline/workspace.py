@@ -17,6 +17,7 @@ STAMP_FORMAT = 2
 SAVED_RECIPE = "data/recipe.json"
 STAMPS = "data/stamps"
 STATEMENTS = "data/statements.jsonl"
+SCREENED = "data/screened.jsonl"
 GIVEN = "data/given.jsonl"
 REFERENCE = "data/reference.jsonl"
 BENCHMARK = "data/benchmark.jsonl"

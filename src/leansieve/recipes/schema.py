@@ -99,6 +99,10 @@ class Prover(Section):
         return self
 
 
+class Screening(Section):
+    seconds: float | None = Field(None, gt=0)
+
+
 class Mutants(Section):
     per_proof: int = Field(0, ge=0)
     harmless_share: Share = 0.3
@@ -204,6 +208,7 @@ class Recipe(Section):
     base: Base = Base()
     sources: Annotated[dict[Name, Source], AfterValidator(_needs_an_entry)]
     battery: Battery = Battery()
+    screening: Screening = Screening()
     provers: dict[Name, Prover] = {}
     mutants: Mutants = Mutants()
     search: SearchSettings = SearchSettings()

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 
 from leansieve.records.row import MAX_LEAN_CHARACTERS, Json, Row
 from leansieve.syntax.files.declarations import declarations
-from leansieve.syntax.replies.assembling import file_in, whole_file
+from leansieve.syntax.replies.assembling import file_in, under_header, whole_file
 from leansieve.system import LeansieveError
 from leansieve.text.header import header_end, imports_end, with_header
 
 Fields = Mapping[str, str] | None
 """For a field of ours, the column that holds it."""
 
-ATTEMPT_COLUMNS = ("code", "full_code", "proof", "full_proof")
+ATTEMPT_COLUMNS = ("code", "full_code", "proof", "full_proof", "formal_proof")
 _STATEMENT_COLUMNS = ("lean4_code", "formal_statement")
 _OURS = (*Row.__annotations__, "header")
 KNOWN_COLUMNS = frozenset({*_OURS, *ATTEMPT_COLUMNS, *_STATEMENT_COLUMNS})
@@ -38,16 +38,23 @@ def unpacked(place: str, row: Json) -> Iterator[tuple[str, Json]]:
     yield place, row
 
 
-def with_our_fields(place: str, row: Json, fields: Fields = None) -> Json:
-    """A copy with `lean` and `statement` wherever the row can supply them. Its columns stay."""
+def with_our_fields(place: str, row: Json, fields: Fields = None, header: str = "") -> Json:
+    """A copy with `lean` and `statement` wherever the row can supply them. Its columns stay.
+
+    `header` is for a text in other people's columns that has no imports and no header of its own.
+    """
     row = renamed_columns(place, row, fields)
-    header = _text(row, "header")
+    if given := _text(row, "statement"):
+        given = row["statement"] = under_header(given, _text(row, "header"))
     claim = next(filter(None, (_text(row, column) for column in _STATEMENT_COLUMNS)), "")
-    given = _text(row, "statement")
-    if row.get("lean") is None:
-        whole = given or (with_header(claim, header) if claim and header else claim)
-        if (lean := _attempt(place, row, whole)) is not None:
-            row["lean"] = lean
+    has_imports = any(imports_end(_text(row, name)) for name in ("reply", *ATTEMPT_COLUMNS))
+    is_bare = row.get("lean") is None and not (given or has_imports or imports_end(claim))
+    header = _text(row, "header") or (header if is_bare else "")
+    whole, lean = given or (claim and under_header(claim, header)), _text(row, "lean")
+    if row.get("lean") is None and (found := _attempt(place, row, whole, header)) is not None:
+        row["lean"] = found
+    elif "lean" in (fields or ()) and whole and 0 < len(lean) <= MAX_LEAN_CHARACTERS:
+        row["lean"] = lean if declarations(lean) else whole_file(lean, whole)
     if claim and row.get("statement") in (None, ""):
         row["statement"] = _stated(claim, header, _text(row, "lean"))
     return row
@@ -76,14 +83,21 @@ def _text(row: Json, column: str) -> str:
     return text if isinstance(text, str) and text.strip() else ""
 
 
-def _attempt(place: str, row: Json, statement: str) -> str | None:
+def holds_no_proof(code: str) -> bool:
+    """Goedel-Prover's scripts write these where they could extract none."""
+    return code.strip() == "None" or code.startswith("**Error**")
+
+
+def _attempt(place: str, row: Json, statement: str, header: str) -> str | None:
     texts = {column: text for column in ATTEMPT_COLUMNS if (text := _text(row, column))}
     if len(set(texts.values())) > 1:
         raise LeansieveError(
             f"{place}: `{'` and `'.join(texts)}` could each be the Lean file; choose one, as with "
             f"--field lean={next(iter(texts))}"
         )
-    code, header = next(iter(texts.values()), ""), _text(row, "header")
+    code = next(iter(texts.values()), "")
+    if holds_no_proof(code):
+        return ""
     if max(len(code), len(statement)) > MAX_LEAN_CHARACTERS:
         return code  # The row's check refuses it.
     if not code:
@@ -91,7 +105,8 @@ def _attempt(place: str, row: Json, statement: str) -> str | None:
             return file_in(row["reply"], statement)
         # Provers leave the column empty when a reply held no proof.
         is_empty = any(c in row and not isinstance(row[c], list) for c in ATTEMPT_COLUMNS)
-        return "" if is_empty else None
+        # `prove` and `repair` write no file where they found no proof.
+        return "" if is_empty or "proved" in row or "repaired" in row else None
     if imports_end(code):
         return code
     if statement and not declarations(code):
@@ -104,7 +119,7 @@ def _attempt(place: str, row: Json, statement: str) -> str | None:
 def _stated(claim: str, header: str, lean: str) -> str:
     """A claim comes after the row's header, or else after the attempt's."""
     if imports_end(claim) or len(lean) > MAX_LEAN_CHARACTERS:
-        return claim
+        return under_header(claim, header)
     if not imports_end(header):
         header = f"{lean[: imports_end(lean)]}\n{header}" if header else lean[: header_end(lean)]
     return f"{header.strip()}\n\n{claim}".lstrip("\n")

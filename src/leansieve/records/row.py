@@ -15,6 +15,12 @@ class Row(TypedDict, total=False):
     lean: str
     statement: str
     reply: str
+    prompt: str | list[dict[str, str]]
+    no_proof: str
+    """Why a reply gave no file."""
+    sample: int
+    round: int
+    """0 for an independent sample, and from 1 for its corrections."""
     informal: str
     problem: str | int | float
     group: str | int | float

@@ -1,9 +1,10 @@
 """Checks the fields that we know. A row stays a plain dict, so that the others pass through."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -15,6 +16,7 @@ from leansieve.system import FileName, LeansieveError, describe, digest
 from leansieve.system.on_disk import KeySet
 
 RECORD_FORMAT = 1
+GOEDEL_SUFFIX = re.compile(r"(_g\d+|_corr\d+)+$")
 
 
 class _Fields(BaseModel):
@@ -35,24 +37,26 @@ class _Fields(BaseModel):
 
 
 def read_records(
-    path: FileName, required: Sequence[str] = ("lean",), *, fields: Fields = None
+    path: FileName, required: Sequence[str] = ("lean",), *, fields: Fields = None, header: str = ""
 ) -> Iterator[Row]:
     """Streams the rows of a file or folder, each checked and with a unique `id`."""
-    return checked(read_mapped(Path(path), fields), required)
+    return checked(read_mapped(Path(path), fields, header), required)
 
 
-def read_mapped(path: Path, fields: Fields) -> Iterator[tuple[str, Json]]:
+def read_mapped(path: Path, fields: Fields, header: str = "") -> Iterator[tuple[str, Json]]:
     """Rows with our fields, not yet checked."""
     rows = read_raw(path, list((fields or {}).values()))
-    return ((place, with_our_fields(place, row, fields)) for place, row in rows)
+    return ((place, with_our_fields(place, row, fields, header)) for place, row in rows)
 
 
-def read_shard(path: FileName, shard: tuple[int, int], fields: Fields = None) -> Iterator[Row]:
+def read_shard(
+    path: FileName, shard: tuple[int, int], fields: Fields = None, header: str = ""
+) -> Iterator[Row]:
     """`(i, n)` is the i-th of n parts, by a hash of the id."""
     index, shards = shard
     if not 0 <= index < shards:
         raise LeansieveError(f"shard {index}/{shards}: shards count from 0, as in 0/4 to 3/4")
-    rows = read_records(path, fields=fields)
+    rows = read_records(path, fields=fields, header=header)
     return (r for r in rows if shards == 1 or int(digest(str(r["id"])), 16) % shards == index)
 
 
@@ -107,10 +111,18 @@ def _undo_table_types(row: Json) -> None:
 
 
 def problem_of(row: Row) -> str:
-    """The theorem that a row attempts: its `problem`, else its statement, else itself."""
+    """The theorem that a row attempts: its `problem`, else its statement or name, else itself."""
     if row.get("problem") not in (None, ""):
         return str(row["problem"])
-    return digest(row["statement"])[:16] if row.get("statement") else str(row["id"])
+    return (
+        digest(row["statement"])[:16] if row.get("statement") else _name_of(row) or str(row["id"])
+    )
+
+
+def _name_of(row: Mapping[str, Any]) -> str:
+    """Goedel-Prover's files name the problem, and V2's add the numbers of the sample and round."""
+    is_goedels = "name" in row and ("code" in row or "full_code" in row)
+    return GOEDEL_SUFFIX.sub("", str(row["name"] or "")) if is_goedels else ""
 
 
 def group_of(row: Row) -> str:
@@ -119,6 +131,10 @@ def group_of(row: Row) -> str:
 
 def theorem_of(row: Row) -> str:
     """Rows that name no problem are one theorem if their text agrees up to the proof."""
-    if row.get("problem") in (None, "") and not row.get("statement") and row.get("lean"):
+    if (
+        row.get("problem") in (None, "")
+        and row.get("lean")
+        and not (row.get("statement") or _name_of(row))
+    ):
         return problem_of(row | {"statement": opening(row["lean"]) or ""})
     return problem_of(row)

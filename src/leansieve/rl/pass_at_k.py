@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import median_low
+from typing import Any
 
 import numpy as np
 
@@ -33,19 +34,44 @@ def pass_table(problems: Sequence[Counts]) -> Json:
     return table
 
 
-def _on(problems: Sequence[Counts]) -> Json:
-    most = min(attempts for attempts, _ in problems)
-    ks = sorted(k for k in {1, 5, 10, 100, most, *(2**n for n in range(20))} if k <= most)
-    # Many problems have the same counts, so resampling draws how often each pair of counts comes.
+def paired_table(first: Sequence[Counts], second: Sequence[Counts]) -> Json:
+    """Two runs on the same problems, in the same order. Both are resampled on the same draws."""
+    ks = _ks(min(attempts for attempts, _ in (*first, *second)))
+    kinds, sizes, draws = _resampled([(*a, *b) for a, b in zip(first, second, strict=True)])
+    table: Json = {}
+    for k in ks:
+        ours, theirs = (
+            np.array([pass_at(k, *kind) for kind in half]) for half in np.hsplit(kinds, 2)
+        )
+        interval = np.percentile(draws @ (ours - theirs), [2.5, 97.5]).tolist()
+        table[str(k)] = {
+            "first": float(sizes @ ours),
+            "second": float(sizes @ theirs),
+            "difference": float(sizes @ (ours - theirs)),
+            "interval": interval if len(first) >= _FEWEST_FOR_INTERVAL else None,
+        }
+    return table
+
+
+def _ks(most: int) -> list[int]:
+    return sorted(k for k in {1, 5, 10, 100, most, *(2**n for n in range(20))} if k <= most)
+
+
+def _resampled(problems: Sequence[tuple[int, ...]]) -> tuple[Any, Any, Any]:
+    """The distinct counts, their shares of the problems, and those shares in each resample."""
     kinds, sizes = np.unique(np.array(problems), axis=0, return_counts=True)
     draws = np.random.default_rng(0).multinomial(len(problems), sizes / len(problems), _RESAMPLES)
+    return kinds, sizes / len(problems), draws / len(problems)
+
+
+def _on(problems: Sequence[Counts]) -> Json:
+    ks, (kinds, sizes, draws) = _ks(min(attempts for attempts, _ in problems)), _resampled(problems)
     chances = {str(k): np.array([pass_at(k, *kind) for kind in kinds]) for k in ks}
     intervals = {
-        k: np.percentile(draws @ values / len(problems), [2.5, 97.5]).tolist()
-        for k, values in chances.items()
+        k: np.percentile(draws @ values, [2.5, 97.5]).tolist() for k, values in chances.items()
     }
     return {
         "problems": len(problems),
-        "pass_at_k": {k: float(sizes @ values / len(problems)) for k, values in chances.items()},
+        "pass_at_k": {k: float(sizes @ values) for k, values in chances.items()},
         "intervals": intervals if len(problems) >= _FEWEST_FOR_INTERVAL else {},
     }

@@ -1,102 +1,65 @@
-"""`summarize`: what a labelled run says about its provers, and where Lean's time went."""
+"""`summarize`: what labelled runs say about their provers, as JSON, as a page and in brief."""
 
-import heapq
-from collections import Counter, defaultdict
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from leansieve.dataset.labels import kind_of, outcome_of
-from leansieve.lean.error_kinds import unknown_name
-from leansieve.records import Fields, Json, Row, read_records
-from leansieve.records.schema import theorem_of
-from leansieve.rl.pass_at_k import pass_table
-from leansieve.syntax.files.declarations import mentions_sorry
+from leansieve.records import Fields, Json
+from leansieve.rl.results import result_rows
+from leansieve.rl.totals import Totals
 from leansieve.system import FileName, LeansieveError, tracked, write_json, write_text
 from leansieve.system.outputs import claimed
 from leansieve.system.pages import render_page
 
-SUMMARY_FORMAT = 1
-_SHOWN = 20
-_FOUND_BY_AUDIT = ("axiom", "unchecked", "no_theorem", "wrong_statement")
+IN_WORDS = {
+    "valid": "Valid",
+    "error": "Lean reports an error",
+    "statement": "The claim itself does not compile",
+    "syntax": "The text does not parse",
+    "unknown_name": "It names a lemma or variable that does not exist",
+    "unsolved_goals": "The proof ends with goals left",
+    "no_goals": "A step comes after the goal is closed",
+    "resource_limit": "It meets Lean's limit on heartbeats or recursion",
+    "linarith_failed": "linarith or nlinarith finds no proof",
+    "type_mismatch": "A term has the wrong type",
+    "missing_instance": "An instance is missing",
+    "tactic_failed": "Another tactic fails",
+    "other": "Another error",
+    "sorry": "It rests on sorry",
+    "axiom": "It rests on an axiom that is not allowed",
+    "unchecked": "Part of it escapes the kernel or the audit",
+    "no_theorem": "The reply holds no proof",
+    "wrong_statement": "It proves another statement",
+    "timeout": "It runs out of time",
+    "memory": "It runs out of memory",
+    "crash": "The checker crashed",
+    "environment": "Its imports or its statement fail, so it could not be checked",
+}
 
 
-def summarize(source: FileName, out: FileName, *, fields: Fields = None) -> Json:
-    """Writes summary.json and summary.html into the folder `out`, and returns the summary."""
-    data, page = Path(out) / "summary.json", Path(out) / "summary.html"
-    with claimed([data, page], [source]):
-        totals = _Totals()
-        for row in tracked(read_records(source, required=(), fields=fields), "summarize"):
-            totals.add(row)
-        if not totals.outcomes:
-            raise LeansieveError(f"{source}: no row has a verdict; run `leansieve label`")
+def summarize(
+    source: FileName | Sequence[FileName], out: FileName, *, fields: Fields = None
+) -> Json:
+    """Writes summary.json and summary.html into the folder `out`, and returns the summary.
+
+    Several runs, or several provers in one, are compared on the problems that they share.
+    """
+    sources = [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
+    names = [path.name for path in sources]
+    names = names if len(set(names)) == len(names) else list(map(str, sources))
+    data, page, totals = Path(out) / "summary.json", Path(out) / "summary.html", Totals()
+    with claimed([data, page], sources):
+        for path, name in zip(sources, names, strict=True):
+            before, run = totals.outcomes.total(), name if len(sources) > 1 else None
+            for row in tracked(result_rows(path, fields), "summarize"):
+                totals.add(row, run)
+            if totals.outcomes.total() == before:
+                raise LeansieveError(f"{path}: no row has a verdict; run `leansieve label`")
         summary = totals.summary()
-        template = Path(__file__).with_name("summary.html")
-        write_text(page, render_page(template, title=Path(source).name, summary=summary))
+        template, title = Path(__file__).with_name("summary.html"), " and ".join(names)
+        write_text(page, render_page(template, title=title, summary=summary, words=IN_WORDS))
         write_json(data, summary)
     return summary
-
-
-class _Totals:
-    def __init__(self) -> None:
-        self.outcomes, self._failures, self._names = Counter[str](), Counter[str](), Counter[str]()
-        self._missed, self._unlabelled = Counter[str](), 0
-        self._attempts: dict[str, Counter[str]] = defaultdict(Counter)
-        """For each prover, by problem."""
-        self._valid: dict[str, Counter[str]] = defaultdict(Counter)
-        self._seconds: dict[str, float] = defaultdict(float)
-        self._problem_seconds: dict[str, float] = defaultdict(float)
-        self._slowest: list[tuple[float, str, str]] = []
-
-    def add(self, row: Row) -> None:
-        if (outcome := outcome_of(row)) is None or outcome == "skipped":
-            self._unlabelled += 1
-            return
-        row = row | {"lean": row.get("lean") or ""}
-        prover, problem = str(row.get("prover") or "unnamed"), theorem_of(row)
-        self.outcomes[outcome] += 1
-        self._attempts[prover][problem] += 1
-        self._valid[prover][problem] += outcome == "valid"
-        if outcome != "valid":
-            self._failures[kind_of(row) or outcome] += 1
-        self._names.update(filter(None, [unknown_name(row.get("error"))]))
-        if outcome in _FOUND_BY_AUDIT or (outcome == "sorry" and not mentions_sorry(row["lean"])):
-            self._missed[outcome] += 1
-        if seconds := row.get("seconds"):
-            self._seconds[outcome] += seconds
-            self._problem_seconds[problem] += seconds
-            push = heapq.heappush if len(self._slowest) < _SHOWN else heapq.heappushpop
-            push(self._slowest, (seconds, str(row["id"]), outcome))
-
-    def summary(self) -> Json:
-        attempts, valid = (sum(by.values(), Counter[str]()) for by in (self._attempts, self._valid))
-        unproved = (spent for problem, spent in self._problem_seconds.items() if not valid[problem])
-        return {
-            "format": SUMMARY_FORMAT,
-            "rows": self.outcomes.total(),
-            "unlabelled": self._unlabelled,
-            "proved": len(valid),
-            **_passes(attempts, valid),
-            "provers": {
-                name: _passes(self._attempts[name], self._valid[name])
-                for name in sorted(self._attempts)
-            },
-            "outcomes": dict(self.outcomes.most_common()),
-            "failures": dict(self._failures.most_common()),
-            "unknown_names": dict(self._names.most_common(_SHOWN)),
-            "passed_without_audit": dict(self._missed.most_common()),
-            "lean_seconds": {
-                "total": sum(self._seconds.values()),
-                "by_outcome": dict(sorted(self._seconds.items(), key=lambda pair: -pair[1])),
-                "on_unproved_problems": sum(unproved),
-                "slowest": [
-                    {"id": name, "outcome": outcome, "seconds": seconds}
-                    for seconds, name, outcome in sorted(self._slowest, reverse=True)
-                ],
-            },
-        }
-
-
-def _passes(attempts: Counter[str], valid: Counter[str]) -> Json:
-    return pass_table([(count, valid[problem]) for problem, count in attempts.items()])
 
 
 def in_brief(summary: Json) -> str:
@@ -106,17 +69,36 @@ def in_brief(summary: Json) -> str:
     lines = [
         f"{summary['rows']} attempts prove {summary['proved']} of {summary['problems']} problems."
     ]
-    for name, table in summary["provers"].items():
-        figures = list(table["pass_at_k"].items())
-        shown = ", ".join(
-            f"pass@{k} {value:.1%}" for k, value in dict([figures[0], figures[-1]]).items()
+    whole = {"All together": summary} if len(summary["provers"]) > 1 else {}
+    for name, table in (whole | summary["provers"]).items():
+        lines.append(f"{name}: {_passes(table)}, on {table['problems']} problems")
+        if corrected := table.get("with_corrections"):
+            lines.append(f"  with corrections: {_passes(corrected)}")
+    for pair in summary["comparisons"]:
+        lead = pair["pass_at_k"]["1"]
+        lines.append(
+            f"{pair['first']} minus {pair['second']}: pass@1 {lead['difference']:+.1%}"
+            f"{_interval(lead['interval'])}, on the {pair['problems']} problems that they share"
         )
-        lines.append(f"{name}: {shown}, on {table['problems']} problems")
-    time = summary["lean_seconds"]
-    return "\n".join([
-        *lines,
+    lines += [
         f"Failures: {listed(summary['failures'])}",
         f"Unknown names: {listed(summary['unknown_names'])}",
-        f"Only the audit caught: {listed(summary['passed_without_audit'])}",
-        f"Lean time: {time['total']:.0f} s, {time['on_unproved_problems']:.0f} s of it on unproved problems",
-    ])  # fmt: skip
+    ]
+    if summary["audited"] or summary["passed_without_audit"]:
+        lines.append(f"Only the audit caught: {listed(summary['passed_without_audit'])}")
+    if (time := summary["lean_seconds"])["total"]:
+        wasted = f"{time['on_unproved_problems']:.1f}"
+        lines.append(f"Lean time: {time['total']:.1f} s, {wasted} s of it on unproved problems")
+    return "\n".join(lines)
+
+
+def _passes(table: Json) -> str:
+    ks = list(table["pass_at_k"])
+    return ", ".join(
+        f"pass@{k} {table['pass_at_k'][k]:.1%}{_interval(table['intervals'].get(k))}"
+        for k in dict.fromkeys([ks[0], ks[-1]])
+    )
+
+
+def _interval(bounds: list[float] | None) -> str:
+    return f" ({bounds[0]:.1%} to {bounds[1]:.1%})" if bounds else ""

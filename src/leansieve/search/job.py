@@ -1,6 +1,5 @@
 """`prove`: searches every statement of a file, several at a time, and resumes after a kill."""
 
-import re
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
@@ -9,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.project import project_pins
+from leansieve.lean.project import project_pins, usual_header
 from leansieve.lean.verdict import RULES
 from leansieve.model.config import file_digest
 from leansieve.recipes.searching import SearchOptions
@@ -18,13 +17,13 @@ from leansieve.records.row import without
 from leansieve.records.writing import require_json_lines
 from leansieve.search.examples import attempt_rows, goal_rows
 from leansieve.search.guidance import Guidance
-from leansieve.search.page import write_page
+from leansieve.search.page import page_in, write_page
 from leansieve.search.prover import Workbench, search_all
 from leansieve.search.searcher import Searcher, open_policy
-from leansieve.search.theorems import problem_rows
 from leansieve.serve.loading import read_config
+from leansieve.sources.problems import problem_rows
 from leansieve.sources.reading import LABEL_FIELDS
-from leansieve.syntax.files.goals import with_sorry
+from leansieve.syntax.files.goals import goals_of, with_sorry
 from leansieve.system import FileName, LeansieveError, bar, digest, first_line, note
 from leansieve.system.outputs import claimed
 from leansieve.system.parallel import in_threads
@@ -59,7 +58,10 @@ def prove(
     """
     options, search, source = options or LeanOptions(), search or SearchOptions(), Path(source)
     extras = {name: Path(path) for name, path in (("attempts", attempts), ("goals", goals)) if path}
-    outputs, rows = [Path(out), *extras.values()], partial(problem_rows, source, fields)
+    outputs, rows = (
+        [Path(out), *extras.values()],
+        partial(problem_rows, source, fields, usual_header(options)),
+    )
     for path in outputs:
         require_json_lines(path)  # Now, and not after hours of search.
     with claimed(outputs, [source]):
@@ -118,6 +120,9 @@ def _entry(
     entry: Json = {"key": digest(row), "attempts": [], "goals": []}
     name, statement = str(row["id"]), with_sorry(row["statement"].replace("\r\n", "\n"))
     result, searches = search_all(statement, name, bench, searcher, searcher.options.seconds)
+    if trees:
+        for number in range(len(goals_of(statement)) or 1):
+            page_in(trees, name, number).unlink(missing_ok=True)  # It is of an earlier search.
     for number, (problem, tree) in enumerate(searches):
         part = row | {"id": f"{name}.{number + 1}"} if number else row
         if "attempts" in extras:
@@ -126,9 +131,7 @@ def _entry(
         if "goals" in extras:
             entry["goals"] += goal_rows(part, problem, tree)
         if trees:
-            title = str(part["id"])
-            plain = re.sub(r"[^\w-]", "_", title, flags=re.ASCII)[:80]
-            write_page(tree, title, trees / f"{plain}-{digest(title)[:6]}.html")
+            write_page(tree, str(part["id"]), page_in(trees, name, number), result.error)
     passed_on = dict(without(row, ABOUT_OTHER_TEXT))
     return entry | {"row": passed_on | {
         "proved": result.lean is not None,

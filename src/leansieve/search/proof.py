@@ -12,8 +12,8 @@ from leansieve.search.guidance import Guidance
 from leansieve.search.page import write_page
 from leansieve.search.prover import Workbench
 from leansieve.search.searcher import Refusal, Search, Searcher, open_policy
-from leansieve.search.theorems import problem_in
 from leansieve.search.tree import Tree
+from leansieve.sources.problems import problem_in
 from leansieve.system import FileName, LeansieveError, write_text
 
 _HINT_SECONDS = 3

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leansieve.lean.backends.worker import StrictChecker
-from leansieve.lean.install.toolchain import find_toolchain
+from leansieve.lean.install.toolchain import TESTED_VERSION, find_toolchain
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import Attempt, Verdict
+from leansieve.lean.worker.building import WorkerUnavailable
 from leansieve.lean.worker.tactics import BadStatement, State, TacticSession
 from leansieve.search.searcher import Refusal, Search, Searcher
 from leansieve.search.tree import Tree
@@ -23,9 +24,17 @@ class Workbench:
 
     def __init__(self, options: LeanOptions) -> None:
         if options.backend != "worker" or options.ray:
-            raise LeansieveError("search needs tactic states, which only the local worker gives")
+            raise LeansieveError(
+                f"`prove` and `repair` need the whole worker on this machine, which works with "
+                f"Lean {TESTED_VERSION}"
+            )
         toolchain, self._timeout = find_toolchain(options.project), options.timeout
-        self.session = TacticSession(options, toolchain)
+        try:
+            self.session = TacticSession(options, toolchain)
+        except WorkerUnavailable as error:
+            raise LeansieveError(
+                f"`prove` and `repair` need the whole worker, but {error}"
+            ) from None
         self._checker = StrictChecker(options, toolchain)
 
     def open(self, problem: Problem, name: str) -> State:

@@ -61,6 +61,7 @@ class Search:
                 lines = [line for line, _ in steps]
                 self.lean_calls += 1
                 if (refusal := confirm(lines)) is None:
+                    self.tree.is_confirmed = True
                     return lines
                 line, error = refusal
                 self.tree.refuse(steps[min(max(line or 0, 0), len(steps) - 1)][1], error)
@@ -97,11 +98,13 @@ class Search:
         seconds = min(searcher.options.tactic_seconds * candidate.patience, left)
         self.lean_calls += 1
         step = searcher.session.run(node.state, candidate.tactic, seconds, apart=True)
-        edge = None
-        if step.error is None and not (step.states and len(node.history) >= _MAX_DEPTH):
+        edge: Edge | str
+        if step.error is not None or (step.states and len(node.history) >= _MAX_DEPTH):
+            edge = step.error or f"the proof would be over {_MAX_DEPTH} steps deep"
+        else:
             edge = self.tree.add(node, step.tactic, candidate.prior, step.states)
-        if edge is None:
-            node.failures.append(Failure(candidate.tactic, step.error or "it made no progress"))
+        if isinstance(edge, str):
+            node.failures.append(Failure(candidate.tactic, edge))
             return None
         fresh = [child for child in edge.children if not child.value]
         for child in fresh if self._prunes else ():

@@ -100,18 +100,21 @@ class Edge:
 class Tree:
     def __init__(self, root: State) -> None:
         self.root = Node(root, ())
+        self.is_confirmed = False
+        """Whether the root's proof has passed the strict check."""
         self.nodes = {self.root.text: self.root}
 
-    def add(self, node: Node, tactic: str, prior: float, states: tuple[State, ...]) -> Edge | None:
-        """None for a step that leads back to a goal on the way here, or repeats another step."""
+    def add(self, node: Node, tactic: str, prior: float, states: tuple[State, ...]) -> Edge | str:
+        """The new step, or why it adds nothing."""
         fresh = [Node(state, (*node.history, tactic)) for state in states]
         above = {ancestor.content for ancestor in node.ancestors()}
         if any(child.content in above for child in fresh):
-            return None
+            is_same = any(child.content == node.content for child in fresh)
+            return "it made no progress" if is_same else "it leads back to an earlier goal"
         children = tuple(self.nodes.setdefault(child.text, child) for child in fresh)
         for twin in node.edges:
             if twin.children == children and not twin.refused:
-                return None
+                return f"it leaves the same goals as `{twin.tactic}`"
         edge = Edge(node, tactic, prior, children, tuple(state.rename for state in states))
         node.edges.append(edge)
         for child in children:

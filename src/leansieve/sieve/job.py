@@ -70,7 +70,7 @@ def run_sieve(
             source,
             fields,
             plan if replay else None,
-            options.all_messages,
+            options,
             bool(model),
             bool(labels),
         )

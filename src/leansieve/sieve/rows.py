@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
+from leansieve.lean.options import LeanOptions
+from leansieve.lean.project import usual_header
 from leansieve.lean.verdict import Attempt
 from leansieve.records import Fields, Json, Row
 from leansieve.records.schema import checked, read_mapped, theorem_of
@@ -21,11 +23,11 @@ class Rows:
         source: Path,
         fields: Fields,
         replay: Plan | None,
-        all_messages: bool,
+        options: LeanOptions,
         is_scored: bool,
         keeps_whole: bool,
     ) -> None:
-        self._source, self._fields, self._all_messages = source, fields, all_messages
+        self._source, self._fields, self._options = source, fields, options
         self._replay, self._needs_text = replay, is_scored or not replay
         self.names: DiskList[tuple[str | int, str]] = DiskList()
         """Each attempt's id and theorem."""
@@ -47,7 +49,7 @@ class Rows:
             if self._replay:
                 self.results.append(replaying.recorded(row))
             if attempt:
-                attempt = replace(attempt, all_messages=self._all_messages)
+                attempt = replace(attempt, all_messages=self._options.all_messages)
                 self.attempts.append(attempt)
                 self.content = digest(self.content, theorem, attempt)
             shown = {name: row.get(name) for name in ("lean", "length", "p_valid")}
@@ -58,7 +60,7 @@ class Rows:
             )
 
     def _with_length(self) -> Iterator[tuple[str, Json]]:
-        for place, row in read_mapped(self._source, self._fields):
+        for place, row in read_mapped(self._source, self._fields, usual_header(self._options)):
             length = row.get("length")
             has_length = isinstance(length, int | float) and 0 <= length < math.inf
             if row.get("lean") is None and not self._needs_text and not has_length:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leansieve.records import Json, read_raw
+from leansieve.records.columns import holds_no_proof
+from leansieve.records.schema import GOEDEL_SUFFIX
 from leansieve.syntax.files.declarations import theorems
 from leansieve.system import LeansieveError
 from leansieve.text.header import with_header
@@ -19,11 +21,7 @@ def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Jso
                 f"{', '.join(row)}; give code_compilation.json or code_compilation_repl.json"
             )
         code, result = row["code"], row["compilation_result"]
-        if (
-            not isinstance(code, str)
-            or code.strip() in ("", "None")
-            or code.startswith("**Error**")
-        ):
+        if not isinstance(code, str) or not code.strip() or holds_no_proof(code):
             dropped["no proof in the reply"] += 1
         elif not isinstance(result, dict) or (_has_no_verdict(result) and not _timed_out(result)):
             dropped["checker failure"] += 1
@@ -37,12 +35,27 @@ def goedel_results(path: Path, dropped: Counter[str]) -> Iterator[tuple[str, Jso
             yield place, {
                 "id": f"{row['name']}#{number}",
                 "lean": lean,
-                "problem": re.sub(r"(_g\d+|_corr\d+)+$", "", str(row["name"])),
+                "problem": GOEDEL_SUFFIX.sub("", str(row["name"])),
                 **verdict,
                 "seconds": row.get("verify_time") or result.get("verify_time"),
                 "backend": "goedel",
                 "checks": ["errors", "sorry_warnings"],
             }  # fmt: skip
+
+
+def goedel_fields(row: Json) -> Json:
+    """The verdict, the sample and the round of a row of those files. No row is dropped."""
+    result, code = row["compilation_result"], row.get("lean") or ""
+    if not code:
+        verdict = {"valid": False, "outcome": "no_theorem"}
+    elif not isinstance(result, dict) or (_has_no_verdict(result) and not _timed_out(result)):
+        verdict = {"valid": None, "outcome": "crash"}
+    else:
+        verdict = _verdict(code, result) or {"valid": False, "outcome": "error"}
+    name, seconds = str(row.get("name")), isinstance(result, dict) and result.get("verify_time")
+    sample = {"sample": int(found[1])} if (found := re.search(r"_g(\d+)", name)) else {}
+    timed = {"seconds": row.get("verify_time") or seconds or None}
+    return verdict | sample | timed | {"round": len(re.findall(r"_corr\d+", name))}
 
 
 def _has_no_verdict(result: Json) -> bool:

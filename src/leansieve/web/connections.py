@@ -1,5 +1,6 @@
 """Listens, and keeps idle connections from using up the process's file descriptors."""
 
+import asyncio
 import signal
 import socket
 import sys
@@ -10,6 +11,7 @@ import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 _IDLE_SECONDS = 75
+_HEADER_SECONDS = 20
 _WANTED_DESCRIPTORS = 16_384
 
 
@@ -32,6 +34,7 @@ def _server_for(app: Any) -> uvicorn.Server:
 
     class Protocol(H11Protocol):
         oldest_first: ClassVar[dict["Protocol", None]] = {}
+        clock: asyncio.TimerHandle | None = None
 
         def connection_made(self, transport: Any) -> None:
             super().connection_made(transport)
@@ -43,8 +46,22 @@ def _server_for(app: Any) -> uvicorn.Server:
                 leaving.transport.abort()
             self.oldest_first[self] = None
 
+        def data_received(self, data: bytes) -> None:
+            super().data_received(data)
+            # uvicorn stops its clock at the first byte of a request, and its headers may never end.
+            if self.cycle is not None and not self.cycle.response_complete:
+                self.stop_clock()
+            elif self.clock is None:
+                self.clock = self.loop.call_later(_HEADER_SECONDS, self.transport.close)
+
+        def stop_clock(self) -> None:
+            if self.clock:
+                self.clock.cancel()
+            self.clock = None
+
         def connection_lost(self, exc: Exception | None) -> None:
             self.oldest_first.pop(self, None)
+            self.stop_clock()
             super().connection_lost(exc)
 
         def is_waiting(self) -> bool:

@@ -14,6 +14,7 @@ from leansieve.lean.labelling import LabelSummary, label_with
 from leansieve.lean.names import library_names
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool.dispatch import Check
+from leansieve.lean.project import usual_header
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.records import Fields, Row
 from leansieve.records.files import keeps_every_row
@@ -40,7 +41,8 @@ def migrate(
     fields: Fields = None,
 ) -> LabelSummary:
     """As `label`, but a failing proof is rewritten for this library, if Lean then accepts it."""
-    options, rows = options or LeanOptions(), partial(read_shard, source, shard, fields)
+    options = options or LeanOptions()
+    rows = partial(read_shard, source, shard, fields, usual_header(options))
     with claimed([out], [source], may_replace=keeps_every_row(source, shard)):
         return label_with(Migrator(options), rows, Path(out), options, cache, "migrate")
 

@@ -19,7 +19,9 @@ def fragment_of(source: str, rng: random.Random) -> tuple[str, str]:
     """The fragment's kind, and its text. It keeps the file's header."""
     start, found = header_end(source), theorems(source)
     header, words = source[:start], [word for word in code_tokens(source) if word.start >= start]
-    kind = rng.choice(["opening", "scrap", "bare_claim", "prose"])
+    kind = rng.choice(["opening", "scrap", "bare_claim", "prose", "nothing"])
+    if kind == "nothing":
+        return kind, header + rng.choice(["", f"-- {_sentence(rng)}\n"])
     if kind == "prose" or not found:
         return "prose", header + " ".join(_sentence(rng) for _ in range(rng.choice([1, 1, 2, 3])))
     if kind == "bare_claim":

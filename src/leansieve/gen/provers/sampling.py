@@ -1,16 +1,15 @@
 """Samples attempts from a prover, concurrently, keeping each reply as it arrives."""
 
-import heapq
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from leansieve.gen.attempts import attempt_row
 from leansieve.gen.provers.prompts import Completion, Prompt, Refused, attempt_from, prompt_for
@@ -18,11 +17,14 @@ from leansieve.gen.provers.server import replicas, running
 from leansieve.gen.provers.templates import with_template
 from leansieve.model.config import file_digest
 from leansieve.recipes.schema import Prover
-from leansieve.records import Journal, Row, rows_in
+from leansieve.records import Journal, Json, Row
 from leansieve.system import LeansieveError, bar, digest
-from leansieve.system.parallel import in_threads
+from leansieve.system.on_disk import DiskList
+from leansieve.system.parallel import chunks, in_threads
 
 _REFUSALS_IN_A_ROW = 20
+
+Review = Callable[[list[Row]], list[Prompt | None]]
 
 
 class Sampler(Protocol):
@@ -44,30 +46,128 @@ def _at_a_time(prover: Prover) -> int:
     return prover.concurrency * replicas(prover) if prover.url else 1
 
 
-def _key(statement: Row) -> str:
+def key_of(statement: Row) -> str:
     return digest(statement)[:20]
 
 
-def sample(
-    name: str, prover: Prover, statements: Path, folder: Path, seed: int, dropped: Counter[str]
-) -> Iterator[Row]:
-    keys = (_key(row) for row in rows_in(statements))
-    # By hash, so that a limit draws on every source.
-    wanted = set(heapq.nsmallest(prover.statements, keys) if prover.statements else keys)
-    job = digest(sampling_settings(prover), seed)
-    journal = Journal(folder / f"{name}-{job[:10]}.journal", job)
-    taken = Counter(entry["statement"] for entry in journal)
-    if missing := sum(max(0, prover.samples - taken[key]) for key in wanted):
-        prover = with_template(name, prover)
-        rows = (row for row in rows_in(statements) if _key(row) in wanted)
-        with _started(name, prover, folder) as sampler:
-            _Sampling(name, prover, sampler, journal, taken, seed).run(rows, missing)
-    for entry in journal:
-        if entry["statement"] in wanted and entry["number"] < prover.samples:
-            if "row" in entry:
-                yield entry["row"]
-            else:
-                dropped[entry["dropped"]] += 1
+class Sampling:
+    """One prover's replies. Each goes into a journal in `folder` as it arrives, and is drawn once."""
+
+    def __init__(self, name: str, prover: Prover, folder: Path, seed: int) -> None:
+        self._name, self._prover, self._folder, self._seed = name, prover, folder, seed
+        job = digest(sampling_settings(prover), seed)
+        self._journal = Journal(folder / f"{name}-{job[:10]}.journal", job)
+        self._entries = DiskList(self._journal)
+        self._places: dict[str, dict[tuple[int, int], int]] = defaultdict(dict)
+        """For each statement, where the entry of each of its samples and rounds is."""
+        for place, entry in enumerate(self._entries):
+            self._places[entry["statement"]][entry["number"], entry.get("round", 0)] = place
+        self._lock, self._stopped = threading.Lock(), threading.Event()
+        self._answered = bool(self._places)
+        self._refused: list[Json] = []
+
+    def rows(self, statement: Row, corrections: int = 0) -> Iterator[Row]:
+        """An attempt for every reply so far. One that holds no proof has an empty `lean`."""
+        for number, round_ in sorted(self._places.get(key_of(statement), ())):
+            if number < self._prover.samples and round_ <= corrections:
+                yield self._row(statement, number, round_)
+
+    def _row(self, statement: Row, number: int, round_: int) -> Row:
+        with self._lock:
+            entry = self._entries[self._places[key_of(statement)][number, round_]]
+        first = f"@{self._name}-{number}"
+        suffix = f"{first}.{round_}" if round_ else first
+        blank = attempt_row(statement, suffix, "", Path(self._prover.models[0]).name)
+        reason = {"no_proof": entry["dropped"]} if "dropped" in entry else {}
+        kept = entry.get("row", {}) | entry.get("more", {}) | reason
+        return cast(Row, {**blank, **kept, "sample": number, "round": round_})
+
+    def run(self, statements: Iterable[Row], review: Review | None = None) -> None:
+        """Draws what is missing, going through `statements` twice.
+
+        `review` gets each attempt, and may give a prompt that asks for its correction.
+        """
+        samples = self._prover.samples
+        taken = (self._places.get(key_of(row), {}) for row in statements)
+        missing = sum((number, 0) not in places for places in taken for number in range(samples))
+        if not (missing or review):
+            return
+        self._prover = with_template(self._name, self._prover)
+        self._room = threading.Semaphore(at_a_time := _at_a_time(self._prover))
+        batches = list(chunks(range(samples), self._prover.samples_per_request))
+        work = ((statement, batch) for statement in statements for batch in batches)
+        # A thread that waits for Lean leaves its place at the prover to another.
+        workers = [partial(self._draw, review)] * at_a_time * (2 if review else 1)
+        with (
+            _started(self._name, self._prover, self._folder) as self._sampler,
+            bar(self._name, missing, "sample") as self._bar,
+        ):
+            # After an error, the replies on their way are still paid for, and kept.
+            list(in_threads(workers, work, self._stopped))
+        if self._refused and not self._answered:
+            raise LeansieveError(f"every request was refused: {self._refused[-1]['message']}")
+        self._keep(self._refused)
+
+    def _draw(self, review: Review | None, work: tuple[Row, list[int]]) -> None:
+        statement, numbers = work
+        self._ask(statement, prompt_for(statement, self._prover), numbers, 0)
+        round_, places = 0, self._places[key_of(statement)]
+        while review and (numbers := [n for n in numbers if (n, round_) in places]):
+            prompts = review([self._row(statement, number, round_) for number in numbers])
+            asked = {n: prompt for n, prompt in zip(numbers, prompts, strict=True) if prompt}
+            numbers, round_ = list(asked), round_ + 1
+            for number, prompt in asked.items():
+                self._ask(statement, prompt, [number], round_)
+
+    def _ask(self, statement: Row, prompt: Prompt, numbers: list[int], round_: int) -> None:
+        key = key_of(statement)
+        numbers = [number for number in numbers if (number, round_) not in self._places[key]]
+        while numbers and not self._stopped.is_set():
+            seed = int(digest(self._seed, key, numbers[0], *[round_] * bool(round_))[:8], 16)
+            entries: list[Json] = [
+                {"statement": key, "number": n, "round": round_} for n in numbers
+            ]
+            try:
+                with self._room:
+                    replies = self._sampler.complete(prompt, len(numbers), seed)
+            except Refused as refusal:
+                more = {"dropped": "refused", "more": {"prompt": prompt, "reply": ""}}
+                self._refuse([entry | more for entry in entries], str(refusal))
+                return
+            for entry, reply in zip(entries, replies, strict=False):
+                lean, reason = attempt_from(statement, self._prover, reply)
+                entry["more"] = {
+                    "lean": lean,
+                    "prover": reply.model,
+                    "prompt": prompt,
+                    "reply": reply.text,
+                }
+                entry.update({"dropped": reason} if reason else {})
+            with self._lock:
+                self._answered, refused, self._refused = True, self._refused, []
+            self._keep([*refused, *entries[: len(replies)]])
+            numbers = numbers[len(replies) :]
+
+    def _keep(self, entries: list[Json]) -> None:
+        with self._lock:
+            self._journal.append(*entries)
+            for entry in entries:
+                self._places[entry["statement"]][entry["number"], entry["round"]] = len(
+                    self._entries
+                )
+                self._entries.append(entry)
+                self._bar.update(entry["round"] == 0)
+
+    def _refuse(self, entries: list[Json], message: str) -> None:
+        """Held back until a request succeeds: a wrong setting is no fault of the statements."""
+        if entries[0]["round"]:  # The chat has outgrown the prover's context, and ends here.
+            return
+        with self._lock:
+            self._refused += [entry | {"message": message} for entry in entries]
+            if len({entry["statement"] for entry in self._refused}) >= _REFUSALS_IN_A_ROW:
+                raise LeansieveError(
+                    f"{_REFUSALS_IN_A_ROW} statements in a row were refused: {message}"
+                )
 
 
 def trial_samples(
@@ -113,63 +213,3 @@ def new_sampler(prover: Prover, ledger: Path) -> Sampler:
     from leansieve.gen.provers.local_model import LocalModel
 
     return LocalModel(prover)
-
-
-@dataclass
-class _Sampling:
-    _name: str
-    _prover: Prover
-    _sampler: Sampler
-    _journal: Journal
-    _taken: Counter[str]
-    _seed: int
-
-    def run(self, statements: Iterator[Row], missing: int) -> None:
-        self._lock, self._stopped, self._answered = threading.Lock(), threading.Event(), False
-        self._refused: list[tuple[str, int, str]] = []
-        workers = [self._sample] * _at_a_time(self._prover)
-        with bar(self._name, missing, "sample") as self._bar:
-            # After an error, the replies on their way are still paid for, and kept.
-            list(in_threads(workers, statements, self._stopped))
-        if self._refused and not (self._answered or self._taken):
-            raise LeansieveError(f"every request was refused: {self._refused[-1][2]}")
-        self._record_refusals()
-
-    def _sample(self, statement: Row) -> None:
-        prover, key = self._prover, _key(statement)
-        number = self._taken[key]
-        while number < prover.samples and not self._stopped.is_set():
-            count = min(prover.samples_per_request, prover.samples - number)
-            seed = int(digest(self._seed, key, number)[:8], 16)
-            try:
-                replies = self._sampler.complete(prompt_for(statement, prover), count, seed)
-            except Refused as refusal:
-                self._refuse(key, number, str(refusal))
-                return
-            self._answered = True
-            self._record_refusals()
-            for reply in replies:
-                lean, reason = attempt_from(statement, prover, reply)
-                result = {"dropped": reason} if lean is None else {
-                    "row": attempt_row(statement, f"@{self._name}-{number}", lean, reply.model)
-                }  # fmt: skip
-                self._journal.append({"statement": key, "number": number, **result})
-                self._bar.update()
-                number += 1
-
-    def _refuse(self, key: str, number: int, message: str) -> None:
-        """Held back until a request succeeds: a wrong setting is no fault of the statements."""
-        with self._lock:
-            self._refused.append((key, number, message))
-            if len(self._refused) >= _REFUSALS_IN_A_ROW:
-                raise LeansieveError(
-                    f"{_REFUSALS_IN_A_ROW} requests in a row were refused: {message}"
-                )
-
-    def _record_refusals(self) -> None:
-        with self._lock:
-            refused, self._refused = self._refused, []
-        for key, first, _ in refused:
-            for number in range(first, self._prover.samples):
-                self._journal.append({"statement": key, "number": number, "dropped": "refused"})
-                self._bar.update()

@@ -42,7 +42,7 @@ def with_template(name: str, prover: Prover) -> Prover:
     if template is None:
         note(
             f"Warning: {name} is prompted in our own words, and a prover does best on the exact "
-            f"wording of its training. Name a file with it as provers.{name}.template_file."
+            "wording of its training. Name a file with it in --template-file, or a recipe's template_file."
         )
     return prover.model_copy(update={"template": template or OUR_TEMPLATES[prover.prompt]})
 

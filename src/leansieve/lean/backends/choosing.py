@@ -6,11 +6,9 @@ from leansieve.lean.backends.repl import ReplChecker
 from leansieve.lean.backends.worker import StrictChecker
 from leansieve.lean.install.toolchain import Toolchain, find_toolchain
 from leansieve.lean.options import LeanOptions
+from leansieve.lean.processes.confinement import can_confine
 from leansieve.lean.verdict import Attempt, Backend
-from leansieve.lean.worker.launcher import WorkerUnavailable, compiled_worker
 from leansieve.system import LeansieveError
-from leansieve.system.errors import first_line
-from leansieve.system.progress import note
 
 _KNOWN = (
     ("theorem known_good : 1 + 1 = 2 := rfl\n", "valid"),
@@ -47,7 +45,7 @@ def new_checker(options: LeanOptions, toolchain: Toolchain | None) -> Backend:
         from leansieve.lean.backends.kimina import KiminaChecker
 
         return KiminaChecker(options)
-    if options.backend != "worker" and not options.runs_own_code:
+    if not (options.is_strict or options.own_code or can_confine()):
         raise LeansieveError(
             f"the {options.backend} back end cannot tell when a file runs its own code, and this "
             "system cannot confine Lean; if you trust the files, pass --own-code"
@@ -57,29 +55,6 @@ def new_checker(options: LeanOptions, toolchain: Toolchain | None) -> Backend:
     if options.backend == "repl":
         return ReplChecker(options, toolchain)
     return StrictChecker(options, toolchain)
-
-
-def with_working_backend(options: LeanOptions, toolchain: Toolchain | None) -> LeanOptions:
-    """Our worker calls deep into Lean, so it may not compile with another version."""
-    if options.backend != "worker" or toolchain is None:
-        return options
-    try:
-        compiled_worker(toolchain)
-    except WorkerUnavailable as error:
-        if options.own_code is False:
-            raise
-        builds = (
-            options.project.glob(".lake/packages/*/.lake/build/bin/repl") if options.project else ()
-        )
-        repl = next(iter(builds), None)
-        backend = "repl" if repl else "process"
-        note(
-            f"Warning: {first_line(error)} Using the {backend} back end. It sees only Lean's "
-            "messages, so it answers `unchecked` where the worker would audit a file, and it does "
-            f"not stop at the first error{'' if repl else ', and imports again for each file'}."
-        )
-        return options.model_copy(update={"backend": backend, "repl": repl})
-    return options
 
 
 def toolchain_for(options: LeanOptions) -> Toolchain | None:

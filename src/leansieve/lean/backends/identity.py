@@ -19,13 +19,19 @@ class Identity(NamedTuple):
 
 
 def identity_of(options: LeanOptions, toolchain: Toolchain | None, lean_name: str) -> Identity:
+    backend = "worker" if options.is_strict else options.backend
+
     def key(rules: int | str, libraries: str, runs_own_code: bool = True) -> str:
         lean = (toolchain.commit, libraries) if toolchain else options.kimina_url
         refusal = [] if runs_own_code else ["no own code"]
-        return digest(options.backend, options.allow_native, rules, lean, lean_name, *refusal)
+        return digest(backend, options.allow_native, rules, lean, lean_name, *refusal)
 
     by_content, by_time = library_revisions(toolchain) if toolchain else ("", "")
-    first_rules = _FIRST_WORKER_RULES if options.backend == "worker" else 1
-    # No older verdict on a file with its own code is kept, so that option does not matter there.
+    first_rules = _FIRST_WORKER_RULES if options.is_strict else 1
+    # Of the first two rules, no verdict on a file with its own code is kept.
     older = (2, key(2, by_content)), (2, key(2, by_content, False)), (1, key(first_rules, by_time))
-    return Identity(key(verdict.RULES, by_content, options.runs_own_code or not toolchain), older)
+    runs_own_code = options.runs_own_code or not toolchain
+    return Identity(
+        key(verdict.RULES, by_content, runs_own_code),
+        ((3, key(3, by_content, runs_own_code)), *older),
+    )

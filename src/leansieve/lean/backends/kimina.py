@@ -34,7 +34,7 @@ class KiminaChecker(MessageChecker):
         self._http = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
         self._closed = threading.Event()
         self._counts_imports, self._is_ours = True, False
-        super().__init__(self._version(), options.allow_native)
+        super().__init__(self._version(), options)
 
     def _version(self) -> str:
         try:
@@ -90,7 +90,10 @@ class KiminaChecker(MessageChecker):
             raise Stopped("timeout" if is_own else "crash", error)
         added = 1 + len(imports) * self._counts_imports
         messages = repl_messages(result.get("response") or {})
-        return [message._replace(line=max(1, message.line - added)) for message in messages]
+        return [
+            message._replace(line=max(1, message.line - added), end_line=None)
+            for message in messages
+        ]
 
     def _post(self, snippet: dict[str, Any], timeout: float) -> dict[str, Any]:
         # One snippet a request: one snippet's 429 or 500 would fail a whole batch.

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -18,10 +19,12 @@ from cachetools import LRUCache
 
 from leansieve.lean.backends.statement_text import compared_as_text
 from leansieve.lean.broken_statements import statement_error
+from leansieve.lean.options import LeanOptions
 from leansieve.lean.processes.child import Stopped
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import Attempt, Verdict, blaming_imports
 from leansieve.records import Json
+from leansieve.syntax.files.commands import commands
 from leansieve.syntax.files.declarations import declarations, theorems
 from leansieve.syntax.files.goals import goals_of, with_sorry
 from leansieve.text.header import imports_end
@@ -37,6 +40,7 @@ _UNTRUSTED_WORDS = {
     *("implemented_by", "extern", "command_elab", "term_elab", "tactic", "csimp"),
     *("autoParam", "Lean", "doc.verso", "quotPrecheck", "eval%", "run_conv", "#guard"),
 }
+_STATEMENTS_WORDS = {"#guard", "#eval", "macro", "macro_rules", "tactic"}
 _STATEMENTS_KEPT = 256
 _MAY_ADMIT = {"apply?", "exact?", "rw?", "hint"}
 _MISSING_IMPORT = re.compile(r"unknown (module prefix|package)|object file .* does not exist")
@@ -47,6 +51,7 @@ class Message(NamedTuple):
     line: int
     text: str
     column: int | None = None
+    end_line: int | None = None
 
     def as_json(self) -> Json:
         severity = self.severity.replace("information", "info")
@@ -60,9 +65,12 @@ class Message(NamedTuple):
 def messages_of(entries: Iterable[Mapping[str, Any]]) -> list[Message]:
     """`lean --json`, the REPL and Kimina all spell a message alike."""
     return [
-        Message(entry["severity"], entry["pos"]["line"], entry["data"], entry["pos"].get("column"))
+        Message(
+            entry["severity"], entry["pos"]["line"], entry["data"], entry["pos"].get("column"),
+            (entry.get("endPos") or {}).get("line"),
+        )
         for entry in entries
-    ]
+    ]  # fmt: skip
 
 
 def repl_messages(reply: Mapping[str, Any]) -> list[Message]:
@@ -89,16 +97,33 @@ def words_of_own_code(source: str) -> set[str]:
     }
 
 
+def _untrusted_words(attempt: Attempt) -> set[str]:
+    """A test or a macro that the attempt copies from its statement is the user's, and is trusted."""
+    words = words_of_own_code(attempt.lean)
+    if not (attempt.statement and words and words <= _STATEMENTS_WORDS):
+        return words
+    given = {tuple(command.texts) for command in commands(attempt.statement)}
+    added = (
+        command.texts for command in commands(attempt.lean) if tuple(command.texts) not in given
+    )
+    return words_of_own_code(" ".join(chain.from_iterable(added)))
+
+
 class MessageChecker(ABC):
     backend: str
 
-    def __init__(self, toolchain: str, allow_native: bool) -> None:
-        self._toolchain_name, self._allow_native = toolchain, allow_native
+    def __init__(self, toolchain: str, options: LeanOptions) -> None:
+        self._toolchain_name, self._allow_native = toolchain, options.allow_native
+        self._refuses_code = options.own_code is False
         self._statement_errors = LRUCache[str, str | None](_STATEMENTS_KEPT)
 
     @abstractmethod
     def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         """Lean's messages on the file. Raises `Stopped`."""
+
+    def confirmed(self, source: str, limit: TimeLimit) -> Verdict:
+        """The last word on a file that `run` has just been given, and that passed all other checks."""
+        return Verdict("valid")
 
     def check(self, attempt: Attempt, timeout: float, abandoned: Event | None = None) -> Verdict:
         mark = secrets.token_hex(8)
@@ -108,9 +133,15 @@ class MessageChecker(ABC):
             TimeLimit(timeout, abandoned=abandoned),
         )
         try:
+            if self._refuses_code and (words := _untrusted_words(attempt)):
+                raise Stopped(
+                    "unchecked", f"`{min(words)}` may run code, which is not allowed here"
+                )
             source = f'{attempt.lean}\n#print "{mark}"\n{probes}#print "{mark}"\n'
             messages = self.run(source, limit)
             verdict = self._judge(attempt, messages, mark, len(names))
+            if verdict.valid:
+                verdict = self.confirmed(source, limit)
             if attempt.all_messages:
                 last_line = attempt.lean.count("\n") + 1
                 found = [message.as_json() for message in messages if message.line <= last_line]
@@ -123,7 +154,7 @@ class MessageChecker(ABC):
                 if error := self._error_in(attempt.statement, timeout):
                     verdict = Verdict("environment", statement_error(error))
         native = "native_allowed" if self._allow_native else None
-        checks = *MESSAGE_CHECKS, attempt.statement and "statement_text", native
+        checks = *MESSAGE_CHECKS, *verdict.checks, attempt.statement and "statement_text", native
         return verdict.backed_by(self.backend, self._toolchain_name, limit, *checks)
 
     def _compiles(self, timeout: float, statement: str) -> bool:
@@ -145,16 +176,19 @@ class MessageChecker(ABC):
         last_line = attempt.lean.count("\n") + 1
         marks = [message.line for message in messages if message.text.strip() == mark]
         probes_start = min(marks) if len(marks) == 2 else float("inf")
-        for severity, line, text, column in messages:
+        for severity, line, text, column, end_line in messages:
             if severity == "error" and line <= probes_start:
                 outcome = "environment" if _MISSING_IMPORT.match(text) else "error"
                 column = column if line <= last_line else len(attempt.lean.rpartition("\n")[2])
-                return Verdict(outcome, text, min(line, last_line), error_column=column)
+                return Verdict(
+                    outcome, text, min(line, last_line), error_column=column,
+                    error_end_line=end_line and min(end_line, last_line),
+                )  # fmt: skip
         if len(marks) != 2:
             return Verdict("unchecked", "Lean did not reach the end of the file")
         reports = [
             text
-            for severity, line, text, _ in messages
+            for severity, line, text, *_ in messages
             if line > probes_start and severity != "error" and "axioms" in text
         ]
         axioms = {
@@ -163,7 +197,7 @@ class MessageChecker(ABC):
             for listed in re.findall(r"depends on axioms: \[(.*)\]", report, re.DOTALL)
             for name in listed.split(",")
         }
-        for severity, line, text, _ in messages:
+        for severity, line, text, *_ in messages:
             if severity == "warning" and re.match(r"declaration uses .sorry", text):
                 return Verdict("sorry", text, min(line, last_line))
         if "sorryAx" in axioms:
@@ -183,7 +217,7 @@ class MessageChecker(ABC):
         goals = goals_of(attempt.statement or "")
         if not theorems(attempt.lean) and all(goal.is_theorem for goal in goals):
             return Verdict("no_theorem", "the file holds no theorem, lemma or example")
-        untrusted = words_of_own_code(attempt.lean) | {word for word in words if "sorryAx" in word}
+        untrusted = _untrusted_words(attempt) | {word for word in words if "sorryAx" in word}
         # Lean 4.9 can drop a declaration after these without a message. A named one is then missed.
         untrusted |= words & _MAY_ADMIT if has_others else set()
         if untrusted or not all_reported:

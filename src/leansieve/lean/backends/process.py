@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 
 from leansieve.lean.backends.messages import Message, MessageChecker, messages_of
 from leansieve.lean.install.toolchain import Toolchain
@@ -18,11 +19,12 @@ class PerFileChecker(MessageChecker):
     backend = "process"
 
     def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
-        super().__init__(toolchain.name, options.allow_native)
+        super().__init__(toolchain.name, options)
         self._lean = toolchain.lean
         self._processes = speed_ups(toolchain, wanted=False).processes(options.memory_mb)
 
-    def run(self, source: str, limit: TimeLimit) -> Sequence[Message]:
+    def run(self, source: str, limit: TimeLimit, olean: Path | None = None) -> Sequence[Message]:
+        """If Lean accepts the file, `olean` gets its constants."""
         messages: list[Message] = []
 
         def collect(line: bytes) -> bool:
@@ -30,11 +32,14 @@ class PerFileChecker(MessageChecker):
                 messages.extend(messages_of([json.loads(line)]))
             return not line or len(messages) > _MAX_MESSAGES
 
-        command = [str(self._lean), "--json", "Attempt.lean"]
+        output = ["-o", "Attempt.olean"] if olean else []
+        command = [str(self._lean), "--json", *output, "Attempt.lean"]
         with closing(self._processes.start(command, {"Attempt.lean": source})) as process:
             if process.read_until(collect, limit) is None:
                 raise process.timed_out(limit)
             status = process.exit_status()
+            if olean and (process.scratch / "Attempt.olean").is_file():
+                (process.scratch / "Attempt.olean").replace(olean)
         if status != 0 and not any(message.severity == "error" for message in messages):
             raise Stopped("crash", f"Lean ended with status {status}")
         return messages

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -15,6 +17,7 @@ from leansieve.lean.backends.messages import (
     words_of_own_code,
 )
 from leansieve.lean.backends.process import PerFileChecker
+from leansieve.lean.backends.replay import Replayer
 from leansieve.lean.install.toolchain import Toolchain
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.processes.child import IMPORT_SECONDS, LeanProcess, Stopped
@@ -24,7 +27,8 @@ from leansieve.lean.speedups.indexes import first_uses
 from leansieve.lean.speedups.native import with_library
 from leansieve.lean.speedups.preparing import speed_ups
 from leansieve.lean.time_limit import TimeLimit
-from leansieve.system import LeansieveError
+from leansieve.lean.verdict import Verdict
+from leansieve.system import LeansieveError, first_line, note
 from leansieve.text.header import imports_end
 from leansieve.text.lexer import blank
 
@@ -33,12 +37,15 @@ _MAY_EVALUATE = re.compile(r"IO\b|native|bv_")
 _NATIVE_SPEED_UP = 6
 """Compiled tactics do this many seconds of the interpreter's work in one."""
 
+_replays: dict[tuple[Path, str], bool] = {}
+"""For each REPL and Lean, whether `Replay.lean` works with them."""
+
 
 class ReplChecker(MessageChecker):
     backend = "repl"
 
     def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
-        super().__init__(toolchain.name, options.allow_native)
+        super().__init__(toolchain.name, options)
         if options.repl is None or not options.repl.is_file():
             raise LeansieveError(f"{options.repl}: no such REPL binary")
         self._binary = options.repl.resolve()
@@ -46,6 +53,47 @@ class ReplChecker(MessageChecker):
         self._processes = self._faster.processes(options.memory_mb)
         self._warm = WarmProcesses(self._start, options.memory_mb)
         self._plain = PerFileChecker(options, toolchain)
+        self._replayer = Replayer(toolchain, options.memory_mb)
+        self._olean = Path(tempfile.mkdtemp(prefix="leansieve-"), "Attempt.olean")
+        self._last: tuple[LeanProcess, int] | None = None
+        """The REPL and its environment that hold the last file's constants, if `lean` did not run it."""
+        self._replays = _replays.get(identity := (self._binary, toolchain.commit))
+        if self._replays is None:
+            self._replays = _replays[identity] = self._can_replay()
+
+    def _can_replay(self) -> bool:
+        source, limit = "theorem t : 1 + 1 = 2 := rfl", TimeLimit(IMPORT_SECONDS)
+        try:
+            self._run_in_repl(source, limit)
+            found = self._replayed(source, limit)
+        except Stopped as stopped:
+            found = str(stopped)
+        if not (works := isinstance(found, int) and found > 0):
+            note(
+                f"Warning: this REPL's constants cannot be given to the kernel again ({first_line(found)}). "
+                "Only its words now show that a file turns the kernel off."
+            )
+        return works
+
+    def _replayed(self, source: str, limit: TimeLimit) -> int | str:
+        constants = self._olean
+        if self._last:
+            process, environment = self._last
+            constants = process.scratch / "Attempt.pickle"
+            _ask(
+                process, {"pickleTo": constants.name, "env": environment}, TimeLimit(IMPORT_SECONDS)
+            )
+        if not constants.is_file():
+            return "Lean did not write them"
+        return self._replayer.replay(source, constants, limit)
+
+    def confirmed(self, source: str, limit: TimeLimit) -> Verdict:
+        if not self._replays:
+            return Verdict("valid")
+        found = self._replayed(source, limit)
+        if isinstance(found, str):
+            return Verdict("unchecked", f"the kernel refuses its constants: {found}")
+        return Verdict("valid", checks=("kernel",))
 
     def _start(self, imports: str) -> LeanProcess:
         library = self._faster.library
@@ -77,7 +125,9 @@ class ReplChecker(MessageChecker):
             if not met_limit and is_far_from_limit(source, interpreted):
                 return messages
             limit.restart()
-        return self._plain.run(source, limit)
+        self._last = None
+        self._olean.unlink(missing_ok=True)
+        return self._plain.run(source, limit, self._olean)
 
     def _run_in_repl(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         process = self._warm.for_file(source)
@@ -85,13 +135,15 @@ class ReplChecker(MessageChecker):
             _ask(process, {"cmd": example, "env": 0}, TimeLimit(IMPORT_SECONDS))
         end = imports_end(source)
         # A fresh REPL numbers its environments from 0.
-        return repl_messages(
-            _ask(process, {"cmd": blank(source[:end]) + source[end:], "env": 0}, limit)
-        )
+        reply = _ask(process, {"cmd": blank(source[:end]) + source[end:], "env": 0}, limit)
+        self._last = process, reply.get("env", 0)
+        return repl_messages(reply)
 
     def close(self) -> None:
         self._processes.close()
         self._plain.close()
+        self._replayer.close()
+        shutil.rmtree(self._olean.parent, ignore_errors=True)
 
 
 def _ask(process: LeanProcess, request: dict[str, Any], limit: TimeLimit) -> dict[str, Any]:

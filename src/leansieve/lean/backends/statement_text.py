@@ -30,7 +30,8 @@ def compared_as_text(source: str, statement: str) -> Verdict:
         return Verdict("valid")
     claims = {in_any_order(clauses_of(found)) for found in declarations(source)}
     for goal in goals:
-        if goal.is_theorem and in_any_order(clauses_of(goal)) not in claims:
+        is_complete = "sorry" not in texts_of(goal.signature)
+        if goal.is_theorem and is_complete and in_any_order(clauses_of(goal)) not in claims:
             return Verdict("wrong_statement", f"the text of `{goal.name or 'example'}` is not kept")
     return Verdict("unchecked", "only the worker back end can compare these two statements")
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing, suppress
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
@@ -17,7 +18,7 @@ from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import UNDECIDED, Attempt, Verdict, blaming_imports
 from leansieve.lean.worker.launcher import Reply, WorkerLauncher, ask
 from leansieve.lean.worker.untrusted import vetted
-from leansieve.syntax.files.goals import with_sorry
+from leansieve.syntax.files.goals import answers_in_claims, with_sorry
 from leansieve.text.header import imports_end
 
 STRICT_CHECKS = ("errors", "whole_file", "theorem", "kernel", "axioms")
@@ -42,6 +43,10 @@ class StrictChecker:
             verdict = _verdict_of(self._judge(attempt, limit), attempt.all_messages)
         except Stopped as stopped:
             verdict = blaming_imports(stopped.verdict, attempt, self._compiles)
+        if verdict.valid and "answer(sorry)" in (attempt.statement or ""):
+            chosen = answers_in_claims(attempt.lean)
+            answers = ({"name": "answer", "value": text, "restates": same} for text, same in chosen)
+            verdict = replace(verdict, answers=(*verdict.answers, *answers))
         native = "native_allowed" if self._options.allow_native else None
         checks = *STRICT_CHECKS, attempt.statement and "statement", native
         return verdict.backed_by("worker", self._toolchain.name, limit, *checks)

@@ -49,6 +49,12 @@ class Toolchain:
         return [folder for folder in folders if not folder.resolve().is_relative_to(core)]
 
 
+class ToolFailed(LeansieveError):
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output or message
+
+
 def run_tool(
     command: Sequence[str | Path], cwd: Path | None = None, env: Mapping[str, str] | None = None
 ) -> str:
@@ -60,9 +66,10 @@ def run_tool(
             encoding="utf-8", errors="replace",
         )  # fmt: skip
     except OSError as error:
-        raise LeansieveError(f"cannot run {command[0]}: {error.strerror}") from None
+        raise ToolFailed(f"cannot run {command[0]}: {error.strerror}") from None
     if done.returncode:
-        raise LeansieveError(f"`{shown}` failed: {(done.stdout + done.stderr).strip()[-1500:]}")
+        output = (done.stdout + done.stderr).strip()
+        raise ToolFailed(f"`{shown}` failed: {output[-1500:]}", output)
     return done.stdout
 
 
@@ -76,16 +83,24 @@ def find_toolchain(project: Path | None = None) -> Toolchain:
 def _default(chosen: str | None, on_path: str | None, cache_root: Path) -> Toolchain:
     if chosen:
         return _inspect(Path(chosen))
+    found = None
     if on_path:
         try:
             found = _inspect(Path(on_path))
         except LeansieveError as error:
             note(f"Not using {on_path}: {error}")
-        else:
-            if release_of(found.version) >= release_of(TESTED_VERSION):
-                return found
-            note(f"Not using Lean {found.version} from PATH; LEANSIEVE_LEAN or --project would.")
-    return _inspect(_install(cache_root / f"lean-{TESTED_VERSION}"))
+    if found and release_of(found.version)[:2] == release_of(TESTED_VERSION)[:2]:
+        return found
+    try:
+        tested = _inspect(_install(cache_root / f"lean-{TESTED_VERSION}"))
+    except LeansieveError as error:
+        if found is None:
+            raise
+        note(f"Warning: {error}. Using Lean {found.version} from PATH.")
+        return found
+    if found:
+        note(f"Not using Lean {found.version} from PATH; LEANSIEVE_LEAN or --project would.")
+    return tested
 
 
 def release_of(name: str) -> tuple[int, ...]:

@@ -7,9 +7,9 @@ from leansieve.lean.backends.choosing import (
     new_checker,
     prove_set_up,
     toolchain_for,
-    with_working_backend,
 )
 from leansieve.lean.backends.identity import Identity
+from leansieve.lean.backends.tiers import with_working_backend
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Backend, Verdict, family_of
 from leansieve.system import LeansieveError

@@ -12,9 +12,9 @@ from leansieve.lean.backends.choosing import (
     new_checker,
     prove_set_up,
     toolchain_for,
-    with_working_backend,
 )
 from leansieve.lean.backends.identity import Identity
+from leansieve.lean.backends.tiers import with_working_backend
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.system import LeansieveError

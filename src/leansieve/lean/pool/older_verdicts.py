@@ -17,6 +17,10 @@ _NORM_NUM_WITH_RULES_AT = re.compile(r"norm_num\s*(only\s*)?\[([^\[\]]|\[[^\[\]]
 
 
 def still_holds(verdict: Verdict, attempt: Attempt, rules: int) -> bool:
+    if verdict.outcome == "wrong_statement" and "answer(" in (attempt.statement or ""):
+        return False
+    if rules == 3:  # Only the worker trusted the code that a statement brings.
+        return verdict.backend == "worker" or verdict.outcome != "unchecked"
     if rules == 1 and not _outlives_first_rules(attempt, verdict):
         return False
     if verdict.outcome == "unchecked" or words_of_own_code(attempt.lean):

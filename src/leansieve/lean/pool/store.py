@@ -34,7 +34,8 @@ class VerdictStore:
     """`owner` is True for a verdict that any row may reuse, or else the id of its one row."""
 
     def __init__(self, path: Path, identity: Identity, timeout: float, memory_mb: int) -> None:
-        self._path, self._identity, self._limits = path, identity, (timeout, memory_mb)
+        self._path, self._identity = path, identity
+        self._timeout, self._memory_mb = timeout, memory_mb
         self._lock = threading.Lock()
         path.parent.mkdir(parents=True, exist_ok=True)
         with self._guarded():
@@ -61,16 +62,16 @@ class VerdictStore:
                 f"{self._path}: {error}; {advice}, or set LEANSIEVE_CACHE"
             ) from None
 
-    def get(self, attempt: Attempt, owner: object = True) -> Verdict | None:
+    def get(self, attempt: Attempt, owner: object = True, timeout: float = 0) -> Verdict | None:
         """None too if the file hit a limit that is now higher."""
-        if verdict := self._stored(_key(self._identity.key, attempt, owner)):
+        if verdict := self._stored(_key(self._identity.key, attempt, owner), timeout):
             return verdict
         for rules, identity in self._identity.older_keys:
-            if verdict := self._stored(_key(identity, attempt, owner)):
+            if verdict := self._stored(_key(identity, attempt, owner), timeout):
                 return verdict if still_holds(verdict, attempt, rules) else None
         return None
 
-    def _stored(self, key: str) -> Verdict | None:
+    def _stored(self, key: str, timeout: float) -> Verdict | None:
         with self._guarded():
             found = self._database.execute(
                 "SELECT verdict, timeout, memory_mb FROM verdicts WHERE key = ?", (key,)
@@ -80,12 +81,17 @@ class VerdictStore:
         try:
             fields = json.loads(found[0])
             verdict = Verdict(**fields | {"checks": tuple(fields["checks"])})
-            raised = {"timeout": self._limits[0] > found[1], "memory": self._limits[1] > found[2]}
+            raised = {
+                "timeout": (timeout or self._timeout) > found[1],
+                "memory": self._memory_mb > found[2],
+            }
         except (ValueError, TypeError, KeyError):
             return None  # A damaged entry is checked again, and replaced.
         return None if raised.get(verdict.outcome) else verdict
 
-    def put(self, attempt: Attempt, verdict: Verdict, owner: object = True) -> None:
+    def put(
+        self, attempt: Attempt, verdict: Verdict, owner: object = True, timeout: float = 0
+    ) -> None:
         if _is_about_the_machine(verdict):
             return
         key = _key(self._identity.key, attempt, owner)
@@ -94,7 +100,7 @@ class VerdictStore:
         with self._guarded():
             self._database.execute(
                 "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?)",
-                (key, json.dumps(fields), *self._limits),
+                (key, json.dumps(fields), timeout or self._timeout, self._memory_mb),
             )
 
     def close(self) -> None:
@@ -109,14 +115,14 @@ class RecentVerdicts:
         self._lock = threading.Lock()
         self._verdicts = LRUCache[str, Verdict](_RECENT_CHARACTERS, lambda v: len(repr(v)))
 
-    def get(self, attempt: Attempt, owner: object) -> Verdict | None:
+    def get(self, attempt: Attempt, owner: object, timeout: float) -> Verdict | None:
         with self._lock:
-            return self._verdicts.get(_key("", attempt, owner))
+            return self._verdicts.get(_key(str(timeout), attempt, owner))
 
-    def put(self, attempt: Attempt, verdict: Verdict, owner: object) -> None:
+    def put(self, attempt: Attempt, verdict: Verdict, owner: object, timeout: float) -> None:
         if not _is_about_the_machine(verdict):
             with self._lock, suppress(ValueError):  # It is larger than all the room.
-                self._verdicts[_key("", attempt, owner)] = verdict
+                self._verdicts[_key(str(timeout), attempt, owner)] = verdict
 
 
 def _is_about_the_machine(verdict: Verdict) -> bool:

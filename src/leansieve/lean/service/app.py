@@ -4,7 +4,9 @@ import asyncio
 import ipaddress
 import json
 import os
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
@@ -28,7 +30,7 @@ from leansieve.lean.service.protocol import (
     result_of,
     row_of,
 )
-from leansieve.records import Json
+from leansieve.records import Json, Row
 from leansieve.system import LeansieveError
 from leansieve.web.bodies import read_text
 from leansieve.web.connections import listen, run_server
@@ -92,8 +94,7 @@ class _Service:
             self._characters + len(text),
         )
         try:
-            checks = asyncio.gather(*(self._result(snippet, timeout) for snippet in snippets))
-            results = await unless_client_leaves(request, checks)
+            results = await unless_client_leaves(request, self._checked(request, snippets, timeout))
         finally:
             self._snippets -= len(snippets)
             self._characters -= len(text)
@@ -103,9 +104,17 @@ class _Service:
                 result["response"]["time"] = result["time"]
         return results
 
-    async def _result(self, snippet: Any, timeout: float) -> Json:
+    async def _checked(self, request: Request, snippets: list[Any], timeout: float) -> list[Json]:
+        task_for = partial(
+            Task, timeout=timeout, client=request.client and request.client.host, request=object()
+        )
+        return await asyncio.gather(
+            *(self._result(task_for, snippet, timeout) for snippet in snippets)
+        )
+
+    async def _result(self, task_for: Callable[[Row], Task], snippet: Any, timeout: float) -> Json:
         try:
-            task = self._dispatcher.submit(Task(row_of(snippet), timeout=timeout))
+            task = self._dispatcher.submit(task_for(row_of(snippet)))
             try:
                 row = await asyncio.wrap_future(task.result)
             finally:

@@ -1,83 +1,39 @@
-"""Compiles our Lean worker for a toolchain, starts it and talks to it."""
+"""Starts our Lean worker and talks to it."""
 
 import json
-import os
 import secrets
 import shutil
 from contextlib import closing, suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from leansieve.lean.install.libraries import library_revisions
-from leansieve.lean.install.toolchain import Toolchain, run_tool
+from leansieve.lean.install.toolchain import Toolchain
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.processes.child import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.speedups import native
 from leansieve.lean.speedups.instances import warm_up_examples
 from leansieve.lean.speedups.preparing import speed_ups
 from leansieve.lean.time_limit import TimeLimit
-from leansieve.system import LeansieveError, beside, cache_folder, digest, note
-from leansieve.system.storage import atomic_file, write_text
+from leansieve.lean.worker.building import compiled_worker, worker_revision
+from leansieve.system import LeansieveError, cache_folder, digest, note
+from leansieve.system.storage import atomic_file
 from leansieve.text.header import imports_of
 
 Reply = dict[str, Any]
 
-_SOURCES = Path(__file__).parent / "program"
 _TRAP_STATUS = 86
 """A worker ends with this where it would have run a file's own code. See `Trap.lean`."""
 _MAX_REPLY_BYTES = 256_000_000
 _GRACE_SECONDS = 0.5
 
 
-class WorkerUnavailable(LeansieveError):
-    """The worker does not compile with this Lean."""
-
-
-@cache
-def _worker_revision() -> str:
-    files = [_SOURCES / "lakefile.toml", *sorted(_SOURCES.rglob("*.lean"))]
-    return digest([file.read_text(encoding="utf-8") for file in files])
-
-
-def compiled_worker(toolchain: Toolchain) -> Path:
-    """Native, because under `lean --run` each worker would hold its own copy of `import Lean`."""
-    name = f"worker-{digest(toolchain.lean, toolchain.commit, _worker_revision())[:16]}"
-    binary = cache_folder() / (f"{name}.exe" if os.name == "nt" else name)
-    failed = beside(binary, ".failed")
-    with FileLock(f"{binary}.lock"):
-        # Lean would refuse the source again, but a missing C compiler may have been installed.
-        if not binary.exists() and not (
-            failed.exists() and "error: LeanSieve" in failed.read_text("utf-8")
-        ):
-            note(f"Compiling the worker for Lean {toolchain.version}, once")
-            _compile(toolchain, binary)
-    if not binary.exists():
-        raise WorkerUnavailable(
-            f"the worker does not compile with Lean {toolchain.version}; {failed} says why."
-        )
-    return binary
-
-
-def _compile(toolchain: Toolchain, binary: Path) -> None:
-    build = beside(binary, ".build")
-    shutil.rmtree(build, ignore_errors=True)
-    shutil.copytree(_SOURCES, build, ignore=shutil.ignore_patterns(".lake"))
-    environment = os.environ | {"PATH": toolchain.search_path(), "LEAN_PATH": ""}
-    try:
-        run_tool([toolchain.lean.with_stem("lake"), "build"], build, environment)
-        (build / ".lake" / "build" / "bin" / binary.name).with_stem("worker").replace(binary)
-    except LeansieveError as error:
-        write_text(beside(binary, ".failed"), str(error))
-    finally:
-        shutil.rmtree(build, ignore_errors=True)
-
-
 class WorkerLauncher:
     def __init__(self, options: LeanOptions, toolchain: Toolchain) -> None:
-        self._command = [compiled_worker(toolchain), toolchain.lean.parent.parent]
+        self._command = [compiled_worker(toolchain, options.backend), toolchain.lean.parent.parent]
         faster = speed_ups(toolchain, options.native_tactics)
         self._toolchain, self._library = toolchain, faster.library
         self._instances = cache_folder() / "instances"
@@ -109,7 +65,7 @@ class WorkerLauncher:
         examples, (libraries, _) = warm_up_examples(), library_revisions(self._toolchain)
         key = digest(
             self._toolchain.commit,
-            _worker_revision(),
+            worker_revision(),
             libraries,
             imports_of(source),
             scopes,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from leansieve.gen.migration.job import Migrator
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.project import project_pins
+from leansieve.lean.project import project_pins, usual_header
 from leansieve.lean.verdict import RULES
 from leansieve.recipes.searching import SearchOptions
 from leansieve.records import Fields, Journal, Json, Row, group_of, read_records, write_records
@@ -59,7 +59,8 @@ def repair(
     for path in outputs:
         require_json_lines(path)
     with claimed(outputs, [source]):
-        rows, places = DiskList(read_records(source, fields=fields)), defaultdict(list)
+        given = read_records(source, fields=fields, header=usual_header(options))
+        rows, places = DiskList(given), defaultdict(list)
         for place, row in enumerate(rows):
             places[theorem_of(row)].append(place)
         job = digest(

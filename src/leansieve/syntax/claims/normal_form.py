@@ -18,6 +18,7 @@ _REACH_RIGHT = LOCAL_DEFINITIONS | {"∀", "∃", "fun", "if", "match"}
 """What follows one of these belongs to it, up to the closing bracket."""
 _LOOSER_THAN = {"↔": (), "→": ("↔",), "∨": ("↔", "→"), "∧": ("↔", "→", "∨")}
 _AS_FUNCTIONS = {"⌊": "floor", "⌈": "ceil", "norm": "abs", "rexp": "exp", "cexp": "exp"}
+_CONDITIONS = frozenset({*"=≠<≤>≥∈∉⊆⊂∣", "<=", ">=", "!="})
 _UNSPOKEN = frozenset("⌋⌉₊")
 _MOST_PARTS = 200
 """Beyond this, a claim is left in one piece, so that the time stays in proportion to its length."""
@@ -41,16 +42,48 @@ def hypotheses_and_conclusion(signature: Words, variables: set[str]) -> list[Wor
 
 
 def _quantified(words: Words) -> list[Words]:
-    """The types and bounds in `∀ x y : ℝ,`, `∀ (x : ℝ) (h : 0 < x),` or `∀ x > 0,`."""
+    """The types in `∀ x y : ℝ,` or `∀ (x : ℝ) (n : ℕ),`."""
     names = next((index for index, word in enumerate(words) if word.kind != "name"), len(words))
-    if names == len(words):
-        return []
-    if words[names].text == ":":
+    if texts_of(words[names : names + 1]) == [":"]:
         return [words[names + 1 :]] * names
-    if words[names].text not in OPENERS:
-        return [[name, *words[names:]] for name in words[:names]]
     binders, _ = binders_and_claim(words)
     return [binder.type for binder in binders for _ in range(len(binder.names) or 1)]
+
+
+def with_conditions_apart(words: Words) -> Iterator[Token]:
+    """Spells `∀ x > 0,` and `∀ (x) (_ : x > 0),` as `∀ x, x > 0 →`, and likewise for `∃`."""
+    index = 0
+    while index < len(words):
+        yield (word := words[index])
+        index += 1
+        following = words[index : index + _MOST_PARTS] if word.text in ("∀", "∃") else ()
+        if (comma := length_before(texts_of(following), ",")) < len(following):
+            bound, conditions = _bound_and_conditions(following[:comma])
+            yield from (*bound, following[comma])
+            for condition in conditions:
+                yield from (*condition, Token("symbol", "→" if word.text == "∀" else "∧", -2))
+            index += comma + 1
+
+
+def _bound_and_conditions(head: Words) -> tuple[list[Token], list[Words]]:
+    bound: list[Token] = []
+    conditions: list[Words] = []
+    index = 0
+    while index < len(head):
+        if head[index].text in _CONDITIONS:
+            return bound, [[name, *head[index:]] for name in bound]
+        if head[index].text == ":":
+            return [*bound, *head[index:]], conditions
+        end = closing_index(head, index) if head[index].text in OPENERS else index
+        binder, texts = head[index : end + 1], texts_of(head[index : end + 1])
+        if ":" not in texts:
+            bound += [word for word in binder if word.text not in "()"]
+        elif _CONDITIONS & set(texts):
+            conditions.append(binder[texts.index(":") + 1 : -1])
+        else:
+            bound += binder
+        index = end + 1
+    return bound, conditions
 
 
 def _conjuncts(hypotheses: list[Words]) -> list[Words]:

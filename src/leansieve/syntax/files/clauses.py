@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ...text.header import header_end
 from ...text.lexer import Token, code_tokens, texts_of
 from ..claims.binders import binders_and_claim, bound_names
-from ..claims.normal_form import hypotheses_and_conclusion
+from ..claims.normal_form import hypotheses_and_conclusion, with_conditions_apart
 from ..claims.notation import SYNONYMS
 from .declarations import Declaration, theorems
 
@@ -15,6 +15,7 @@ Clause = tuple[str, ...]
 """A binder's type or the conclusion. A variable is `$` and its name."""
 
 _NUMBER_TYPES = frozenset("ℕℤℚℝℂ")
+_FOLDED_SYNONYMS = {word.lower(): plain for word, plain in SYNONYMS.items()} | {"=>": ","}
 _SILENT = frozenset("()↑")
 _FLIPPED = {">": "<", "≥": "≤"}
 _CONNECTIVES = frozenset({"∧", "∨", "→", "↔", ",", "¬", "=>", "="})
@@ -22,9 +23,16 @@ _CONNECTIVES = frozenset({"∧", "∨", "→", "↔", ",", "¬", "=>", "="})
 
 def clauses_of(declaration: Declaration) -> list[Clause]:
     """The conclusion comes last."""
-    variables = set(bound_names(declaration.signature))
-    parts = hypotheses_and_conclusion(declaration.signature, variables)
-    return [_normal(_respelled(words, variables)) for words in parts]
+    signature = list(with_conditions_apart(declaration.signature))
+    variables = set(bound_names(signature))
+    parts = hypotheses_and_conclusion(signature, variables)
+    return [tuple(map(_in_any_lean, _normal(_respelled(words, variables)))) for words in parts]
+
+
+def _in_any_lean(word: str) -> str:
+    """Lean 3 wrote `is_least` for `IsLeast`, and `λ x,` for `fun x =>`."""
+    folded = word if word[0] == "$" or len(word) == 1 else word.lower().replace("_", "") or word
+    return _FOLDED_SYNONYMS.get(folded, folded)
 
 
 def in_any_order(clauses: list[Clause]) -> tuple[Clause, ...]:

@@ -1,5 +1,7 @@
 """What a statement asks for: the declarations that it leaves open."""
 
+from ...text.brackets import closing_index
+from ...text.lexer import texts_of
 from .declarations import Declaration, declarations, statement_of, theorems
 
 
@@ -18,6 +20,21 @@ def answers_of(statement: str) -> list[Declaration]:
             words = found.signature + (found.proof if is_mentioned else ())
             mentioned.update(part for word in words for part in word.text.split("."))
     return answers[::-1]
+
+
+def answers_in_claims(source: str) -> list[tuple[str, bool]]:
+    """The text of each `answer(…)` in the theorems, and whether it only repeats more of its claim."""
+    found = []
+    for words in (theorem.signature for theorem in theorems(source) if "answer(" in source):
+        for index in (
+            n for n, word in enumerate(words[:-2]) if source.startswith("answer(", word.start)
+        ):
+            end = closing_index(words, index + 1)
+            inside, rest = words[index + 2 : end], (*words[:index], *words[end + 1 :])
+            spelled, others = (f" {' '.join(texts_of(part))} " for part in (inside, rest))
+            restates = spelled in others and any(word.kind == "name" for word in inside)
+            found.append((source[words[index + 1].end : words[end].start].strip(), restates))
+    return found
 
 
 def claims_in(statement: str) -> list[Declaration]:

@@ -35,8 +35,7 @@ class Problem:
         """Earlier goals that rest on `sorry` would spoil its file, and go."""
         claims = set(claims_in(source))
         found = [d for d in declarations(source) if d.start <= goal.start]
-        words = [w for w in tokens(source) if w.kind != "comment" or w.text.startswith("/--")]
-        starts = [_decorated_start(source, words, declaration) for declaration in found]
+        starts = decorated_starts(source, found)
         context = _without_unproved(source[: starts[-1]], found, starts, claims)
         line = (context + source[starts[-1] : goal.start]).rpartition("\n")[2]
         return cls(
@@ -82,6 +81,11 @@ def _without_unproved(
             while context.startswith("\n", position):
                 position += 1
     return "".join([*kept, context[position:]])
+
+
+def decorated_starts(source: str, found: list[Declaration]) -> list[int]:
+    words = [w for w in tokens(source) if w.kind != "comment" or w.text.startswith("/--")]
+    return [_decorated_start(source, words, declaration) for declaration in found]
 
 
 def _decorated_start(source: str, words: list[Token], theorem: Declaration) -> int:

@@ -2,14 +2,14 @@
 
 import re
 
-from ...text.header import header_end, imports_end
+from ...text.header import header_end, imports_end, imports_of
 from ...text.lexer import Change, applied, texts_of
 from ..files.commands import THEOREM_WORDS, Command, commands
-from ..files.declarations import declarations, mentions_sorry
+from ..files.declarations import Declaration, declarations, mentions_sorry, theorems
 from ..files.goals import goals_of
-from .fences import FENCE, Block, answer_in, lean_blocks
+from ..files.problem import decorated_starts
+from .fences import Block, answer_in, lean_blocks, split_at_fences
 
-_SETTINGS = ("open", "set_option")
 _NAMED = THEOREM_WORDS | {"def", "abbrev", "opaque", "structure", "inductive", "class", "axiom"}
 
 
@@ -18,7 +18,7 @@ def file_in(reply: str, statement: str = "", closed_only: bool = False) -> str:
     block = _proof_block(lean_blocks(reply), statement)
     if block is None:
         # A completion goes on from the prompt, and ends at the fence that closes the prompt's.
-        code = answer_in(reply).partition(FENCE)[0]
+        code = split_at_fences(answer_in(reply))[0]
         return whole_file(code, statement) if code.strip() else ""
     return whole_file(block.code, statement) if block.is_closed or not closed_only else ""
 
@@ -73,35 +73,72 @@ def indented(tactics: str) -> str:
     return "\n".join(f"  {line}" for line in (first, *rest))
 
 
+def under_header(text: str, header: str) -> str:
+    """A statement after its data set's header, unless it already holds that."""
+    imports, rest = header[: imports_end(header)].strip(), header[imports_end(header) :].strip()
+    if not (end := imports_end(text)):
+        start = imports if rest in text else header.strip()
+        return f"{start}\n\n{text}" if start else text
+    is_there = all(
+        command.texts in (own.texts for own in commands(text)) for command in commands(header)
+    )
+    return text if is_there else f"{text[:end]}\n\n{rest}\n{text[end:]}"
+
+
 def with_context(code: str, statement: str) -> str:
     """A prover's code, with the imports, settings and definitions that it left out."""
-    if not imports_end(code) and (imports := statement[: imports_end(statement)].strip()):
-        code, has_header = f"{imports}\n\n{code}", False
-    else:
-        has_header = bool(imports_end(code))
+    place = header_end(code) if imports_end(code) else 0
+    code, added = _with_imports(code, statement)
+    place = place + added if place else imports_end(code)
     present = {_identity(command): command.words[-1].end for command in commands(code)}
     goals = goals_of(statement)
     context_end, open_starts = (
         goals[-1].start if goals else len(statement),
         {g.start for g in goals},
     )
-    place = header_end(code) if has_header else imports_end(code)
     additions: dict[int, str] = {}
+    prefixes: dict[int, str] = {}
     for command in commands(statement):
         start = command.words[command.keyword_index].start
         if start >= context_end:
             break
-        is_its_own_choice = has_header and command.keyword in _SETTINGS
-        if _identity(command) in present:
+        text = statement[command.words[0].start : command.words[-1].end]
+        if command.texts[-1] == "in" and (owner := _owner_in(code, statement, start)):
+            [before] = decorated_starts(code, [owner])
+            if text not in code[before : owner.start]:
+                prefixes[before] = f"{prefixes.get(before, '')}{text}\n"
+        elif _identity(command) in present:
             place = max(place, present[_identity(command)])
-        elif start not in open_starts and not is_its_own_choice:
-            text = statement[command.words[0].start : command.words[-1].end]
+        elif start not in open_starts:
             additions[place] = f"{additions.get(place, '')}\n\n{text}"
-    changes = (
+    changes = [
         Change(place, place, text if code[place : place + 2] == "\n\n" else text + "\n\n")
         for place, text in additions.items()
-    )
+    ]
+    changes += [Change(place, place, text) for place, text in prefixes.items()]
     return applied(code, changes).lstrip("\n")
+
+
+def _with_imports(code: str, statement: str) -> tuple[str, int]:
+    """Also returns how much longer the code has become."""
+    if not (end := imports_end(code)):
+        imports = statement[: imports_end(statement)].strip()
+        return f"{imports}\n\n{code}" if imports else code, 0
+    modules = (part.split()[0] for part in imports_of(statement).split("import ")[1:])
+    missing = "".join(
+        f"\nimport {name}" for name in modules if name not in imports_of(code).split()
+    )
+    return code[:end] + missing + code[end:], len(missing)
+
+
+def _owner_in(code: str, statement: str, start: int) -> Declaration | None:
+    """The code's version of the declaration that an `open … in` of the statement stands before."""
+    owner = next((found for found in declarations(statement) if found.start > start), None)
+    if owner is None:
+        return None
+    named = [found for found in declarations(code) if found.short_name == owner.short_name]
+    is_goal = owner in goals_of(statement)[-1:]
+    return next(reversed(named or (theorems(code) if is_goal else [])), None)
 
 
 def _identity(command: Command) -> tuple[str, ...]:
@@ -109,6 +146,8 @@ def _identity(command: Command) -> tuple[str, ...]:
     words = command.texts[command.keyword_index :]
     if command.keyword in _NAMED:
         return ("named", *(name.rpartition(".")[2] for name in words[1:2]))
+    if command.keyword == "set_option":  # The code's own value stands.
+        return tuple(words[:2])
     if command.keyword == "instance":
         ends = (index for index, word in enumerate(words) if word in (":=", "where"))
         return tuple(words[: next(ends, None)])

@@ -117,7 +117,7 @@ partial def reached (nodes : Array Node) (roots : Array Nat) (found : Std.HashSe
   roots.foldl (init := found) fun found root =>
     if found.contains root then found else reached nodes nodes[root]!.children (found.insert root)
 
-/-- A `sorry` stands for anything in a definition's value, and for nothing in a claim. -/
+/-- A `sorry` stands for anything in a definition's value, and in a claim only if that asks for an answer. -/
 partial def agrees (wanted given : Array Node) (want give : Nat) (inValue := false) :
     StateT Matching Option Unit := do
   let (first, second) := (wanted[want]!, given[give]!)

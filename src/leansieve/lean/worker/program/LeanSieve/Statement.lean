@@ -13,6 +13,8 @@ structure Wanted where
   isProposition : Bool
   /-- For a definition that another goal mentions: its own node. -/
   answer : Option Nat := none
+  /-- Whether its claim has an `answer(sorry)`, which the attempt fills in. -/
+  asksForAnswer : Bool := false
   deriving ToJson, FromJson
 
 structure Statement where
@@ -41,6 +43,9 @@ where visit (name : Name) : StateM NameSet Bool := do
     if (← get).contains used || (env.getModuleIdxFor? used).isSome then return false
     if (env.find? used).all (isWritten env) then return false
     visit used
+
+def isOpenAnswer (stx : Syntax) : Bool :=
+  stx[0].isToken "answer(" && stx[1].isOfKind ``Parser.Term.sorry
 
 def mostVariants := 1024
 
@@ -77,7 +82,7 @@ def Session.readStatement (session : Session) (text : String) (cancel : IO.Cance
   let job := { ← Job.of text cancel with trusts := fun _ => true }
   let final ← session.elaborate job
   let mut before := session.start job
-  let mut unproved : Array (Claim × Array Expr) := #[]
+  let mut unproved : Array (Claim × Array Expr × Bool) := #[]
   for (command, after) in ← session.previous.get do
     let env := after.state.env
     let written := (localConstants env).filter fun info =>
@@ -91,14 +96,14 @@ def Session.readStatement (session : Session) (text : String) (cancel : IO.Cance
       if !isTheorem && written.size + examples.size == 1 && !before.state.scopes.head!.varUIds.isEmpty then
         let again ← withTrust (some {}) (job.run command before.state (keepTrees := true))
         variants ← typesWithVariables before.state command again.infoState.substituteLazy.get.trees
-      unproved := unproved.push (claim, variants)
+      unproved := unproved.push (claim, variants, (command.find? isOpenAnswer).isSome)
     before := after
   if unproved.isEmpty then
     let some claim := final.claims.back? | reject "no_theorem" "it holds no theorem and no `sorry`"
-    unproved := #[(claim, #[])]
-  let spelled : StateT Spelling IO _ := unproved.mapM fun (claim, variants) => do
+    unproved := #[(claim, #[], false)]
+  let spelled : StateT Spelling IO _ := unproved.mapM fun (claim, variants, asksForAnswer) => do
     let type := claim.type
-    return { name := toString (privateToUserName claim.name)
+    return { name := toString (privateToUserName claim.name), asksForAnswer
              types := ← (#[type] ++ variants).mapM (spellType final.state.env claim.env)
              isProposition := ← runCore claim.env (isProp type).run' : Wanted }
   let (goals, spelling) ← spelled.run {}
@@ -110,13 +115,13 @@ def Session.readStatement (session : Session) (text : String) (cancel : IO.Cance
            commands := (← session.previous.get).map (textOf ·.1) }
 
 /-- Gives each goal a declaration of its own, from `options`: its possible types and partners. -/
-partial def assign (wanted given : Array Node) (options : List (Array (Nat × Nat × Nat)))
+partial def assign (wanted given : Array Node) (options : List (Array (Nat × Nat × Nat × Bool)))
     (taken : List Nat) (matching : Matching) : Option Matching :=
   match options with
   | [] => some matching
-  | first :: rest => first.findSome? fun (candidate, want, give) => do
+  | first :: rest => first.findSome? fun (candidate, want, give, hasHoles) => do
     guard (!taken.contains candidate)
-    let (_, matching) ← (agrees wanted given want give).run matching
+    let (_, matching) ← (agrees wanted given want give hasHoles).run matching
     assign wanted given rest (candidate :: taken) matching
 
 def isSameConstant (first second : ConstantInfo) : Bool :=
@@ -140,8 +145,8 @@ def Statement.metBy (statement : Statement) (final : Environment) (candidates : 
       if !goal.isProposition && statement.finished.contains (lastComponent claim.name) &&
         !goal.name.endsWith (lastComponent claim.name) then continue
       for want in goal.types do
-        if ((agrees statement.nodes spelling.nodes want give).run {}).isSome then
-          found := found.push (index, want, give)
+        if ((agrees statement.nodes spelling.nodes want give goal.asksForAnswer).run {}).isSome then
+          found := found.push (index, want, give, goal.asksForAnswer)
     if found.isEmpty then
       reject "wrong_statement" s!"nothing in the file means what the statement's `{goal.name}` means"
     return found

@@ -10,7 +10,7 @@ the file's code never runs here, and no `try` can hide that it was about to. -/
 namespace LeanSieve
 open Lean IR
 
-/-- `client.py` knows this number. -/
+/-- `launcher.py` knows this number. -/
 def trapStatus := 86
 
 /-- Set during a command whose code may run: the constants that such code must not rest on. -/

@@ -11,6 +11,7 @@ from leansieve.sources.statements import formal_text, is_lean_file, name_of
 from leansieve.syntax.files.goals import provable_in
 from leansieve.syntax.files.problem import Problem
 from leansieve.system import LeansieveError
+from leansieve.text.header import MATHLIB_HEADER
 
 
 def problem_in(source: str) -> Problem:
@@ -19,12 +20,12 @@ def problem_in(source: str) -> Problem:
     raise LeansieveError("it holds no theorem, lemma or example")
 
 
-def problem_rows(path: Path, fields: Fields = None) -> Iterator[Row]:
+def problem_rows(path: Path, fields: Fields = None, header: str = MATHLIB_HEADER) -> Iterator[Row]:
     """Rows with a `statement`. A Lean file gives one for each goal that holds a `sorry`."""
-    return checked(_rows(path, fields), required=("statement",))
+    return checked(_rows(path, fields, header), required=("statement",))
 
 
-def _rows(path: Path, fields: Fields) -> Iterator[tuple[str, Json]]:
+def _rows(path: Path, fields: Fields, header: str) -> Iterator[tuple[str, Json]]:
     uses: Counter[str] = Counter()
 
     def unique(name: str | None) -> str | None:
@@ -41,4 +42,4 @@ def _rows(path: Path, fields: Fields) -> Iterator[tuple[str, Json]]:
                     yield place, {"id": name, "statement": Problem.at(text, goal).statement}
         else:
             name = row["id"] if row.get("id") is not None else unique(name_of(row))
-            yield place, row | {"id": name, "statement": formal_text(row, place)}
+            yield place, row | {"id": name, "statement": formal_text(row, place, header)}

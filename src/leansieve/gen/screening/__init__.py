@@ -1,0 +1,1 @@
+"""Tells which statements are broken, false, vacuous, trivial or duplicates, before a prover sees them."""
