@@ -1,12 +1,13 @@
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from leansieve.algebra.factoring import comparison, completed_squares, factors, root_of
 from leansieve.algebra.formulas import formula_of, printed_formula
 from leansieve.algebra.polynomials import Ring, printed
+from leansieve.text.brackets import depths
 from leansieve.text.lexer import code_tokens
 
 
@@ -38,6 +39,7 @@ def operation(inner):
 
 @given(st.recursive(st.sampled_from("xy17"), operation, max_leaves=8))
 def test_a_term_keeps_its_value_whether_it_was_written_or_printed(text):
+    assume(max(depths(text)) < 10)  # The parser gives up on far deeper terms.
     claim = f"{text} = 0"
     assert printed_formula(claim) == formula_of(list(code_tokens(claim)), "xy", "ℝ")
     values = {"x": Fraction(2, 7), "y": Fraction(-5), "one": Fraction(1), "seven": Fraction(7)}

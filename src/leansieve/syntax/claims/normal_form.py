@@ -100,8 +100,9 @@ def _conjuncts(hypotheses: list[Words]) -> list[Words]:
 
 def unbracketed(words: Words) -> Words:
     opened = next((index for index, word in enumerate(words) if word.text != "("), 0)
-    around = min(list(depths(texts_of(words)))[opened : len(words) - opened], default=0)
-    return words[around : len(words) - around] if 0 < around <= opened else words
+    closed = next((index for index, word in enumerate(reversed(words)) if word.text != ")"), 0)
+    around = min([opened, closed, *list(depths(texts_of(words)))[opened : len(words) - closed]])
+    return words[around : len(words) - around] if around > 0 else words
 
 
 def split_at(words: Words, connective: str) -> list[Words]:
