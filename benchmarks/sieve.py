@@ -2,6 +2,7 @@
 
 python benchmarks/sieve.py replay FILE          rows with `seconds`; their `p_valid` is the model
 python benchmarks/sieve.py resample FILE        the same, on random draws of its theorems
+python benchmarks/sieve.py learners FILE        on such draws, with each of its learners off
 python benchmarks/sieve.py checkers FILE DIR    DIR holds what speed.py measured on those rows
 python benchmarks/sieve.py plot FILE PICTURE
 """
@@ -11,6 +12,7 @@ import random
 import sys
 import time
 from collections import defaultdict
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +29,7 @@ from leansieve.evaluation.lean_time import (
 from leansieve.evaluation.plots import lean_time_plot
 from leansieve.records import rows_in
 from leansieve.sieve.candidates import Candidates
+from leansieve.sieve.faults import Fault
 from leansieve.sieve.replay import Paid, can_replay, recorded, replay
 from leansieve.sieve.scheduler import Plan, Scheduler
 from leansieve.system import digest
@@ -112,6 +115,31 @@ def over_draws(path):
     show("the model, as a share of that with none", helped / without)
 
 
+def without_learners(path, draws=8):
+    """The time to 95%, in percent of the time to check everything."""
+    rows = [row for row in read_records(path, ()) if can_replay(row)]
+    everything, results = Candidates.of(rows).scored(None), [recorded(row) for row in rows]
+    rng, found = np.random.default_rng(0), defaultdict(list)
+    for _ in range(draws):
+        is_drawn = rng.permutation(everything.theorem_count) < 0.8 * everything.theorem_count
+        drawn, kept = (
+            everything.of_theorems(is_drawn),
+            list(compress(results, is_drawn[everything.theorems])),
+        )
+        provable, total = len(quickest_proofs(drawn, kept)), sum(result.seconds for result in kept)
+        uncut = Scheduler(drawn, Plan())
+        uncut._may_cut = lambda _: False
+        for name, checks in {
+            "all three": sieve(drawn, kept),
+            "no chances learned": replay(Scheduler(drawn, Plan(), learns=False), kept),
+            "no faults learned": sieve(drawn, [result._replace(fault=Fault()) for result in kept]),
+            "no limits learned": replay(uncut, kept),
+        }.items():
+            found[name].append(100 * time_to_95(checks, provable) / total)
+    for name, values in found.items():
+        show(name, values)
+
+
 def show(name, values):
     print(f"{name}: {np.mean(values):.2f} ({min(values):.2f} to {max(values):.2f})")
 
@@ -122,6 +150,8 @@ if __name__ == "__main__":
             over_shuffles(path, on_one_run)
         case ["resample", path]:
             over_draws(path)
+        case ["learners", path]:
+            without_learners(path)
         case ["checkers", path, folder]:
             over_shuffles(path, lambda rows, _: of_checkers(rows, folder))
         case ["plot", path, picture]:

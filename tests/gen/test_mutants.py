@@ -75,6 +75,12 @@ def test_each_true_template_has_a_proof_and_no_false_one(tmp_path):
 def test_lean_rejects_every_kind_of_fragment():
     parents = ({"id": n, "lean": SOURCE, "statement": SOURCE} for n in range(40))
     rows = [row for parent in parents for row in mutants_of(parent, Mutants(fragments=1), 0)]
-    assert {row["mutation"] for row in rows} == {"opening", "scrap", "bare_claim", "prose", "nothing"}
+    assert {row["mutation"] for row in rows} == {
+        "opening",
+        "scrap",
+        "bare_claim",
+        "prose",
+        "nothing",
+    }
     with leansieve.Checker(leansieve.LeanOptions(workers=1)) as checker:
         assert {row["outcome"] for row in checker.check(rows)} <= {"error", "no_theorem"}

@@ -157,6 +157,12 @@ def test_no_false_file_is_valid(tier, tmp_path):
 
 
 @pytest.mark.slow
+def test_some_tier_works_with_this_lean():
+    with closing(open_pool(LeanOptions(workers=1))) as pool:
+        assert choosing.try_known_proofs(pool)
+
+
+@pytest.mark.slow
 def test_the_commands_work(tier, tmp_path):
     old = "theorem t (a b : Nat) : a + b = b + a := by\n  omega\n  rfl\n"
     source, out = (

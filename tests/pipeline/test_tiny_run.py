@@ -34,7 +34,7 @@ def test_the_shipped_folder_is_whole_and_holds_only_serving_code(shipped):
         *("server.py", "serve.sh", "requirements.txt", "members/main/model.safetensors"),
     }
     code = {path.name for path in (shipped / "leansieve_serving").iterdir()}
-    assert code - {"__pycache__"} == {"__init__.py", "text", "model", "serve"}
+    assert code - {"__pycache__"} == {"__init__.py", "text", "web", "model", "serve"}
     stages = read_json(shipped / "data_manifest.json")["stages"]
     labelled = sum(stages["label"]["outcomes"].values())
     kept = sum(sum(counts.values()) for counts in stages["dataset"]["splits"].values())

@@ -99,8 +99,8 @@ def _value(term: Formula, kind: float, points: Points) -> Any:
             return points[head].values
         return np.float64(head if is_numeral(term) else math.pi if head == "π" else math.nan)
     if head == ":":
-        own = type_of(term, points)
-        return np.float64(math.nan) if own == _NO_TYPE else _value(parts[0], own, points)
+        stated = type_of(term, points)
+        return np.float64(math.nan) if stated == _NO_TYPE else _value(parts[0], stated, points)
     if head in _ON_REALS:
         return _ON_REALS[head](_value(parts[0], REAL, points))
     if head in _ON_NATURALS or head == "↑":

@@ -28,7 +28,7 @@ POINTS = 384
 _NEWTON_STEPS = 12
 _MOST_UNKNOWNS = 8
 _LEAST_SHARE = 0.02
-"""Of the points. Fewer may be an accident of rounding."""
+"""A claim must fail at this share of the points. Fewer may be an accident of rounding."""
 
 
 class Trial(NamedTuple):
@@ -39,7 +39,7 @@ class Trial(NamedTuple):
     doubted: float
     """The share of the points at which it seems false, of those that no hypothesis rules out."""
     slack: float
-    """Of an inequality, its least margin: 0 if a point makes it an equality, and at most 1."""
+    """The least margin of an inequality: 0 if a point makes it an equality, and at most 1."""
 
 
 UNTESTED = Trial(0.0, False, 0.0, 1.0)

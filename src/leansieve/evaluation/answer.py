@@ -9,7 +9,7 @@ Figures = dict[str, Any]
 BASELINE_NAMES = {"shorter": "shorter is better", "tfidf": "TF-IDF"}
 _RANKINGS = {"auroc": "Over all attempts", "auroc_within": "Among one theorem's attempts"}
 _WORTHWHILE = 0.1
-"""Of the sieve's time. One lucky proof can move a replay by less."""
+"""A saving must be this share of the sieve's time. One lucky proof can move a replay by less."""
 
 
 def answer(figures: Figures, lean_time: Figures | None, scoring_seconds: float = 0.0) -> Figures:
@@ -62,8 +62,8 @@ def _macro_f1(figures: Figures) -> list[str]:
 
 def _ranking(figures: Figures, key: str) -> tuple[int, str]:
     """Against the better baseline: 1 for a clear lead, -1 for a clear loss, and else 0."""
-    own = figures["scorers"]["model"][key]["value"]
-    if own is None:
+    ours = figures["scorers"]["model"][key]["value"]
+    if ours is None:
         return 0, f"{_RANKINGS[key]} nothing can be ranked, for lack of both verdicts."
     rival = min(BASELINE_NAMES, key=lambda name: figures["model_minus"][name][key]["value"])
     lead, theirs = figures["model_minus"][rival][key], figures["scorers"][rival][key]["value"]
@@ -72,7 +72,7 @@ def _ranking(figures: Figures, key: str) -> tuple[int, str]:
         sign
     ]
     return sign, (
-        f"{_RANKINGS[key]} its AUROC is {own:.2f}, against {theirs:.2f} for {BASELINE_NAMES[rival]}. "
+        f"{_RANKINGS[key]} its AUROC is {ours:.2f}, against {theirs:.2f} for {BASELINE_NAMES[rival]}. "
         + (remark if "low" in lead else "There are too few problems to trust the difference.")
     )
 

@@ -69,10 +69,10 @@ def times_on_draws(
     for _ in range(count):
         is_drawn = rng.permutation(theorems) < _DRAWN * theorems
         drawn = scored.of_theorems(is_drawn)
-        own = list(compress(results, is_drawn[scored.theorems]))
-        if provable := len(quickest_proofs(drawn, own)):
+        of_drawn = list(compress(results, is_drawn[scored.theorems]))
+        if provable := len(quickest_proofs(drawn, of_drawn)):
             alone, helped = (
-                time_to_95(replay(Scheduler(candidates, Plan()), own), provable)
+                time_to_95(replay(Scheduler(candidates, Plan()), of_drawn), provable)
                 for candidates in (drawn.scored(None), drawn)
             )
             yield alone, helped

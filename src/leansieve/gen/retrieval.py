@@ -158,8 +158,8 @@ class ProofIndex:
         similarity = (query @ self._by_phrase).toarray()[0] / self._lengths
         for place in np.argsort(-similarity, kind="stable")[:count]:
             (known, target), steps, group = json.loads(self._entries[place])
-            own = Sequent(tuple((name, tuple(words)) for name, words in known), tuple(target))
-            yield float(similarity[place]), Solved(own, steps, group)
+            sequent = Sequent(tuple((name, tuple(words)) for name, words in known), tuple(target))
+            yield float(similarity[place]), Solved(sequent, steps, group)
 
     def save(self, path: Path) -> None:
         matrix, entries = (

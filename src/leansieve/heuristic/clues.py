@@ -85,11 +85,11 @@ def clues_of(source: str, lines: int, library: Library) -> NDArray[np.float32]:
                 goal = goal.parts[side]
                 chosen = examples.tried(goal)
         assumes |= not _ASSUMING.isdisjoint(role.words)
-        own = claims.get(role.goal, chosen)
+        goal_claim = claims.get(role.goal, chosen)
         meanings = [library.meanings(word, namespaces) for word in set(cited(role))]
         rows.append([
             0 in meanings, 0 in meanings and role.zone == "plain", max(meanings, default=0) > 1,
-            *_numbers(whole), *_numbers(own), assumes, own.refuted and not assumes,
+            *_numbers(whole), *_numbers(goal_claim), assumes, goal_claim.refuted and not assumes,
             not examples.fit.any(), examples.fit.max() == 1,
         ])  # fmt: skip
     return np.array(rows, np.float32).reshape(-1, CLUES)

@@ -23,7 +23,7 @@ _LEADS = _BEFORE_TACTIC | {"·", "(", "{", "|", "try", "first", "repeat", "all_g
 _GUARDS = frozenset({"try", "first"})
 _MAX_CLAIM = 150
 _MAX_WORDS = 200
-"""Of one line. A longer one is a runaway, which its start already shows."""
+"""A line with more than this is a runaway, which its start already shows."""
 
 
 @dataclass(frozen=True)

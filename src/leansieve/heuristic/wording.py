@@ -12,12 +12,12 @@ from ..text.header import bare_code
 from ..text.lexer import Token, code_tokens
 
 _NAME_WEIGHT = 0.6
-"""Of each word of a name such as `putnam_1987_a1`. All the other words together have length 1."""
+"""The weight of each word of a name such as `putnam_1987_a1`. All other words together have 1."""
 
 
 class Wording(NamedTuple):
     length: int
-    """Of the bare code, in characters."""
+    """The length of the bare code, in characters."""
     size: float
     """Compressed, in bytes. A step that is repeated adds to the length, but hardly to the risk."""
     words: dict[str, float]

@@ -99,8 +99,8 @@ class _Trial:
 
     def _add(self, row: Row, is_parent: bool) -> None:
         # An edit stands in for each borrowed proof, as a trial has too few rows to borrow from.
-        own = self._recipe.mutants
-        settings = own.model_copy(update={"per_proof": own.per_proof + own.borrowed})
+        wanted = self._recipe.mutants
+        settings = wanted.model_copy(update={"per_proof": wanted.per_proof + wanted.borrowed})
         mutants = mutants_of(row, settings, self._recipe.seed) if is_parent else ()
         self.attempts += [row, *(mutant | {"stands_for": row["stands_for"]} for mutant in mutants)]
 

@@ -36,7 +36,7 @@ class Round:
     merit: float
     """On the selection split: the mean of AUROC pooled and within a problem."""
     previous_merit: float | None
-    """Of the model that was shipped before, on the same rows."""
+    """The merit of the model that was shipped before, on the same rows."""
     shipped: bool
 
     def __str__(self) -> str:

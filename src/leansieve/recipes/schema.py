@@ -235,9 +235,11 @@ class Recipe(Section):
         """A source's `reference` proofs are a second, larger sample of it."""
         found = {name: source for name, source in self.sources.items() if source.enabled}
         return found | {
-            name + _REFERENCE: own.model_copy(update={"sample": own.reference, "role": "reference"})
-            for name, own in found.items()
-            if own.reference
+            name + _REFERENCE: source.model_copy(
+                update={"sample": source.reference, "role": "reference"}
+            )
+            for name, source in found.items()
+            if source.reference
         }
 
     def source_of(self, row_id: str | int) -> Source:

@@ -32,8 +32,8 @@ def unpacked(place: str, row: Json) -> Iterator[tuple[str, Json]]:
             lists = {k: v for k, v in row.items() if isinstance(v, list) and len(v) == len(parts)}
             for index in range(len(parts)):
                 name = {"id": f"{row['id']}-{index}"} if "id" in row else {}
-                own = {key: values[index] for key, values in lists.items()}
-                yield f"{place}, attempt {index + 1}", row | own | name
+                one_attempt = {key: values[index] for key, values in lists.items()}
+                yield f"{place}, attempt {index + 1}", row | one_attempt | name
             return
     yield place, row
 

@@ -67,9 +67,9 @@ class View:
 
     @cached_property
     def sorts(self) -> set[str]:
-        """Of the values that it speaks of."""
+        """The sorts of the values that the goal speaks of."""
         return {
-            *(own.type.sort for own in self.variables),
+            *(local.type.sort for local in self.variables),
             *(term.sort for term in self.goal.terms),
         }
 

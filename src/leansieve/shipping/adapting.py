@@ -59,7 +59,7 @@ def fit_adaptation(scored: Scored) -> Fit | None:
     held_out = cross_val_predict(
         model, features, labels, groups=groups, cv=folds, method="decision_function"
     )
-    before, after = (auroc(labels, own) or 0.0 for own in (scored.log_odds, held_out))
+    before, after = (auroc(labels, log_odds) or 0.0 for log_odds in (scored.log_odds, held_out))
     note(f"AUROC on problems left out: {before:.3f} as it is, and {after:.3f} adapted.")
     if after <= before:
         note("That is no gain, so the model is only calibrated.")

@@ -12,14 +12,9 @@ _SERVING_PACKAGE = "leansieve_serving"
 ARCHITECTURE_FILE = "architecture.json"
 # Lower bounds, so that a serving machine keeps the torch and transformers that it has.
 _REQUIREMENTS = (
-    *("fastapi>=0.115", "numpy>=1.26", "prometheus-client>=0.21", "pydantic>=2.12"),
-    *(
-        "safetensors>=0.5",
-        "tokenizers>=0.22",
-        "torch>=2.8",
-        "transformers>=4.57.1,<6",
-        "uvicorn>=0.35",
-    ),
+    *("fastapi>=0.115", "numpy>=1.26", "prometheus-client>=0.18", "pydantic>=2.11.1"),
+    *("safetensors>=0.4.3", "tokenizers>=0.22", "torch>=2.8", "transformers>=4.57.1,<6"),
+    "uvicorn>=0.30",
 )
 _SERVER = f'''\
 """Serves the model in this folder. `python server.py --help` lists the options."""

@@ -18,7 +18,7 @@ from leansieve.shipping.card import INFO_FILE, write_card
 from leansieve.system import FileName, LeansieveError, atomic_folder, read_json, write_json
 
 MIN_CALIBRATION_ROWS = 5
-"""Of each verdict."""
+"""Calibration needs this many rows of each verdict."""
 
 
 def calibrate(

@@ -45,7 +45,7 @@ class Candidates:
     """See `faults.openings`. Each attempt's begin at its place in `opening_starts`."""
     opening_starts: Indices
     originals: Indices
-    """Of each attempt, the first on its theorem that has the same code."""
+    """For each attempt, this names the first on its theorem that has the same code."""
     hopeless: NDArray[np.bool_]
     """Holds a `sorry`, or repeats another attempt. These go last, but are still checked."""
     doubted: NDArray[np.bool_]
@@ -61,17 +61,17 @@ class Candidates:
         owners, lengths, codes, scores = array("q"), array("d"), array("q"), array("d")
         slots, values, starts, sorries = array("i"), array("f"), array("q", [0]), array("b")
         hashes, hash_starts, doubted, sizes = array("I"), array("q", [0]), array("b"), array("d")
-        for row, own in mapped(_features, rows):
+        for row, features in mapped(_features, rows):
             owners.append(numbers.setdefault(theorem_of(row), len(numbers)))
-            lengths.append(own.length)
-            sizes.append(own.size)
-            codes.append(own.openings[-1] if own.openings else -len(lengths))
-            sorries.append("sorry" in own.words or "admit" in own.words)
-            doubted.append(own.seems_false)
-            slots.extend(vocabulary.setdefault(word, len(vocabulary)) for word in own.words)
-            values.extend(own.words.values())
+            lengths.append(features.length)
+            sizes.append(features.size)
+            codes.append(features.openings[-1] if features.openings else -len(lengths))
+            sorries.append("sorry" in features.words or "admit" in features.words)
+            doubted.append(features.seems_false)
+            slots.extend(vocabulary.setdefault(word, len(vocabulary)) for word in features.words)
+            values.extend(features.words.values())
             starts.append(len(slots))
-            hashes.extend(own.openings)
+            hashes.extend(features.openings)
             hash_starts.append(len(hashes))
             scores.append(np.nan if row.get("p_valid") is None else row["p_valid"])
         keys = np.array(owners, dtype=np.int64) * 2**33 + np.array(codes, dtype=np.int64)
@@ -150,7 +150,7 @@ def _features(row: Row) -> _Features:
     if (lean := row.get("lean")) is None:
         # About what a proof of this length compresses to.
         return _Features(row["length"], 6 * row["length"] ** 0.6, {}, [], False)
-    claim = next((own.signature for own in theorems(lean)[-1:]), ())
+    claim = next((theorem.signature for theorem in theorems(lean)[-1:]), ())
     is_false = bool(claim) and _seems_false(lean[claim[0].start : claim[-1].end])
     return _Features(*wording_of(lean), list(openings(lean).values()), is_false)
 

@@ -33,7 +33,7 @@ class Chances:
         self._word_weights = np.zeros(candidates.words.shape[1])
         self._verdicts: list[tuple[int, int, bool]] = []
         self._odds = np.zeros(len(candidates.theorems))
-        """Of every attempt, were it its theorem's first."""
+        """The log-odds of every attempt, were it its theorem's first."""
 
     def observe(self, attempt: int, earlier_failures: int, valid: bool) -> None:
         self._verdicts.append((attempt, earlier_failures, valid))

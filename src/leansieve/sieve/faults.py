@@ -55,5 +55,7 @@ def fault_of(row: Row) -> Fault:
     if line and line <= _line_of_by(row["lean"]) and kind_of(row) != "statement":
         line = None
     unknown = _LEMMA.fullmatch(unknown_name(row.get("error")) or "")
-    later = (own for number, own in openings(row["lean"]).items() if line and number >= line)
+    later = (
+        opening for number, opening in openings(row["lean"]).items() if line and number >= line
+    )
     return Fault(next(later, None), unknown[0] if unknown else None)

@@ -109,7 +109,9 @@ def _sieve(
     if rows.results:
         paid = replaying.replay(scheduler, rows.results)
         write_records(out, _reported((check._asdict() for check in paid), rows, summary))
-        summary.everything_seconds = sum(min(own.seconds, plan.longest) for own in rows.results)
+        summary.everything_seconds = sum(
+            min(result.seconds, plan.longest) for result in rows.results
+        )
     else:
         with ExitStack() as stack:
             pool, store = stack.enter_context(closing(open_pool(options))), None

@@ -11,16 +11,18 @@ _RUNGS = 24
 _CUT_COST = 0.5
 """Seconds that cutting a check short costs beyond its limit."""
 _GOOD_ENOUGH = 0.8
-"""Of the best rate. A cut check starts over, so the longest limit that is this good wins."""
+"""A cut check starts over, so the longest limit that has this share of the best rate wins."""
 _MARGIN = 3
-"""Rungs that a limit may lie above the slowest proof. Easy attempts come first, so quick checks
-early in a run say little about how long the later ones take."""
+"""A limit lies at most this many rungs above the slowest proof so far."""
 _PRIOR_CHECKS = 2.0
 _PRIOR_END = 0.4
 
 
 class Limits:
-    """Limits are rungs of a ladder. An attempt at rung r has outlasted the r lowest."""
+    """The time limits that a check can get: 1 s, 1.5 s, 2.25 s and so on, which are called rungs.
+
+    An attempt is at rung r once it has outlasted the r shortest limits.
+    """
 
     def __init__(self, longest: float) -> None:
         rungs = (_SHORTEST * _STEP**rung for rung in range(_RUNGS))

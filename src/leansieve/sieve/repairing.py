@@ -31,7 +31,7 @@ def repairs(
     reached = theorems[: int(min(len(theorems), _MARGIN * budget / seconds + 1e-9))]
     finished = {entry["attempt"] for entry in journal}
     yield from journal
-    pending = [own for own in reached if finished.isdisjoint(own)]
+    pending = [numbers for numbers in reached if finished.isdisjoint(numbers)]
 
     def repaired(mender: Mender, numbered: list[tuple[int, Attempt]]) -> Json:
         first = numbered[0][1]
@@ -46,9 +46,9 @@ def repairs(
         return entry | {"seconds": round(mended.seconds, 4), "limit": seconds}
 
     with menders(options, SearchOptions(seconds=seconds), len(pending)) as workers:
-        groups = ([(number, attempts[number]) for number in own] for own in pending)
+        groups = ([(number, attempts[number]) for number in numbers] for numbers in pending)
         for entry in in_threads(
-            [partial(repaired, own) for own in workers], groups, threading.Event()
+            [partial(repaired, mender) for mender in workers], groups, threading.Event()
         ):
             journal.append(entry)
             yield dict(entry)

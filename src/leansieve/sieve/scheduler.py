@@ -24,9 +24,9 @@ _FAILED_OPENING = -7.0
 _FALSE_CLAIM = -6.0
 _UNKNOWN_NAME = -4.0
 _MOST_WASTE = 0.05
-"""Of a whole run's time. A check that is cut short is paid for twice if the run goes to its end."""
+"""Cut checks may waste this share of a run's time. If it goes to its end, each is paid for twice."""
 _NEARLY_ALL = 0.95
-"""Of the provable theorems. From there on, a cut would bring next to nothing forward."""
+"""Once this share of the provable theorems is confirmed, a cut brings next to nothing forward."""
 _SLOWER = 3.0
 """Easy attempts come first, so while most are untried, those will take longer than checks so far."""
 _DOUBT = 1.5
@@ -90,7 +90,7 @@ class Scheduler:
         self._provable, self._seconds_left, self._wasted, self._spent = np.zeros((4, count))
         self._observed = self._next_refit = 0
         self.seconds = 0.0
-        """Of Lean, so far."""
+        """The Lean time spent so far."""
         self._heap: list[tuple[float, int, int, int]] = []
 
     def _refit(self) -> None:
@@ -120,16 +120,20 @@ class Scheduler:
 
     def _prospect(self, theorem: int) -> Prospect | None:
         if self._proofs[theorem] >= self.plan.proofs or not len(
-            own := self._open_attempts(theorem)
+            attempts := self._open_attempts(theorem)
         ):
             return None
-        chances, provable = self._chances.of(own, self._shifts[own], self._failures[theorem])
+        chances, provable = self._chances.of(
+            attempts, self._shifts[attempts], self._failures[theorem]
+        )
         spent = self._spent[theorem] + _PRIOR_CHECKS * self._usual_seconds
-        seconds = self._costs[own] * spent / (self._checks[theorem] + _PRIOR_CHECKS)
-        return Prospect(own, chances * self._rates[self._rungs[own]] / seconds, seconds, provable)
+        seconds = self._costs[attempts] * spent / (self._checks[theorem] + _PRIOR_CHECKS)
+        return Prospect(
+            attempts, chances * self._rates[self._rungs[attempts]] / seconds, seconds, provable
+        )
 
     def prospects(self) -> Iterator[Prospect]:
-        """Of the theorems that are still in the queue, the most promising first."""
+        """Yields the theorems that are still in the queue, the most promising first."""
         offers = (offer for offer in sorted(self._heap) if offer[3] == self._versions[offer[2]])
         return filter(None, (self._prospect(offer[2]) for offer in offers))
 
@@ -151,7 +155,7 @@ class Scheduler:
         return self._limits.seconds[self._limits.best[0]]
 
     def final_estimate(self) -> float:
-        """Of the theorems that have a valid attempt, and no confirmed one."""
+        """Estimates how many theorems have a valid attempt, and no confirmed one."""
         if not self._next_refit:
             self._refit()
         return float(self._provable.sum())
@@ -163,11 +167,13 @@ class Scheduler:
             np.unique(originals[self._order[self._starts[theorem] : self._starts[theorem + 1]]])
             for theorem in np.flatnonzero(self._proofs == 0)
         )
-        ordered = [own[np.argsort(lengths[own], kind="stable")].tolist() for own in found]
-        return sorted(ordered, key=lambda own: lengths[own[0]])
+        ordered = [
+            attempts[np.argsort(lengths[attempts], kind="stable")].tolist() for attempts in found
+        ]
+        return sorted(ordered, key=lambda attempts: lengths[attempts[0]])
 
     def _has_confirmed(self, share: float) -> bool:
-        """Of the provable theorems, as far as it can tell."""
+        """Whether this share of the provable theorems is confirmed, as far as it can tell."""
         left = self._provable.sum() + _DOUBT * math.sqrt(self._provable.sum())
         confirmed = np.count_nonzero(self._proofs)
         return bool(confirmed >= share * (confirmed + left))
@@ -246,9 +252,11 @@ class Scheduler:
     def _learn(self, theorem: int, fault: Fault) -> list[int]:
         """Returns the other theorems that it bears on."""
         if fault.opening is not None:
-            own = self._open_attempts(theorem)
-            shares = [self._candidates.begins_with(other, fault.opening) for other in own.tolist()]
-            self._put_last(own[np.array(shares, dtype=bool)], _FAILED_OPENING)
+            attempts = self._open_attempts(theorem)
+            shares = [
+                self._candidates.begins_with(other, fault.opening) for other in attempts.tolist()
+            ]
+            self._put_last(attempts[np.array(shares, dtype=bool)], _FAILED_OPENING)
         if (word := self._candidates.vocabulary.get(fault.unknown_name or "")) is None:
             return []
         users = self._users.indices[self._users.indptr[word] : self._users.indptr[word + 1]]

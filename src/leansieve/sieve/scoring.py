@@ -10,7 +10,7 @@ from leansieve.sieve.candidates import Floats
 from leansieve.sieve.scheduler import Scheduler
 
 _SHARE = 0.05
-"""Of the Lean time so far. A quick scorer soon gets through everything, and a slow one costs little."""
+"""Scoring may take this share of the Lean time so far, so that a slow scorer costs little."""
 _FIRST_BATCH = 4
 _LARGEST_BATCH = 256
 _NEGLIGIBLE = 1e-3

@@ -46,7 +46,7 @@ def accepted_phrases(rows: Iterable[Row]) -> PhraseCounts:
     """From proofs that another Lean accepted, one of each group. They only count as passes."""
     groups = KeySet()
     texts = (row["lean"] for row in rows if groups.add(group_of(row)))
-    found = [own for _, own in mapped(_distinct_phrases, texts)]
+    found = [phrases for _, phrases in mapped(_distinct_phrases, texts)]
     phrases, passed = np.unique(
         np.concatenate([np.zeros(0, np.uint32), *found]), return_counts=True
     )

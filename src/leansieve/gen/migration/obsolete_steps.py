@@ -54,7 +54,9 @@ def _idle_place(tactic: Words, error: str) -> Change | None:
         return None
     pairs = zip(tactic[-len(places) - 1 :], places, strict=False)
     idle = (
-        Change(before.end, own.end, "") for before, own in pairs if own.text == (found[1] or "⊢")
+        Change(before.end, place_name.end, "")
+        for before, place_name in pairs
+        if place_name.text == (found[1] or "⊢")
     )
     return next(idle, None)
 
@@ -63,5 +65,8 @@ def _place_by_place(tactic: str) -> str | None:
     """`norm_num at h ⊢` used to stop once `h` closed the goal. Now it goes on, and finds none."""
     if not (found := _AT_SEVERAL.fullmatch(tactic)):
         return None
-    parts = (found[1] if own == "⊢" else f"{found[1]} at {own}" for own in found[2].split())
+    parts = (
+        found[1] if place_name == "⊢" else f"{found[1]} at {place_name}"
+        for place_name in found[2].split()
+    )
     return " <;> ".join(f"(try {part})" for part in parts)

@@ -105,11 +105,14 @@ class Goal(NamedTuple):
         """With a quantifier's variable under this name, and what the quantifier says of it."""
         old, kind, body = binder.parts
         hidden = {name: Formula(f"{name}✝{len(self.variables)}")}
-        variables = ((hidden[name].head if own == name else own, t) for own, t in self.variables)
+        variables = (
+            (hidden[name].head if known_name == name else known_name, t)
+            for known_name, t in self.variables
+        )
         goal = self._replace(
             claim=replaced(self.claim, hidden),
             variables=(*variables, (name, kind.head)),
-            facts=tuple((own, replaced(fact, hidden)) for own, fact in self.facts),
+            facts=tuple((known_name, replaced(fact, hidden)) for known_name, fact in self.facts),
             assumed=tuple(replaced(fact, hidden) for fact in self.assumed),
         )
         return goal, replaced(body, hidden | {old.head: Formula(name)})

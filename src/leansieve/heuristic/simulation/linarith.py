@@ -22,7 +22,7 @@ _Sourced = tuple[Fact, tuple[Formula, ...]]
 class Attempt(NamedTuple):
     proves: bool
     size: int
-    """Of the linear program, which tells how long Lean will take."""
+    """The size of the linear program, which tells how long Lean will take."""
     used: frozenset[Formula] = frozenset()
     """The facts and hints that its proof rests on."""
 

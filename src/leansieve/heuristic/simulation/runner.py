@@ -131,9 +131,9 @@ class _Runner:
         try:
             left = self._block(block, [goal])
         finally:
-            own, self.notes = self.notes, kept
-        findings = {finding for line in own.values() for finding in line}
-        if first_failure(own) or Finding.REFUTED in findings:
+            inner_notes, self.notes = self.notes, kept
+        findings = {finding for line in inner_notes.values() for finding in line}
+        if first_failure(inner_notes) or Finding.REFUTED in findings:
             return [goal if Finding.FAILS in findings else goal.perhaps_closed()]
         if Finding.UNFOLLOWED not in findings or len(left) == 1:
             return left

@@ -33,7 +33,7 @@ class Result(NamedTuple):
     """Those that are left if it passes, besides the holes in its terms."""
     passes: bool | None = None
     blur: Blur = Blur.NONE
-    """Of what that guess rests on."""
+    """How much is uncertain in what that guess rests on."""
     size: int = 0
 
 

@@ -16,7 +16,7 @@ _LOCAL = re.compile(r"[a-z]\W?|h\w{0,4}|this")
 _NEIGHBOURS = 6
 _LEAST_SIMILARITY = 0.3
 _SHARE = 0.5
-"""Of the priors, at most, when the goals are all but the same."""
+"""Borrowed steps get at most this share of the priors, when the goals are all but the same."""
 
 
 class Borrowing:
@@ -24,14 +24,14 @@ class Borrowing:
         self._policy, self._index, self.rounds = policy, index, policy.rounds
 
     def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
-        own = self._policy.propose(node, setting, seconds)
+        proposed = self._policy.propose(node, setting, seconds)
         weights: dict[str, float] = {}
         for weight, tactic in self._offers(node) if not node.rounds else ():
             weights.setdefault(tactic, weight)
-        for candidate in own:
+        for candidate in proposed:
             weights.pop(candidate.tactic, None)
         offers = [(weight, tactic) for tactic, weight in weights.items()]
-        return with_offers(own, offers, _SHARE * max(weights.values(), default=0))
+        return with_offers(proposed, offers, _SHARE * max(weights.values(), default=0))
 
     def _offers(self, node: Node) -> Iterator[Offer]:
         goal = node.state.goals[0]
@@ -47,18 +47,18 @@ class Borrowing:
                 yield weight, listed("nlinarith", hints)
 
 
-def with_offers(own: list[Candidate], offers: list[Offer], share: float) -> list[Candidate]:
+def with_offers(proposed: list[Candidate], offers: list[Offer], share: float) -> list[Candidate]:
     """The offers, if there are any, get this share of the priors."""
-    for candidate in own if offers else ():
+    for candidate in proposed if offers else ():
         candidate.prior *= 1 - share
     total = sum(weight for weight, _ in offers)
-    return own + [
+    return proposed + [
         Candidate(tactic, share * weight / total, patience_for(tactic)) for weight, tactic in offers
     ]
 
 
 def _sequent(goal: Goal) -> Sequent:
-    known = tuple((own.name, spelled(code_tokens(own.type.text))) for own in goal.locals)
+    known = tuple((local.name, spelled(code_tokens(local.type.text))) for local in goal.locals)
     return Sequent(known, spelled(code_tokens(goal.target.text)))
 
 
@@ -68,7 +68,7 @@ def hint_lists(steps: str) -> Iterator[list[str]]:
     for at in reversed(range(1, len(words))):
         if words[at].text == "[" and words[at - 1].text in ("linarith", "nlinarith"):
             parts = items_in(words, at)
-            yield [" ".join(steps[own[0].start : own[-1].end].split()) for own in parts]
+            yield [" ".join(steps[part[0].start : part[-1].end].split()) for part in parts]
 
 
 def hints_in(steps: str, goal: Goal) -> list[str]:
@@ -78,7 +78,7 @@ def hints_in(steps: str, goal: Goal) -> list[str]:
 
 def fitting(hints: Iterable[str], goal: Goal) -> list[str]:
     """Those that cite no local which this goal lacks."""
-    names = {own.name for own in goal.locals}
+    names = {local.name for local in goal.locals}
     return [
         hint
         for hint in hints

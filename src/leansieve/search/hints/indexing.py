@@ -23,8 +23,8 @@ def build_index(source: FileName, out: FileName, *, fields: Fields = None) -> in
     with claimed([out], [source]):
         rows = (row for row in read_records(source, fields=fields) if row.get("valid"))
         goals = KeySet()
-        found = (own for _, solved in mapped(_solved, tracked(rows, "index")) for own in solved)
-        index = ProofIndex.of(own for own in found if goals.add(digest(own.goal)))
+        found = (proof for _, solved in mapped(_solved, tracked(rows, "index")) for proof in solved)
+        index = ProofIndex.of(proof for proof in found if goals.add(digest(proof.goal)))
         if not len(index):
             raise LeansieveError(
                 f"{source}: no row is `valid` and has a tactic proof; label it first"

@@ -41,9 +41,9 @@ _LEMMAS = Lemmas(f"{line.split()[0]}\t{line}" for line in _SIGNATURES)
 def pooled(goal: Goal, candidates: list[Candidate], given: Sequence[str] = ()) -> list[Candidate]:
     """`given` are hints from attempts on the same theorem. They get a pool of their own."""
     calls = {
-        own.tactic: hints_in(own.tactic, goal)
-        for own in candidates
-        if own.tactic.startswith("nlinarith") and "\n" not in own.tactic
+        candidate.tactic: hints_in(candidate.tactic, goal)
+        for candidate in candidates
+        if candidate.tactic.startswith("nlinarith") and "\n" not in candidate.tactic
     }
     if not calls:
         return candidates
@@ -58,15 +58,17 @@ def pooled(goal: Goal, candidates: list[Candidate], given: Sequence[str] = ()) -
         return candidates
     if found is not None:
         tactic = listed("nlinarith", found)
-        first = Candidate(tactic, 2 * max(own.prior for own in candidates), patience_for(tactic))
-        return [first, *(own for own in candidates if own.tactic != tactic)]
+        first = Candidate(
+            tactic, 2 * max(candidate.prior for candidate in candidates), patience_for(tactic)
+        )
+        return [first, *(candidate for candidate in candidates if candidate.tactic != tactic)]
     # Lean prints a cast without its type.
     if "↑" in goal.signature or not (
         model.knows_its_comparisons and model.understands(model.claim)
     ):
         return candidates
     hopeless = {tactic for tactic, hints in calls.items() if claims.keys() >= set(hints)}
-    return [own for own in candidates if own.tactic not in hopeless]
+    return [candidate for candidate in candidates if candidate.tactic not in hopeless]
 
 
 def _claims(model: simulated.Goal, hints: list[str]) -> dict[str, Formula]:
@@ -93,7 +95,9 @@ def _needed(model: simulated.Goal, claims: dict[str, Formula]) -> list[str] | No
     if (needed := used_of(list(claims))) is None:
         return None
     for hint in reversed(needed):
-        needed = (hint in needed and used_of([own for own in needed if own != hint])) or needed
+        needed = (
+            hint in needed and used_of([other_hint for other_hint in needed if other_hint != hint])
+        ) or needed
     return needed
 
 

@@ -47,14 +47,14 @@ def around_failing_tail(failure: Failure) -> Iterator[Change]:
     proof, place, verdict = failure
     for step in proof.steps_around(place, inline=True)[:1] if verdict.outcome == "error" else ():
         # In a step with cases, a `<;>` of one case has no hold on the next.
-        if any(step.start < own.start <= place for own in proof.steps):
+        if any(step.start < inner.start <= place for inner in proof.steps):
             return
         parts = step.links
         kept = [part for part in parts if part[-1].end <= place]
         if not (kept and (tail := parts[len(kept) :])):
             return
         texts = dict.fromkeys(
-            " ".join(proof.code[own[0].start : own[-1].end].split()) for own in tail
+            " ".join(proof.code[link[0].start : link[-1].end].split()) for link in tail
         )
         splits = any(word.text in _SPLITTING for part in kept for word in part)
         if (splits or len(texts) > 1) and "try" not in texts_of(tail[0]):

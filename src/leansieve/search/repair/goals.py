@@ -25,7 +25,9 @@ _WORTH_ANOTHER = 1.5
 class GoalCloser:
     def __init__(self, searcher: Searcher, problem: Problem, siblings: Sequence[str]) -> None:
         found = [
-            own for text in siblings for own in (solved_theorem(text, ""), *solved_steps(text, ""))
+            solved
+            for text in siblings
+            for solved in (solved_theorem(text, ""), *solved_steps(text, ""))
         ]
         # A sibling failed somewhere, but perhaps not on this goal.
         policy = Borrowing(searcher.policy, ProofIndex.of(filter(None, found)))
@@ -63,7 +65,9 @@ class GoalCloser:
         # Steps that follow the hole may close the other goals.
         for state in states if hole.end == hole.block_end else states[:1]:
             # The cases of one split are often alike.
-            lines = next((own for own in proofs[-1:] if self._closes(own, state, deadline)), None)
+            lines = next(
+                (last for last in proofs[-1:] if self._closes(last, state, deadline)), None
+            )
             if not (lines := lines or self._proof_of(state, hole, deadline)):
                 break
             proofs.append(lines)
@@ -71,12 +75,12 @@ class GoalCloser:
         if len(proofs) * _MOST_GOALS < len(states):
             return None
         named = (
-            [*filter(None, [state.rename]), *own]
-            for state, own in zip(states, proofs, strict=False)
+            [*filter(None, [state.rename]), *steps]
+            for state, steps in zip(states, proofs, strict=False)
         )
         if len(states) == 1:
             return next(named), False
-        bullets = [("  " if n else "· ") + line for own in named for n, line in enumerate(own)]
+        bullets = [("  " if n else "· ") + line for block in named for n, line in enumerate(block)]
         return bullets, len(proofs) < len(states)
 
     def _closes(self, lines: list[str], state: State, deadline: float) -> bool:
@@ -114,7 +118,7 @@ class GoalCloser:
         goal = state.goals[0]
         binders = goal.signature.removesuffix(f": {' '.join(goal.target.text.split())}")
         claim = f"∀ {binders}, {goal.target.text}" if goal.locals else goal.target.text
-        names = " ".join(own.name for own in goal.locals if own.name != "_")
+        names = " ".join(local.name for local in goal.locals if local.name != "_")
         tactic = f"suffices stated : {claim} from stated {names}"
         return (
             self._searcher.session.run(state, tactic, self._searcher.options.tactic_seconds).error

@@ -70,7 +70,9 @@ def repair(
             project_pins(options.project),
         )
         journal = Journal(side_file(Path(out), ".journal"), job)
-        keys = {name: digest([rows[place] for place in own]) for name, own in places.items()}
+        keys = {
+            name: digest([rows[place] for place in members]) for name, members in places.items()
+        }
         done = {entry["key"] for entry in journal}
         pending = [name for name in places if keys[name] not in done]
         groups = ((keys[name], [rows[place] for place in places[name]]) for name in pending)
@@ -101,8 +103,8 @@ def menders(options: LeanOptions, search: SearchOptions, most: int) -> Iterator[
         count, migrator = min(options.worker_count(), most), Migrator(options)
         benches = [stack.enter_context(closing(Workbench(options))) for _ in range(count)]
         yield [
-            Mender(own, Searcher(own.session, policy, guidance, search), migrator)
-            for own in benches
+            Mender(bench, Searcher(bench.session, policy, guidance, search), migrator)
+            for bench in benches
         ]
 
 

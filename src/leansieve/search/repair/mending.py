@@ -87,7 +87,11 @@ class Mender:
         except BadStatement:
             return Mended(has_claim=False)
         self._bench.warm_up(statement, texts)
-        lists = (own for text in (*texts, *too_slow) for own in hint_lists(without_comments(text)))
+        lists = (
+            hint_list
+            for text in (*texts, *too_slow)
+            for hint_list in hint_lists(without_comments(text))
+        )
         searcher = replace(self._searcher, hints=tuple(dict.fromkeys(chain.from_iterable(lists))))
         closer = GoalCloser(searcher, problem, texts)
         self._deadline, self._overrun = time.monotonic() + self._seconds, 0.0

@@ -11,7 +11,7 @@ from leansieve.syntax.tactics.holes import Hole
 from leansieve.text.lexer import without_comments
 
 _SHARE = 0.4
-"""Of the priors."""
+"""The failing step's material gets this share of the priors."""
 _TERM = re.compile(r"(?:exact(?:_mod_cast)?|apply|simpa\b.*?\busing)\s+(?!by\b)(.+?)\s*(?:<;>.*)?")
 
 
@@ -21,10 +21,12 @@ class Salvaging:
         self._failing = " ".join(without_comments(hole.old).split())
 
     def propose(self, node: Node, setting: Setting, seconds: float) -> list[Candidate]:
-        own = self._policy.propose(node, setting, seconds)
-        return with_offers(own, [] if node.rounds else list(self._offers(node, own)), _SHARE)
+        proposed = self._policy.propose(node, setting, seconds)
+        return with_offers(
+            proposed, [] if node.rounds else list(self._offers(node, proposed)), _SHARE
+        )
 
-    def _offers(self, node: Node, own: list[Candidate]) -> Iterator[Offer]:
+    def _offers(self, node: Node, proposed: list[Candidate]) -> Iterator[Offer]:
         if not node.history and (term := _TERM.fullmatch(self._failing)):
             yield 2.0, f"have := {term[1]}"
             yield 1.0, f"simpa using {term[1]}"
@@ -34,7 +36,7 @@ class Salvaging:
             yield 1.0, f"convert {term[1]} using 2"
         goal = node.state.goals[0]
         if hints := hints_in(self._failing, goal):
-            offered = [other.tactic for other in own if other.tactic.startswith("nlinarith")]
+            offered = [other.tactic for other in proposed if other.tactic.startswith("nlinarith")]
             for rank, tactic in enumerate(offered[:3]):
                 merged = listed("nlinarith", list(dict.fromkeys([*hints, *hints_in(tactic, goal)])))
                 if merged not in (*offered, self._failing):

@@ -35,19 +35,19 @@ def _bounds(view: View) -> Iterator[Offer]:
 
 def _intervals(view: View) -> Iterator[Offer]:
     facts = "\n".join(fact.type.text for fact in view.facts)
-    names = [own for own in view.numbers if own.name in words_of(facts)][:3]
+    names = [local for local in view.numbers if local.name in words_of(facts)][:3]
     each = _EACH_CASE.format(facts=" ".join(fact.name for fact in view.facts))
     again, largest = view.damping("interval_cases"), max(view.numerals, default=0)
     tops = sorted({math.isqrt(largest) + 1, *(n for n in view.numerals if 2 < n <= _MOST_CASES)})
-    yield from ranked(1.5 * again, (f"interval_cases {own.name} <;> {each}" for own in names))
-    yield from ranked(0.3 * again, (f"interval_cases {own.name}" for own in names))
+    yield from ranked(1.5 * again, (f"interval_cases {local.name} <;> {each}" for local in names))
+    yield from ranked(0.3 * again, (f"interval_cases {local.name}" for local in names))
     steps = []
     for top in dict.fromkeys([tops[0], *tops[::-1]]) if view.is_nonlinear else ():
-        for own in names if top <= _MOST_CASES else ():
-            shown = f"have : {own.name} ≤ {top} := by first | omega | nlinarith"
-            if own.type.sort == "Int":
-                shown += f"\nhave : -{top} ≤ {own.name} := by first | omega | nlinarith"
-            steps.append(f"{shown}\ninterval_cases {own.name} <;> {each}")
+        for local in names if top <= _MOST_CASES else ():
+            shown = f"have : {local.name} ≤ {top} := by first | omega | nlinarith"
+            if local.type.sort == "Int":
+                shown += f"\nhave : -{top} ≤ {local.name} := by first | omega | nlinarith"
+            steps.append(f"{shown}\ninterval_cases {local.name} <;> {each}")
     yield from ranked(1.2 * again, steps, 6)
 
 
@@ -56,7 +56,7 @@ def _sets(view: View) -> Iterator[Offer]:
     for fact in view.facts:
         described = re.fullmatch(r"∀ \((\S+) : (ℕ|ℤ)\), \1 ∈ (\S+) ↔ (.*)", fact.type.text)
         if not described or not any(
-            own.name == described[3] and own.type.sort == "Finset" for own in view.variables
+            local.name == described[3] and local.type.sort == "Finset" for local in view.variables
         ):
             continue
         member, kind, name, condition = described.groups()
@@ -79,7 +79,7 @@ def _periods(view: View) -> Iterator[Offer]:
     moduli = {
         int("".join(pair)) for pair in re.findall(r"% (\d{1,4})\b|\b(\d{1,4}) ∣", view.claims)
     }
-    naturals = {own.name for own in view.numbers if own.type.sort == "Nat"}
+    naturals = {local.name for local in view.numbers if local.type.sort == "Nat"}
     for base, name in dict.fromkeys(re.findall(r"\b(\d{1,9}) \^ (\w+)", view.claims)):
         for modulus in sorted(moduli - {0, 1}) if name in naturals else ():
             rests = [pow(int(base), n, modulus) for n in range(_LONGEST_PERIOD + 1)]
@@ -100,7 +100,7 @@ def _periods(view: View) -> Iterator[Offer]:
 
 
 def _inductions(view: View) -> Iterator[Offer]:
-    naturals = {own.name for own in view.numbers if own.type.sort == "Nat"}
+    naturals = {local.name for local in view.numbers if local.type.sort == "Nat"}
     for fact in view.facts:
         bound = re.fullmatch(r"\d+ [≤<] (\w+)|(\w+) [≥>] \d+", fact.type.text)
         if bound and (name := bound[1] or bound[2]) in naturals:

@@ -19,12 +19,12 @@ def offers(view: View) -> Iterator[Offer]:
     if view.is_untried("specialize"):
         for law in laws:
             yield from _instances(view, law)
-    for own in view.variables if view.is_untried("right_inv") else ():
-        if own.type.sort == "Equiv":
-            there, back = f"{own.name}.toFun", f"{own.name}.invFun"
+    for local in view.variables if view.is_untried("right_inv") else ():
+        if local.type.sort == "Equiv":
+            there, back = f"{local.name}.toFun", f"{local.name}.invFun"
             yield 3.0, (
-                f"have : ∀ x, {there} ({back} x) = x := {own.name}.right_inv\n"
-                f"have : ∀ x, {back} ({there} x) = x := {own.name}.left_inv"
+                f"have : ∀ x, {there} ({back} x) = x := {local.name}.right_inv\n"
+                f"have : ∀ x, {back} ({there} x) = x := {local.name}.left_inv"
             )  # fmt: skip
 
 
@@ -41,12 +41,18 @@ def _instances(view: View, law: Named) -> Iterator[Offer]:
         return
     small = [*range(_MOST_INSTANCES)] if sorts == ["Nat"] else [0, 1, 2, 3, 4]
     small += [] if "Nat" in sorts or len(sorts) > 1 else [-1, -2]
-    named = [*(own.name for own in view.variables if own.type.sort == sorts[0]), *view.numerals]
+    named = [
+        *(local.name for local in view.variables if local.type.sort == sorts[0]),
+        *view.numerals,
+    ]
     for weight, values in ((2.0, small[: 3 if len(sorts) > 1 else None]), (0.8, named[:4])):
         steps = []
         for chosen in list(product(map(str, values), repeat=len(sorts)))[:_MOST_INSTANCES]:
             given = iter(chosen)
-            parts = (bracketed(next(given)) if own else "(by norm_num)" for own in law.type.binders)
+            parts = (
+                bracketed(next(given)) if is_value else "(by norm_num)"
+                for is_value in law.type.binders
+            )
             guard = "try " if None in law.type.binders else ""
             steps.append(f"{guard}have := {law.name} {' '.join(parts)}")
         if steps:

@@ -55,7 +55,9 @@ def _roots(view: View, roots: list[str]) -> Iterator[Offer]:
 def _nlinarith(view: View, roots: list[str]) -> Iterator[Offer]:
     used = words_of(view.claims)
     by_sort = {
-        sort: [own.name for own in view.variables if own.type.sort == sort and own.name in used][:5]
+        sort: [
+            local.name for local in view.variables if local.type.sort == sort and local.name in used
+        ][:5]
         for sort in _ORDERED
     }
     sort = max(by_sort, key=lambda sort: len(by_sort[sort]))
@@ -79,7 +81,7 @@ def _nlinarith(view: View, roots: list[str]) -> Iterator[Offer]:
         for root in differences[:3]
     ]
     hints.insert(3, [*signed, *hints[1][:3]] if signed and view.facts else [])
-    calls = [listed("nlinarith", own) for own in ([], *filter(None, hints))]
+    calls = [listed("nlinarith", hint_list) for hint_list in ([], *filter(None, hints))]
     yield from ranked(2.0 if view.goal.target.sort != "Eq" else 1.0, (prefix + c for c in calls))
 
 

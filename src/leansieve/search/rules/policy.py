@@ -54,16 +54,28 @@ class BuiltinPolicy:
         weights: dict[str, float] = {}
         for weight, tactic in offers:
             weights[tactic] = max(weight, weights.get(tactic, 0))
-        found = [Candidate(tactic, own, patience_for(tactic)) for tactic, own in weights.items()]
-        found += [Candidate(steps, own, _PATIENCE_IF_EXACT, is_exact=True) for own, steps in exact]
-        total = sum(own.prior for own in found)
-        return [replace(own, prior=own.prior / total) for own in found if own.prior]
+        found = [
+            Candidate(tactic, prior, patience_for(tactic)) for tactic, prior in weights.items()
+        ]
+        found += [
+            Candidate(steps, prior, _PATIENCE_IF_EXACT, is_exact=True) for prior, steps in exact
+        ]
+        total = sum(candidate.prior for candidate in found)
+        return [
+            replace(candidate, prior=candidate.prior / total)
+            for candidate in found
+            if candidate.prior
+        ]
 
 
 def _for_mathlib(offers: list[Offer]) -> list[Offer]:
     # Indexing Mathlib takes most of a theorem's time, and `nlinarith` does what these squares do.
-    return [own for own in offers if not re.match(r"exact\?|have := (Int.sq|Nat.mul)", own[1])]
+    return [
+        offer for offer in offers if not re.match(r"exact\?|have := (Int.sq|Nat.mul)", offer[1])
+    ]
 
 
 def _available(offers: Iterator[Offer], setting: Setting) -> list[Offer]:
-    return [own for own in offers if setting.tactics.issuperset(_FROM_MATHLIB.findall(own[1]))]
+    return [
+        offer for offer in offers if setting.tactics.issuperset(_FROM_MATHLIB.findall(offer[1]))
+    ]

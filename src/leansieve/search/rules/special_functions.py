@@ -23,8 +23,12 @@ def offers(view: View) -> Iterator[Offer]:
     yield from _angles(view)
     yield from _logarithms(view)
     if exponents := _arguments(view, "exp"):
-        bounds = [f"Real.{law} {own}" for own in exponents for law in ("exp_pos", "add_one_le_exp")]
-        yield 2.0 * view.is_untried("exp_pos"), "\n".join(f"have := {own}" for own in bounds)
+        bounds = [
+            f"Real.{law} {exponent}"
+            for exponent in exponents
+            for law in ("exp_pos", "add_one_le_exp")
+        ]
+        yield 2.0 * view.is_untried("exp_pos"), "\n".join(f"have := {fact}" for fact in bounds)
         laws = ["Real.exp_add", "Real.exp_sub", "Real.exp_neg"]
         yield 1.0 * view.is_untried(laws[0]), listed("simp only", laws) + " at *"
     if _PI.search(view.claims):
@@ -46,7 +50,7 @@ def _angles(view: View) -> Iterator[Offer]:
     if any(" " in angle or "-" in angle for angle in angles):
         yield 3.0 * view.is_untried(_ANGLE_LAWS[0]), listed("simp only", _ANGLE_LAWS) + " at *"
     circles = [f"Real.sin_sq_add_cos_sq {angle}" for angle in angles]
-    yield 2.0, "\n".join([*(f"have := {own}" for own in circles), "grind"])
+    yield 2.0, "\n".join([*(f"have := {fact}" for fact in circles), "grind"])
     if view.goal.target.sort not in (*ORDERS, "False", "Eq"):
         return
     values = [term.text for term in view.goal.terms if term.head in ("Real.sin", "Real.cos")]
@@ -62,7 +66,7 @@ def _angles(view: View) -> Iterator[Offer]:
     yield 2.0, listed("nlinarith", [*circles, *squares])
     if not view.is_untried("sin_sq_add_cos_sq"):
         return
-    steps = [f"have := {own}" for own in (*circles, *limits)]
+    steps = [f"have := {fact}" for fact in (*circles, *limits)]
     yield 1.5, "\n".join(steps)
     if _PI.search(view.claims) and view.is_untried("sin_pos_of"):
         side = "(by linarith [Real.pi_pos])"
@@ -100,16 +104,19 @@ def _logarithms(view: View) -> Iterator[Offer]:
         joined = listed("simp (disch := positivity) only", ["← Real.log_mul", "← Real.log_div"])
         yield 1.5, f"try {joined}\nfirst | apply Real.log_le_log | apply Real.log_lt_log"
     steps = []
-    for own in arguments:
-        above, below = (f"(x := {own}) (by {_SIDE})", f"(x := {own}) (by {_SIDE}) (by {_SIDE})")
+    for argument in arguments:
+        above, below = (
+            f"(x := {argument}) (by {_SIDE})",
+            f"(x := {argument}) (by {_SIDE}) (by {_SIDE})",
+        )
         steps.append(_first_of(f"log_pos {above}", f"log_nonneg {above}", f"log_nonpos {below}"))
-        steps += [] if own.isdigit() else [_first_of(f"log_le_sub_one_of_pos {above}")]
+        steps += [] if argument.isdigit() else [_first_of(f"log_le_sub_one_of_pos {above}")]
     yield 2.5 * view.is_untried("log_nonpos"), "\n".join(steps)
 
 
 def _real_powers(view: View) -> list[str]:
     """Those whose exponent has a real variable."""
-    reals = {own.name for own in view.variables if own.type.sort == "Real"}
+    reals = {local.name for local in view.variables if local.type.sort == "Real"}
     powers = (term.text for term in view.goal.terms if term.head == "HPow.hPow")
     return [text for text in powers if reals & words_of(text.rpartition(" ^ ")[2])]
 

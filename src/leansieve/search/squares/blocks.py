@@ -17,7 +17,7 @@ Monomial = tuple[int, ...]
 _Floats = dict[Monomial, float]
 
 _MOST_ENTRIES = 1500
-"""Of all Gram matrices together."""
+"""This limit is on all the Gram matrices together."""
 _MOST_ROWS = 36
 _DIRECTIONS = 200
 
@@ -54,8 +54,8 @@ class _Remainders:
 
     def of_product(self, polynomial: Polynomial, monomial: Monomial) -> _Floats:
         found: _Floats = defaultdict(float)
-        for own, value in polynomial.items():
-            for key, factor in self._of(self._ring.monomial_mul(own, monomial)).items():
+        for exponents, value in polynomial.items():
+            for key, factor in self._of(self._ring.monomial_mul(exponents, monomial)).items():
                 found[key] += float(value) * factor
         return found
 
@@ -63,18 +63,24 @@ class _Remainders:
 def blocks_for(inequality: Inequality, claim: Polynomial, degree: int) -> tuple[list[Block], Array]:
     """With the claim's coefficients. There are no blocks if the program would be too large."""
     ring, remainders = claim.ring, _Remainders(inequality)
-    weights = {own: multiplied(own, ring.one) for own in products(inequality.signs, degree)}
-    bases = {own: _monomials(inequality, claim, weight, degree) for own, weight in weights.items()}
+    weights = {
+        factors: multiplied(factors, ring.one) for factors in products(inequality.signs, degree)
+    }
+    bases = {
+        factors: _monomials(inequality, claim, weight, degree)
+        for factors, weight in weights.items()
+    }
     sizes = [*map(len, bases.values())]
     if max(sizes) > _MOST_ROWS or sum(n * (n + 1) // 2 for n in sizes) > _MOST_ENTRIES:
         return [], None
     pairs = {
-        own: [ring.monomial_mul(a, b) for a in bases[own] for b in bases[own]] for own in bases
+        factors: [ring.monomial_mul(a, b) for a in bases[factors] for b in bases[factors]]
+        for factors in bases
     }
     entries = {
-        (own, pair): remainders.of_product(weights[own], pair)
-        for own in pairs
-        for pair in dict.fromkeys(pairs[own])
+        (factors, pair): remainders.of_product(weights[factors], pair)
+        for factors in pairs
+        for pair in dict.fromkeys(pairs[factors])
     }
     wanted = remainders.of_product(claim, ring.zero_monom)
     *columns, last = as_matrix([*entries.values(), wanted]).T
@@ -85,7 +91,7 @@ def blocks_for(inequality: Inequality, claim: Polynomial, degree: int) -> tuple[
         table = np.array([vectors[factors, pair] for pair in pairs[factors]])
         return Block(factors, bases[factors], np.eye(size), table.T.reshape(-1, size, size))
 
-    return [block(own) for own in bases if bases[own]] if last.any() else [], last
+    return [block(factors) for factors in bases if bases[factors]] if last.any() else [], last
 
 
 def _monomials(
@@ -97,15 +103,19 @@ def _monomials(
         tuple(map(chosen.count, range(ring.ngens)))
         for chosen in combinations_with_replacement(range(ring.ngens, -1, -1), top)
     ]
-    found = [own for own in found if all(ring.monomial_div(own, lm) is None for lm in leading)]
+    found = [
+        monomial
+        for monomial in found
+        if all(ring.monomial_div(monomial, lm) is None for lm in leading)
+    ]
     signs = [fact.polynomial for fact in inequality.signs]
     if leading or not found or not all(map(is_homogeneous, signs)):
         return found
     # What is largest in some direction cannot cancel, so it must be in the claim's Newton polytope.
     directions = np.array([[-1] * ring.ngens, [1] * ring.ngens]).T
-    if all(own.is_term for own in signs):
+    if all(sign.is_term for sign in signs):
         drawn = np.random.default_rng(0).integers(-3, 4, (ring.ngens, _DIRECTIONS))
         directions = np.hstack([directions, drawn])
     bounds = (np.array(list(claim)) @ directions).max(0)
     fits = ((2 * np.array(found) + weight.LM) @ directions <= bounds).all(1)
-    return [own for own, is_inside in zip(found, fits, strict=True) if is_inside]
+    return [monomial for monomial, is_inside in zip(found, fits, strict=True) if is_inside]

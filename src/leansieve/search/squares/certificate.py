@@ -74,14 +74,18 @@ def _terms(
         for precision in _PRECISIONS if grams.margin else ():
             factors = (_rounded_factor(gram, precision) for gram in grams.matrices)
             roots = [
-                np.hstack([own, _with_pairs(more)])
-                for own, more in zip(roots, factors, strict=True)
+                np.hstack([known, _with_pairs(more)])
+                for known, more in zip(roots, factors, strict=True)
             ]
             if terms := chosen_terms(inequality, claim, blocks, roots, wanted, deadline):
                 return terms
         if grams.margin:
             break
-        if not (blocks := [own for own in map(narrowed, blocks, grams.moments) if own.basis.size]):
+        if not (
+            blocks := [
+                narrow for narrow in map(narrowed, blocks, grams.moments) if narrow.basis.size
+            ]
+        ):
             break
     return None
 

@@ -32,25 +32,25 @@ class Grams(NamedTuple):
 def grams_for(blocks: Sequence[Block], wanted: Array, seconds: float) -> Grams | None:
     """Those with the greatest margin. None if there are none, or the time is up."""
     forms = [block.forms() for block in blocks]
-    forms = [own / (np.median(abs(own).max(0).diagonal()) + _NOISE) for own in forms]
-    places = [np.tril_indices(own.shape[1]) for own in forms]
+    forms = [form / (np.median(abs(form).max(0).diagonal()) + _NOISE) for form in forms]
+    places = [np.tril_indices(form.shape[1]) for form in forms]
     roots = [np.where(rows == columns, 1, 2**0.5) for rows, columns in places]
-    packed = [own[:, *at] * root for own, at, root in zip(forms, places, roots, strict=True)]
-    traces = sum(own.trace(axis1=1, axis2=2) for own in forms)
-    matrix = sparse.csc_matrix(np.vstack([traces, *(-own.T for own in packed)]))
-    cones = [clarabel.ZeroConeT(1), *(clarabel.PSDTriangleConeT(own.shape[1]) for own in forms)]
+    packed = [form[:, *at] * root for form, at, root in zip(forms, places, roots, strict=True)]
+    traces = sum(form.trace(axis1=1, axis2=2) for form in forms)
+    matrix = sparse.csc_matrix(np.vstack([traces, *(-form.T for form in packed)]))
+    cones = [clarabel.ZeroConeT(1), *(clarabel.PSDTriangleConeT(form.shape[1]) for form in forms)]
     solution = _solved(wanted / abs(wanted).max(), matrix, cones, seconds)
     if solution is None or (margin := -solution.z[0]) < -100 * _NOISE:
         return None
 
     def unpacked(values: Sequence[float]) -> Iterator[Array]:
-        parts = np.split(np.array(values[1:]), np.cumsum([len(own) for own in roots]))
-        for own, (rows, columns), root, part in zip(forms, places, roots, parts, strict=False):
-            found = np.zeros(own.shape[1:])
+        parts = np.split(np.array(values[1:]), np.cumsum([len(root) for root in roots]))
+        for form, (rows, columns), root, part in zip(forms, places, roots, parts, strict=False):
+            found = np.zeros(form.shape[1:])
             found[rows, columns] = found[columns, rows] = part / root
             yield found
 
-    matrices = [own + max(margin, _NOISE) * np.eye(len(own)) for own in unpacked(solution.z)]
+    matrices = [dual + max(margin, _NOISE) * np.eye(len(dual)) for dual in unpacked(solution.z)]
     return Grams(margin if margin > _NOISE else 0.0, matrices, list(unpacked(solution.s)))
 
 
@@ -79,7 +79,7 @@ def narrowed(block: Block, moments: Array) -> Block:
     free = np.setdiff1d(np.arange(len(values)), pivots)
     spanning = np.eye(len(values))[:, free]
     spanning[pivots] = -np.linalg.solve(kernel[:, pivots], kernel[:, free])
-    columns = [own for column in spanning.T if (own := _whole(column)) is not None]
+    columns = [whole for column in spanning.T if (whole := _whole(column)) is not None]
     basis = block.basis @ np.array(columns).reshape(-1, len(values)).T
     return replace(block, basis=basis / np.gcd.reduce(basis.astype(np.int64)))
 

@@ -75,7 +75,7 @@ def is_homogeneous(polynomial: Polynomial) -> bool:
 
 
 def products(signs: Sequence[Fact], degree: int) -> Iterator[tuple[Fact, ...]]:
-    """Of different facts, up to that degree."""
+    """Yields the products of different facts, up to that degree."""
     for count in range(5):
         for chosen in combinations(signs, count):
             if sum(degree_of(fact.polynomial) for fact in chosen) <= degree:
@@ -98,12 +98,12 @@ def divided(
 def _eliminating(equations: list[Fact]) -> tuple[Fact, ...]:
     """Each is rid of the simpler ones' leading monomials. Its name then says how."""
     found: list[Fact] = []
-    for fact in sorted(equations, key=lambda own: degree_of(own.polynomial)):
+    for fact in sorted(equations, key=lambda equation: degree_of(equation.polynomial)):
         quotients, rest = divided(fact.polynomial, found)
         parts = [
-            f"({printed(own)}) * {other.name}"
-            for own, other in zip(quotients, found, strict=True)
-            if own
+            f"({printed(quotient)}) * {other.name}"
+            for quotient, other in zip(quotients, found, strict=True)
+            if quotient
         ]
         if degree_of(rest):
             found.append(
@@ -116,24 +116,26 @@ def _independent(signs: list[Fact], equations: Sequence[Fact]) -> tuple[Fact, ..
     """Provers state many facts such as `0 < a * b`, and each would double the search."""
     kept: list[Fact] = []
     for fact in sorted(
-        signs, key=lambda own: (degree_of(own.polynomial), len(own.polynomial), own.relation)
+        signs, key=lambda sign: (degree_of(sign.polynomial), len(sign.polynomial), sign.relation)
     ):
         if len(kept) < 2 * _MOST_SIGNS and not _follows(fact, kept, equations):
             kept.append(fact)
     for fact in kept[::-1]:
-        if _follows(fact, others := [own for own in kept if own is not fact], equations):
+        if _follows(fact, others := [sign for sign in kept if sign is not fact], equations):
             kept = others
     return tuple(kept)
 
 
 def _follows(fact: Fact, others: Sequence[Fact], equations: Sequence[Fact]) -> bool:
     positive = {
-        own.polynomial.LM for own in others if own.polynomial.is_term and own.polynomial.LC > 0
+        sign.polynomial.LM for sign in others if sign.polynomial.is_term and sign.polynomial.LC > 0
     }
     atoms = fact.polynomial.ring.gens
 
     def is_evident(monomial: tuple[int, ...]) -> bool:
-        return all(n % 2 == 0 or own.LM in positive for own, n in zip(atoms, monomial, strict=True))
+        return all(
+            n % 2 == 0 or atom.LM in positive for atom, n in zip(atoms, monomial, strict=True)
+        )
 
     if all(value > 0 and is_evident(monomial) for monomial, value in fact.polynomial.items()):
         return True

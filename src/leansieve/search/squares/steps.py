@@ -34,7 +34,7 @@ def offers(view: View, seconds: float) -> Iterator[Offer]:
     facts = [(fact.name, fact.type.text) for fact in view.facts[::-1]]
     if not (inequality := Inequality.of(view.goal.target.text, facts)):
         return
-    others = {own.name for own in view.variables if own.type.sort not in _FIELDS}
+    others = {local.name for local in view.variables if local.type.sort not in _FIELDS}
     if any(atom.name in others for atom in inequality.claim.polynomial.ring.symbols):
         return
     if certificate := _certificate(inequality, min(seconds, _MOST_SECONDS)):
@@ -58,14 +58,14 @@ def _steps(
 ) -> Iterator[str]:
     relation, (base, power) = inequality.claim.relation, certificate.multiplier
     used = {fact for term in certificate.terms for fact in term.factors}
-    for number, fact in enumerate((own for own in inequality.signs if own in used), 1):
+    for number, fact in enumerate((sign for sign in inequality.signs if sign in used), 1):
         # `positivity` finds a factor's sign among the hypotheses only if it is spelled the same.
         claim = f"{fact.relation} {printed(fact.polynomial)}"
         if f"0 {claim}" not in view.claims.split("\n")[1:]:
             yield f"have {view.fresh(f'sign{number}')} : {zero} {claim} := by {_from([fact])}"
     # Lean is much quicker with whole numbers.
     parts = [*(term.coefficient for term in certificate.terms), *certificate.quotients]
-    scale = math.lcm(*(value.denominator for own in parts for value in own.values()))
+    scale = math.lcm(*(value.denominator for part in parts for value in part.values()))
     name = view.fresh("squares")
     total = " + ".join(_printed_term(term, scale) for term in certificate.terms)
     yield f"have {name} : {zero} {relation} {total} := by positivity"

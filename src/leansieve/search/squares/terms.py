@@ -15,7 +15,7 @@ from leansieve.search.squares.inequality import Inequality, divided, multiplied
 
 _MOST_TERMS = 90
 _MOST_BITS = 500
-"""Of a coefficient. Lean would take too long over more."""
+"""Lean would take too long over a coefficient with more bits."""
 _STRICT_COST = -1000
 """A strict claim needs a term that is never zero."""
 
@@ -40,14 +40,14 @@ def chosen_terms(
     """A linear program picks among these roots, and prefers the short ones."""
     ring, is_strict = claim.ring, inequality.claim.relation == "<"
     offered, columns, costs = [], [], []
-    for block, own in zip(blocks, roots, strict=True):
-        own = (block.basis @ own).astype(np.int64)
-        own = own[:, own.any(0)]
-        own //= np.gcd.reduce(own)
-        offered += [(block, root) for root in own.T.tolist()]
-        pairs = (own[:, None] * own[None]).reshape(-1, own.shape[1]).astype(float)
+    for block, vectors in zip(blocks, roots, strict=True):
+        vectors = (block.basis @ vectors).astype(np.int64)
+        vectors = vectors[:, vectors.any(0)]
+        vectors //= np.gcd.reduce(vectors)
+        offered += [(block, root) for root in vectors.T.tolist()]
+        pairs = (vectors[:, None] * vectors[None]).reshape(-1, vectors.shape[1]).astype(float)
         columns.append(block.table.reshape(len(wanted), -1) @ pairs)
-        costs.append(np.log1p(abs(own)).sum(0) ** 2)
+        costs.append(np.log1p(abs(vectors)).sum(0) ** 2)
     matrix, cost = np.hstack(columns), np.concatenate(costs)
 
     def term_at(place: int) -> Term:
@@ -70,18 +70,18 @@ def chosen_terms(
 
 
 def _is_positive(term: Term, inequality: Inequality) -> bool:
-    positive = [own.polynomial for own in inequality.signs if own.relation == "<"]
-    atoms = (own for own, n in zip(term.root.ring.gens, term.root.LM, strict=True) if n)
-    factors = [*atoms, *(own.polynomial for own in term.factors)]
-    return term.root.is_term and all(own in positive for own in factors)
+    positive = [sign.polynomial for sign in inequality.signs if sign.relation == "<"]
+    atoms = (atom for atom, n in zip(term.root.ring.gens, term.root.LM, strict=True) if n)
+    factors = [*atoms, *(factor.polynomial for factor in term.factors)]
+    return term.root.is_term and all(factor in positive for factor in factors)
 
 
 def _with_exact_coefficients(
     inequality: Inequality, claim: Polynomial, terms: list[Term]
 ) -> list[Term] | None:
     columns = [
-        divided(own, inequality.equations)[1]
-        for own in (*(term.expanded() for term in terms), claim)
+        divided(polynomial, inequality.equations)[1]
+        for polynomial in (*(term.expanded() for term in terms), claim)
     ]
     rows: dict[object, dict[int, object]] = {}
     for place, column in enumerate(columns):
@@ -90,7 +90,9 @@ def _with_exact_coefficients(
     shape = len(rows), len(columns)
     solved, pivots = DomainMatrix(dict(enumerate(rows.values())), shape, claim.ring.domain).rref()
     values = solved[:, len(terms)].to_list_flat()
-    if len(terms) in pivots or any(own < 0 or own.denominator >> _MOST_BITS for own in values):
+    if len(terms) in pivots or any(
+        weight < 0 or weight.denominator >> _MOST_BITS for weight in values
+    ):
         return None
     return [
         terms[place]._replace(coefficient=claim.ring(value))

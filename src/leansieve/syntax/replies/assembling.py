@@ -80,7 +80,8 @@ def under_header(text: str, header: str) -> str:
         start = imports if rest in text else header.strip()
         return f"{start}\n\n{text}" if start else text
     is_there = all(
-        command.texts in (own.texts for own in commands(text)) for command in commands(header)
+        command.texts in (present.texts for present in commands(text))
+        for command in commands(header)
     )
     return text if is_there else f"{text[:end]}\n\n{rest}\n{text[end:]}"
 
