@@ -25,6 +25,7 @@ from support import (
 )
 
 from leansieve import Checker, LeanOptions, LeansieveError
+from leansieve.lean.pool.checkers import LocalPool
 from leansieve.lean.processes.confinement import can_confine
 
 pytestmark = pytest.mark.heavy
@@ -73,6 +74,13 @@ assert checker.check([{GOOD!r}])[0]["valid"]
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_checks_with_its_own_lean_and_leaves_its_parents():
     subprocess.run([sys.executable, "-c", FORKS], check=True, timeout=120)
+
+
+def test_the_same_text_is_checked_once_in_a_batch(checker, monkeypatch):
+    checks, check = [], LocalPool.check
+    monkeypatch.setattr(LocalPool, "check", lambda *given: checks.append(given) or check(*given))
+    assert [row["valid"] for row in checker.check([GOOD, BAD, GOOD])] == [True, False, True]
+    assert len(checks) == 2
 
 
 def test_a_group_stops_at_its_first_success(checker):

@@ -1,13 +1,17 @@
+import threading
 import uuid
+from functools import partialmethod
+from itertools import count
 
 import pytest
-from support import built_project, cli, read_rows, write_rows
+from support import built_project, cli, read_rows, wait_until, write_rows
 
 from leansieve import Checker, LeanOptions, label
 from leansieve.lean import verdict
 from leansieve.lean.install.toolchain import find_toolchain
 from leansieve.lean.speedups import native
-from leansieve.lean.worker import launcher as client
+from leansieve.lean.worker import known_instances
+from leansieve.lean.worker.known_instances import KnownInstances
 
 pytestmark = pytest.mark.heavy
 
@@ -67,7 +71,8 @@ def test_known_instances_change_no_verdict(project, monkeypatch):
     deep = "example : Deep 150 := by\n  {}infer_instance"
     shallow, larger = deep.replace("150", "40"), "set_option synthInstance.maxSize 999"
     examples = [size, deep.format(""), shallow.format("")]
-    monkeypatch.setattr(client, "warm_up_examples", lambda: examples)
+    monkeypatch.setattr(known_instances, "warm_up_examples", lambda: examples)
+    monkeypatch.setattr(KnownInstances, "give", partialmethod(KnownInstances.give, may_wait=True))
     files = {
         f"open One Two\n{size}": True,
         f"open Two One\n{size}": False,
@@ -82,6 +87,37 @@ def test_known_instances_change_no_verdict(project, monkeypatch):
         with Checker(LeanOptions(project=project, workers=1, **choice)) as checker:
             rows = checker.check(f"import Mathlib\n{text}" for text in files)
         assert [row["valid"] for row in rows] == list(files.values()), choice
+
+
+def test_no_check_waits_for_the_instances_of_a_second_header(project, monkeypatch):
+    examples, sought, released = (
+        [f"example : True := by trivial -- {uuid.uuid4()}"],
+        [],
+        threading.Event(),
+    )
+    monkeypatch.setattr(known_instances, "warm_up_examples", lambda: examples)
+    find, files = (
+        KnownInstances._find,
+        (f"{PROOFS[0]} -- {n}".replace("theorem", "open One\ntheorem") for n in count()),
+    )
+
+    def slow_find(self, file, *more):
+        sought.append(file)
+        released.wait()
+        find(self, file, *more)
+
+    with Checker(LeanOptions(project=project, workers=1)) as checker:
+        checker.check(PROOFS)
+        monkeypatch.setattr(KnownInstances, "_find", slow_find)
+        assert checker.check([next(files)])[0]["valid"] and not sought
+        monkeypatch.setattr(known_instances, "_SECONDS_TO_PAY", 0)
+        assert all(row["valid"] for row in checker.check([next(files), next(files)]))
+        released.set()
+        wait_until(lambda: sought and sought[0].exists())
+        assert (
+            all(row["valid"] for row in checker.check([next(files), next(files)]))
+            and len(sought) == 1
+        )
 
 
 def test_a_failed_build_is_reported_once(project, monkeypatch, capsys):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+import uuid
 import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -95,8 +96,13 @@ class Checker(AbstractContextManager["Checker"]):
             return labelled
 
         labeller = until_proved if first_success else as_it_is
-        dispatcher, request = self._dispatcher(), object()
-        return [dispatcher.submit(Task(row, labeller, request=request)) for row in rows]
+        dispatcher, request = self._dispatcher(), uuid.uuid4().hex
+        owner = (
+            bool(self._store) or request
+        )  # Without the store, only this call's copies share a verdict.
+        return [
+            dispatcher.submit(Task(row, labeller, owner=owner, request=request)) for row in rows
+        ]
 
     def close(self) -> None:
         self._close()

@@ -16,7 +16,8 @@ from leansieve.lean.processes.warm import WarmProcesses
 from leansieve.lean.speedups.indexes import first_uses
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import UNDECIDED, Attempt, Verdict, blaming_imports
-from leansieve.lean.worker.launcher import Reply, WorkerLauncher, ask
+from leansieve.lean.worker.launcher import WorkerLauncher
+from leansieve.lean.worker.requests import Reply, ask
 from leansieve.lean.worker.untrusted import vetted
 from leansieve.syntax.files.goals import answers_in_claims, with_sorry
 from leansieve.text.header import imports_end
@@ -111,8 +112,9 @@ class StrictChecker:
         self._build_indexes(attempt.lean, process)
         request = {"op": "check", "text": attempt.lean, "allMessages": attempt.all_messages, **more}
         while (reply := self._ask(process, limit, statement, **request))["outcome"] == "prepare":
-            self._launcher.prepare(process, attempt.lean, json.loads(reply["error"]))
+            self._launcher.instances.give(process, attempt.lean, json.loads(reply["error"]))
             limit.restart()
+        self._launcher.instances.after_check(process, attempt.lean, limit.spent)
         return reply
 
     def _build_indexes(self, source: str, process: LeanProcess) -> None:

@@ -16,6 +16,7 @@ from leansieve.lean.pool.waiting import Place, Seat, Waiting
 from leansieve.lean.verdict import Attempt, Verdict, family_of
 from leansieve.records import Row
 from leansieve.system import LeansieveError
+from leansieve.text.header import imports_of
 
 
 class Check(Protocol):
@@ -73,10 +74,11 @@ class Dispatcher:
             thread.start()
 
     def submit(self, task: Task) -> Task:
+        family = imports_of(task.row["lean"]), family_of(task.row["lean"])
         with self._changed:
             if self._closed:
                 raise LeansieveError("the checker is closed")
-            self._waiting.add(task, Place(task.client, task.request, family_of(task.row["lean"])))
+            self._waiting.add(task, Place(task.client, task.request, family))
             self._changed.notify()
         return task
 
@@ -105,15 +107,15 @@ class Dispatcher:
 
     def _check(self, task: Task, attempt: Attempt, seconds: float | None = None) -> Verdict:
         attempt = replace(attempt, all_messages=attempt.all_messages or self._options.all_messages)
-        store = self._recent if task.timeout else self._store
+        store = self._recent if task.timeout or not self._store else self._store
         owner, limit = task.timeout or task.owner, task.timeout or self._options.timeout
         limit = min(limit, seconds or limit)
-        if store and (stored := store.get(attempt, owner, limit)):
+        if stored := store.get(attempt, owner, limit):
             return stored
         task.was_stored = False
         verdict = self._pool.check(attempt, limit, task.abandoned)
         task.timed_out = verdict.outcome in ("timeout", "memory")
-        if store and not task.abandoned.is_set():
+        if not task.abandoned.is_set():
             store.put(attempt, verdict, owner, limit)
         return verdict
 

@@ -3,11 +3,14 @@
 from collections import Counter, deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count, islice
 from typing import Generic, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
+Family = tuple[str, int]
+"""The imports, and a number that is the same for the attempts on one theorem."""
 
+_MOST_AHEAD = 256
 _LONGEST_RUN = 128
 """A thread takes at most this many of one family in a row, so that the other families get a turn."""
 
@@ -17,7 +20,7 @@ class Place(NamedTuple):
 
     client: Hashable
     request: Hashable
-    family: int
+    family: Family
 
 
 @dataclass
@@ -26,14 +29,14 @@ class _Request(Generic[Item]):
     turn: int
     """When it came, or when its last check ended."""
     is_new: bool = True
-    families: dict[int, deque[Item]] = field(default_factory=dict)
+    families: dict[Family, deque[Item]] = field(default_factory=dict)
 
 
 @dataclass
 class Seat:
     """What one thread has been checking. A worker is faster on more attempts at the same theorem."""
 
-    family: int = 0
+    family: Family = ("", 0)
     run: int = 0
     met_runaway: bool = False
 
@@ -80,12 +83,17 @@ class Waiting(Generic[Item]):
         self._in_hand.update(place._asdict().items())
         return item, place
 
-    def _next_family(self, families: dict[int, deque[Item]], last: int) -> int:
-        """The oldest that no thread has. If there is none, two share one, and no core stays idle."""
+    def _next_family(self, families: dict[Family, deque[Item]], last: Family) -> Family:
+        """The oldest that no thread has, and if possible one with the imports that are already loaded.
+
+        If every family is taken, two threads share one, and no core stays idle.
+        """
         if last in families:
             families[last] = families.pop(last)
-        free = (family for family in families if not self._in_hand["family", family])
-        return next(free, next(iter(families)))
+        near = islice(families, _MOST_AHEAD)
+        free = [family for family in near if not self._in_hand["family", family]]
+        loaded = (family for family in free if family[0] == last[0] and family != last)
+        return next(chain(loaded, free, families))
 
     def release(self, place: Place) -> None:
         self._in_hand -= Counter(place._asdict().items())

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from leansieve.lean.processes.child import LeanProcess, Stopped
 from leansieve.text.header import imports_of
 
-_KEPT = 3
+_ALWAYS_KEPT = 3
+_MOST_KEPT = 12
 _MAX_GROWTH_MB = 1024
 
 
@@ -32,13 +33,19 @@ class WarmProcesses:
         if warm is None or not self._is_fit(warm):
             if warm is not None:
                 warm.process.close()
-            if len(self._ready) >= _KEPT:
+            while self._is_crowded():
                 self._ready.pop(next(iter(self._ready))).process.close()
             process = self._started(imports)
             fresh = process.memory_mb()
             warm = _Warm(process, fresh, fresh)
         self._ready[imports] = warm
         return warm.process
+
+    def _is_crowded(self) -> bool:
+        """A worker is counted at half of the memory cap, and the next process must fit in that too."""
+        sizes = [warm.last_mb for warm in self._ready.values()]
+        is_large = sum(sizes) + max(sizes, default=0) > self._memory_mb / 2
+        return len(sizes) >= (_ALWAYS_KEPT if is_large else _MOST_KEPT)
 
     def count_leak(self, source: str) -> None:
         """Lean never frees what a cancelled tactic held. Other growth is caches, worth keeping."""

@@ -10,7 +10,8 @@ from leansieve.lean.processes.child import LeanProcess, Stopped
 from leansieve.lean.processes.warm import WarmProcesses
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.worker.goals import DECLARATIONS, GOALS, Declared, Goal
-from leansieve.lean.worker.launcher import Reply, WorkerLauncher, ask
+from leansieve.lean.worker.launcher import WorkerLauncher
+from leansieve.lean.worker.requests import Reply, ask
 from leansieve.system import LeansieveError
 from leansieve.text.lexer import without_comments
 
@@ -95,7 +96,8 @@ class TacticSession:
             self._process = self._warm.for_file(self._statement)
             reply = ask(self._process, TimeLimit(seconds), **request)
             if reply["outcome"] == "prepare":
-                self._launcher.prepare(self._process, self._statement, json.loads(reply["error"]))
+                scopes = json.loads(reply["error"])
+                self._launcher.instances.give(self._process, self._statement, scopes, may_wait=True)
                 reply = ask(self._process, TimeLimit(seconds), **request)
             self._needs_isolation = reply["outcome"] == "own_code"
         if self._needs_isolation:

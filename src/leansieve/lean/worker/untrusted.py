@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from leansieve.lean.processes.child import Stopped
-from leansieve.lean.worker.launcher import Reply
+from leansieve.lean.worker.requests import Reply
 
 
 class _Position(BaseModel):
