@@ -126,7 +126,7 @@ unsafe def findInstances : Operation := fun session request cancel => do
 
 unsafe def loadInstances : Operation := fun _ request _ => do
   let scopes ← field (Array Name) request "scopes"
-  let known : KnownInstances ← (Prod.fst <$> CompactedRegion.read (← field String request "file") #[] : IO _)
+  let (known, _) ← CompactedRegion.read (α := KnownInstances) (← field String request "file") #[]
   loadedInstances.modify (·.map ((scopes, known) :: ·))
   return .null
 
