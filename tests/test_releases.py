@@ -80,7 +80,7 @@ STAMPED = """
 import sys, types
 sys.modules["ijson"] = types.ModuleType("ijson")
 from pathlib import Path
-from leansieve.pipeline import runner, workspace
+from leansieve.pipeline import model, runner, workspace
 from leansieve.recipes import load_recipe
 for name in sys.argv[1:]:
     work = workspace.Workspace(Path(name).resolve(), load_recipe(f"training/recipes/{name}.toml"))
@@ -94,7 +94,7 @@ for name in sys.argv[1:]:
         fields = {"inputs": runner._inputs(work, stage), "outside": runner.digest(None)}
         work.write_stamp(stage.name, fields, outputs)
     for member, table in work.recipe.members.items():
-        settings = workspace.training_settings(work.recipe), table.model_dump(exclude={"weight"})
+        settings = model.training_settings(work.recipe), table.model_dump(exclude={"weight"})
         job = runner.digest(*settings, work.content("dataset"))[:10]
         (work / f"ck/{member}-{job}/checkpoint-100").mkdir(parents=True)
 """

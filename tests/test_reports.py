@@ -87,6 +87,31 @@ def test_decontam(case, tmp_path):
     assert [row["id"] for row in read_rows(tmp_path / "out.jsonl")] == case.get("kept", [])
 
 
+@pytest.mark.parametrize(
+    ("benchmark", "lean", "kept"),
+    [
+        (
+            "b (a b : ℝ) (h : a ^ 2 = b) : a + ∥a - b∥ ≤ 1",
+            "t (a b : ℝ) (h : a ^ 2 = b) : a + |a - b| ≤ 1",
+            0,
+        ),
+        (
+            "b : is_least {n : ℕ | ∃ k > 0, n = 7 * k} 7",
+            "t : IsLeast {n : ℕ | ∃ k, k > 0 ∧ n = 7 * k} 7",
+            0,
+        ),
+        ("contest_1987_p8 (n : ℕ) : n ≤ 112", "contest_1987_p8 : IsGreatest s 112", 0),
+        ("problem_1987_p8 (n : ℕ) : n ≤ 112", "problem_1987_p8 : IsGreatest s 112", 1),
+    ],
+)
+def test_other_editions_of_a_benchmark(benchmark, lean, kept, tmp_path):
+    rows, against = (
+        write_rows(tmp_path / f"{n}.jsonl", [{"lean": f"theorem {claim} := sorry"}])
+        for n, claim in enumerate((lean, benchmark))
+    )
+    assert leansieve.decontaminate(rows, against, tmp_path / "out.jsonl").kept == kept
+
+
 def test_a_table_with_lean_in_a_benchmarks_folder_is_never_skipped(tmp_path):
     write_rows(tmp_path / "bench" / "a.jsonl", [{"mine": "theorem b (n : Nat) : n = n"}])
     rows = DATA / "files" / "folder_with_metadata" / "rows.jsonl"

@@ -53,4 +53,4 @@ def test_a_named_file_wins_however_it_was_saved(tmp_path):
 
 def test_our_own_wording_comes_with_a_warning(tmp_path, capsys):
     assert with_template("p", Prover(models=[str(tmp_path)])).template == OUR_TEMPLATES["chat"]
-    assert "provers.p.template_file" in capsys.readouterr().err
+    assert "--template-file" in capsys.readouterr().err

@@ -115,7 +115,7 @@ def test_a_statements_code_is_the_users(refusing):
 
 
 def test_without_confinement_own_code_needs_consent(monkeypatch):
-    for module in ("processes.confinement", "options"):
+    for module in ("processes.confinement", "options", "backends.choosing"):
         monkeypatch.setattr(f"leansieve.lean.{module}.can_confine", lambda: False)
     for own_code, outcome in ((None, "unchecked"), (True, "valid")):
         with Checker(LeanOptions(workers=1, own_code=own_code)) as checker:

@@ -126,7 +126,7 @@ def test_from_data_to_a_served_answer(tmp_path, name):
     assert reply["p_valid"] == pytest.approx(by_plain_transformers(shipped), abs=1e-3)
     assert batched["p_valid"] == pytest.approx(reply["p_valid"], abs=1e-3)
     code = shipped / "leansieve_serving"
-    assert {part.name for part in code.glob("[a-z]*")} == {"model", "serve", "text"}
+    assert {part.name for part in code.glob("[a-z]*")} == {"model", "serve", "text", "web"}
     assert sum(file.read_bytes().count(b"\n") for file in code.rglob("*.py")) < 2200
     listed = read_json(shipped / "architecture.json")
     evidence = listed["training_evidence_files"] + listed["inference_evidence_files"]

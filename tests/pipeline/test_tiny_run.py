@@ -46,7 +46,8 @@ def test_splits_share_no_problem_and_keep_mutants_with_their_parents(tiny_run):
     homes = {}
     for split in SPLITS:
         for row in read_rows(tiny_run / "data" / "splits" / f"{split}.jsonl"):
-            keys = (row["group"], row["problem"], row.get("parent") or row["id"], row["lean"])
+            keys = (row["group"], row["problem"], row.get("parent") or row["id"])
+            keys += () if row.get("mutation") == "nothing" else (row["lean"],)
             assert all(homes.setdefault(key, split) == split for key in keys)
             assert homes.setdefault(row["family"], split == "held_out") == (split == "held_out")
     assert {home for home in homes.values() if isinstance(home, str)} == set(SPLITS)

@@ -118,7 +118,7 @@ def test_bad_requests_are_refused_before_any_search(tmp_path):
         ((rows, rows), "of its own"),
         ((source, tmp_path / "b.lean"), "JSON Lines"),
         ((write_text(tmp_path / "done.lean", "example : 1 = 1 := rfl"), out), "no statement"),
-        ((source, out, LeanOptions(backend="process")), "only the local worker"),
+        ((source, out, LeanOptions(backend="process")), "need the whole worker"),
     ):
         with pytest.raises(LeansieveError, match=cause):
             leansieve.prove(*arguments)

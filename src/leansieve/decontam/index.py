@@ -19,6 +19,8 @@ _INFORMAL_THRESHOLD = 0.5
 _MIN_WORD_GRAMS = 6
 _TELLING_WORDS = 20
 """A conclusion this long is the problem itself, whatever the hypotheses around it."""
+_TELLING_NAME = re.compile(r"(?=.{12})(?!problem|exercise|theorem|lemma|example)\w+_\w*\d\w*")
+"""A name such as `aime_1987_p8` is one problem, however an edition has restated it."""
 _CONTAINED_EXTRA = 12
 """How many n-grams a look-alike may add to a whole benchmark statement: about two hypotheses."""
 
@@ -87,11 +89,14 @@ class BenchmarkIndex:
         self._threshold, self._last_clean = threshold, ""
         self._conclusions: list[Clause] = []
         self._exact: dict[tuple[Clause, ...], int] = {}
+        self._names: dict[str | None, int] = {}
         formal = []
         for row in rows:
             for goal in (goal for goal in claims_in(row["statement"]) if goal.signature):
                 clauses = clauses_of(goal)
                 self._exact.setdefault(in_any_order(clauses), len(self.rows))
+                if _TELLING_NAME.fullmatch(goal.short_name or ""):
+                    self._names.setdefault(goal.short_name, len(self.rows))
                 claim = row["statement"][goal.start : goal.end]
                 self.rows.append({"id": row["id"], "informal": row.get("informal"), "claim": claim})
                 self._conclusions.append(numbered(clauses[-1]))
@@ -111,6 +116,8 @@ class BenchmarkIndex:
             if theorem.signature and claim != self._last_clean:
                 if match := self._match_claim(claim, clauses_of(theorem)):
                     return match
+                if (index := self._names.get(theorem.short_name)) is not None:
+                    return Match(self.rows[index], 0.0, "same name", claim)
                 self._last_clean = claim  # Attempts on one statement come in runs.
         return None
 

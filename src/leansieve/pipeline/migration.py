@@ -4,7 +4,6 @@ Format 1 is that of the releases up to f88fc4d. Only this module knows how they 
 """
 
 from functools import reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -94,11 +93,14 @@ def _keep_settings(root: Path, asked: Recipe) -> None:
 def _with_kept_settings(root: Path, asked: Recipe) -> Recipe:
     if not (root / _KEPT).is_file():
         return asked
-    settings, now = asked.model_dump(), _trained_with(asked)
+    # Validating a default would turn 32 into 32.0, which format 1 hashed differently.
+    settings, now = asked.model_dump(exclude_unset=True), _trained_with(asked)
     for key, before, after in read_json(root / _KEPT):
         if now.get(key, False) == after:
             *tables, name = key.split(".")
-            reduce(getitem, tables, settings)[name] = before
+            reduce(lambda table, inner: table.setdefault(inner, {}), tables, settings)[name] = (
+                before
+            )
             note(f"Keeping {key} = {before}, with which this folder began; to stop, delete {_KEPT}")
     return Recipe.model_validate(settings)
 

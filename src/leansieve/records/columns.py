@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from leansieve.records.row import MAX_LEAN_CHARACTERS, Json, Row
 from leansieve.syntax.files.declarations import declarations
-from leansieve.syntax.replies.assembling import file_in, under_header, whole_file
+from leansieve.syntax.replies.assembling import file_in, header_for, under_header, whole_file
 from leansieve.system import LeansieveError
 from leansieve.text.header import header_end, imports_end, with_header
 
@@ -49,7 +49,7 @@ def with_our_fields(place: str, row: Json, fields: Fields = None, header: str = 
     claim = next(filter(None, (_text(row, column) for column in _STATEMENT_COLUMNS)), "")
     has_imports = any(imports_end(_text(row, name)) for name in ("reply", *ATTEMPT_COLUMNS))
     is_bare = row.get("lean") is None and not (given or has_imports or imports_end(claim))
-    header = _text(row, "header") or (header if is_bare else "")
+    header = _text(row, "header") or (header_for(claim, header) if is_bare else "")
     whole, lean = given or (claim and under_header(claim, header)), _text(row, "lean")
     if row.get("lean") is None and (found := _attempt(place, row, whole, header)) is not None:
         row["lean"] = found

@@ -8,7 +8,7 @@ from leansieve.records import Fields, Json, read_raw
 from leansieve.records.columns import ATTEMPT_COLUMNS, columns_of, renamed_columns
 from leansieve.syntax.files.declarations import theorems
 from leansieve.syntax.files.goals import as_problem, provable_in
-from leansieve.syntax.replies.assembling import under_header
+from leansieve.syntax.replies.assembling import header_for, under_header
 from leansieve.system import LeansieveError, note
 from leansieve.text.header import MATHLIB_HEADER, imports_end
 from leansieve.text.lexer import tokens
@@ -31,7 +31,8 @@ def formal_text(row: Json, place: str, usual_header: str = MATHLIB_HEADER) -> st
                 return text
             if isinstance(header := row.get("header"), str) and header.strip():
                 return under_header(text, header)
-            return text if name == "statement" or imports_end(text) else usual_header + text
+            is_whole = name == "statement" or imports_end(text)
+            return text if is_whole else header_for(text, usual_header) + text
     raise LeansieveError(
         f"{place}: no Lean text in any of {', '.join(_FORMAL)} ({columns_of(row)}); name its "
         "column with --field lean=COLUMN"

@@ -142,7 +142,7 @@ def _spelled_out(words: Words, variables: set[str]) -> Iterator[tuple[Token, boo
         previous = words[index - 1] if index else word
         ends_operand = previous.kind != "symbol" or previous.text in ")]}⟩⌋⌉!₊¹"
         follows_operand = previous.end == word.start and (ends_operand or closed == index - 1)
-        if word.text in ("|", "‖"):
+        if word.text in ("|", "‖", "∥"):
             touches_next = index + 1 < len(words) and words[index + 1].start == word.end
             if bars and follows_operand:
                 bars, closed = bars - 1, index

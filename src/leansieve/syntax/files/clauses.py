@@ -15,7 +15,10 @@ Clause = tuple[str, ...]
 """A binder's type or the conclusion. A variable is `$` and its name."""
 
 _NUMBER_TYPES = frozenset("ℕℤℚℝℂ")
-_FOLDED_SYNONYMS = {word.lower(): plain for word, plain in SYNONYMS.items()} | {"=>": ","}
+_FOLDED_SYNONYMS = {word.lower(): plain for word, plain in SYNONYMS.items()} | {
+    "=>": ",",
+    "denom": "den",
+}
 _SILENT = frozenset("()↑")
 _FLIPPED = {">": "<", "≥": "≤"}
 _CONNECTIVES = frozenset({"∧", "∨", "→", "↔", ",", "¬", "=>", "="})

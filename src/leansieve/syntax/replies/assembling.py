@@ -2,7 +2,7 @@
 
 import re
 
-from ...text.header import header_end, imports_end, imports_of
+from ...text.header import MATHLIB_HEADER, header_end, imports_end, imports_of
 from ...text.lexer import Change, applied, texts_of
 from ..files.commands import THEOREM_WORDS, Command, commands
 from ..files.declarations import Declaration, declarations, mentions_sorry, theorems
@@ -71,6 +71,11 @@ def indented(tactics: str) -> str:
         margin = "" if first.startswith(" ") else " " * min(margins)
         return "\n".join([margin + first, *rest])
     return "\n".join(f"  {line}" for line in (first, *rest))
+
+
+def header_for(text: str, usual: str) -> str:
+    """Without Mathlib, Lean would take `ℝ` for a variable, and the claim would be another one."""
+    return usual or (MATHLIB_HEADER if re.search("[ℕℤℚℝℂ]", text) else "")
 
 
 def under_header(text: str, header: str) -> str:
