@@ -14,6 +14,7 @@ from leansieve.evaluation.lean_time import in_order
 from leansieve.records import Journal
 from leansieve.scoring.rows import identity_of_model, scorer_at
 from leansieve.sieve.candidates import Candidates
+from leansieve.sieve.limits import Limits
 from leansieve.sieve.replay import confirmation_times, recorded
 from leansieve.sieve.replay import replay as replay_with
 from leansieve.sieve.scheduler import Plan, Scheduler
@@ -352,3 +353,11 @@ def test_it_shares_its_verdicts_with_label_and_counts_repairs_apart(tmp_path):
     assert all(check["stored"] and not check["seconds"] for check in checks[:3])
     assert (len(summary.confirmed), len(summary.repaired)) == (1, 1) and summary.lean_seconds <= 12
     assert sorted(check["outcome"] for check in checks[3:]) == ["repaired", "unrepaired"]
+
+
+def test_quick_proofs_at_first_do_not_shut_out_one_of_five_seconds():
+    limits = Limits(60)
+    for number in range(200):
+        limits.observe(0, limits.best[0], 0.1, True, number % 3 == 0)
+    limits.refit()
+    assert limits.seconds[limits.best[0]] > 5

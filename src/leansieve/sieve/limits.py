@@ -14,6 +14,8 @@ _GOOD_ENOUGH = 0.8
 """A cut check starts over, so the longest limit that has this share of the best rate wins."""
 _MARGIN = 3
 """A limit lies at most this many rungs above the slowest proof so far."""
+_SLOWEST_ASSUMED = 2
+"""Easy attempts come first, so quick proofs early in a run do not rule out one that takes 5 s."""
 _PRIOR_CHECKS = 2.0
 _PRIOR_END = 0.4
 
@@ -60,7 +62,7 @@ class Limits:
         proves = (np.array(self._valid) + _PRIOR_CHECKS * _PRIOR_END * valid_share / 2) / reached
         stays = widths * (1 - ends / 2)
         stays[0] = (self._time_in_first + stays[0]) / (self._reached[0] + 1)
-        slowest = max(np.flatnonzero(self._valid), default=_MARGIN)
+        slowest = max(_SLOWEST_ASSUMED, max(np.flatnonzero(self._valid), default=_MARGIN))
         self.best, self.whole_seconds, rates, uncut = [], [], [], []
         for rung in range(len(tops)):
             survives = np.cumprod(1 - ends[rung:])
