@@ -29,6 +29,8 @@ _NEARLY_ALL = 0.95
 """Once this share of the provable theorems is confirmed, a cut brings next to nothing forward."""
 _SLOWER = 3.0
 """Easy attempts come first, so while most are untried, those will take longer than checks so far."""
+_SHORTER_CUTS = 2
+"""If the best limit would waste too much, one of this many shorter ones may still be cheap enough."""
 _DOUBT = 1.5
 """Standard deviations that are added to the theorems thought to be left, before stopping."""
 
@@ -204,8 +206,9 @@ class Scheduler:
             _, attempt, theorem, version = heapq.heappop(self._heap)
             if version == self._versions[theorem]:
                 best = self._limits.best[rung := self._rungs[attempt]]
-                if self._may_cut(self._limits.seconds[best]):
-                    return self.begin(attempt, best)
+                for limit in range(best, max(rung, best - _SHORTER_CUTS) - 1, -1):
+                    if self._may_cut(self._limits.seconds[limit]):
+                        return self.begin(attempt, limit)
                 if not self._cuts[rung]:
                     return self.begin(attempt, len(self._rates) - 1)
                 self._cuts[rung:] = False
