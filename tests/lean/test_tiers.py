@@ -163,6 +163,15 @@ def test_some_tier_works_with_this_lean():
 
 
 @pytest.mark.slow
+def test_an_error_before_a_runaway_is_still_an_error(tier):
+    start, endless = "theorem t : True := by\n  skip\n", "  sleep 100000\n  trivial\n"
+    with closing(open_pool(tier)) as pool:
+        failing = pool.check(Attempt(f"{start}  have : 1 = 2 := by omega\n{endless}"), 5)
+        assert (failing.outcome, failing.error_line) == ("error", 3)
+        assert pool.check(Attempt(start + endless), 5).outcome == "timeout"
+
+
+@pytest.mark.slow
 def test_the_commands_work(tier, tmp_path):
     old = "theorem t (a b : Nat) : a + b = b + a := by\n  omega\n  rfl\n"
     source, out = (

@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,12 +29,15 @@ from leansieve.lean.speedups.native import with_library
 from leansieve.lean.speedups.preparing import speed_ups
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import Verdict
+from leansieve.syntax.tactics.proof import Proof
 from leansieve.system import LeansieveError, first_line, note
 from leansieve.text.header import imports_end
 from leansieve.text.lexer import blank
+from leansieve.text.lines import line_start
 
 _MAX_REPLY_BYTES = 64_000_000
 _MAY_EVALUATE = re.compile(r"IO\b|native|bv_")
+_PROBING_SECONDS = 5
 _NATIVE_SPEED_UP = 6
 """Compiled tactics do this many seconds of the interpreter's work in one."""
 
@@ -119,7 +123,13 @@ class ReplChecker(MessageChecker):
         """Plain `lean` takes a file that may run code, and one near a limit: the REPL spends other
         heartbeats than it does."""
         if not (words_of_own_code(source) or _MAY_EVALUATE.search(source)):
-            messages = self._run_in_repl(source, limit)
+            try:
+                messages = self._run_in_repl(source, limit)
+            except Stopped as stopped:
+                is_runaway = stopped.verdict.outcome in ("timeout", "memory")
+                if is_runaway and (error := self._error_before_runaway(source, limit)):
+                    return [error]
+                raise
             interpreted = limit.spent * (_NATIVE_SPEED_UP if self._faster.library else 1)
             met_limit = any(is_about_limit(message.text) for message in messages)
             if not met_limit and is_far_from_limit(source, interpreted):
@@ -128,6 +138,29 @@ class ReplChecker(MessageChecker):
         self._last = None
         self._olean.unlink(missing_ok=True)
         return self._plain.run(source, limit, self._olean)
+
+    def _error_before_runaway(self, source: str, limit: TimeLimit) -> Message | None:
+        """Lean goes on after an error, and may then never end. So ever longer openings are tried."""
+        proof = Proof.of(source)
+        if not (proof and proof.steps) or limit.seconds < _PROBING_SECONDS:
+            return None
+        again = TimeLimit(_PROBING_SECONDS, abandoned=limit.abandoned)
+        starts = [
+            step.start for step in proof.steps if step.block_start == proof.steps[0].block_start
+        ]
+        counts = {0, len(starts) - 1, *(2**n for n in range(len(starts).bit_length() - 1))}
+        with suppress(Stopped):
+            for cut in (starts[count] for count in sorted(counts)):
+                for message in self._run_in_repl(f"{source[:cut]}all_goals sorry\n", again):
+                    place = line_start(source, message.line) + (message.column or 0)
+                    # What Lean says at the theorem's name, or at its `by`, may be due to the cut.
+                    is_sure = place < proof.theorem.start or any(
+                        words[0].start <= place < min(cut, words[-1].end)
+                        for words in filter(None, (proof.theorem.signature, proof.words))
+                    )
+                    if message.severity == "error":
+                        return message if is_sure and not is_about_limit(message.text) else None
+        return None
 
     def _run_in_repl(self, source: str, limit: TimeLimit) -> Sequence[Message]:
         process = self._warm.for_file(source)

@@ -4,6 +4,7 @@ import json
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakSet
 
 from leansieve.lean.install.toolchain import Toolchain
 from leansieve.lean.processes.child import IMPORT_SECONDS, LeanProcess
@@ -20,6 +21,7 @@ class Replayer:
         self._command = [str(toolchain.lean), "--run", _PROGRAM.name]
         self._processes = speed_ups(toolchain, wanted=False).processes(memory_mb)
         self._warm = WarmProcesses(self._start, memory_mb)
+        self._imported = WeakSet[LeanProcess]()
 
     def _start(self, _imports: str) -> LeanProcess:
         program = {_PROGRAM.name: _PROGRAM.read_text(encoding="utf-8")}
@@ -37,6 +39,9 @@ class Replayer:
         again = TimeLimit(limit.seconds + IMPORT_SECONDS, abandoned=limit.abandoned)
         if not (line := process.read_until(lambda line: line.startswith(_MARK), again)):
             raise process.timed_out(again)
+        if process not in self._imported:
+            self._imported.add(process)
+            self._warm.count_as_fresh(source)
         with suppress(OSError):  # Windows keeps a mapped file.
             file.unlink()
         reply: int | str = json.loads(line.removeprefix(_MARK))

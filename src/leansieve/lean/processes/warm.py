@@ -47,6 +47,11 @@ class WarmProcesses:
         is_large = sum(sizes) + max(sizes, default=0) > self._memory_mb / 2
         return len(sizes) >= (_ALWAYS_KEPT if is_large else _MOST_KEPT)
 
+    def count_as_fresh(self, source: str) -> None:
+        """For a process that imports on its first request, which is no growth."""
+        warm = self._ready[imports_of(source)]
+        warm.fresh_mb = warm.last_mb = warm.process.memory_mb()
+
     def count_leak(self, source: str) -> None:
         """Lean never frees what a cancelled tactic held. Other growth is caches, worth keeping."""
         warm = self._ready[imports_of(source)]
