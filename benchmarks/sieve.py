@@ -4,7 +4,6 @@ python benchmarks/sieve.py replay FILE          rows with `seconds`; their `p_va
 python benchmarks/sieve.py resample FILE        the same, on random draws of its theorems
 python benchmarks/sieve.py learners FILE        on such draws, with each of its learners off
 python benchmarks/sieve.py checkers FILE DIR    DIR holds what speed.py measured on those rows
-python benchmarks/sieve.py plot FILE PICTURE
 """
 
 import math
@@ -20,13 +19,11 @@ import numpy as np
 from leansieve import read_records
 from leansieve.evaluation.lean_time import (
     in_order,
-    lean_time,
     quickest_proofs,
     shortest_first,
     time_to_95,
     times_on_draws,
 )
-from leansieve.evaluation.plots import lean_time_plot
 from leansieve.records import rows_in
 from leansieve.sieve.candidates import Candidates
 from leansieve.sieve.faults import Fault
@@ -154,7 +151,5 @@ if __name__ == "__main__":
             without_learners(path)
         case ["checkers", path, folder]:
             over_shuffles(path, lambda rows, _: of_checkers(rows, folder))
-        case ["plot", path, picture]:
-            lean_time_plot(lean_time(list(read_records(path, ())), {})).savefig(picture, dpi=110)
         case _:
             sys.exit(__doc__)

@@ -27,7 +27,7 @@ _REVISIONS = (
     ("base.layers", 6, 3), ("training.epochs", 5, 1), ("training.steps", None, 900),
     ("training.max_minutes", 9, None), ("training.balance", "overall", "per_problem"),
     ("mutants.fragments", 0, 0.5), ("mutants.fragments", 0, 0.05),
-    ("base.layers", 3, 8), ("training.steps", 300, 2000), ("training.selections", 2, 4),
+    ("base.layers", 3, 8), ("training.steps", 300, 1200), ("training.selections", 2, 4),
     ("mutants.fragments", 0, 0.1),
     ("provers.deepseek.enabled", False, True), ("provers.kimina.enabled", False, True),
     ("dataset.statement_errors_are_failures", True, False),
