@@ -103,6 +103,31 @@ def test_the_settings_of_tactics_are_not_a_files_own_code(tmp_path):
     assert [row["outcome"] for row in checked(tmp_path, proofs, own_code=False)] == ["valid"] * 4
 
 
+def test_screening_with_mathlib(tmp_path):
+    statuses = {
+        "(x : ℝ) (h : √x = -1) : x = 5": "vacuous",
+        "(x : ℝ) (h : |x - 1| < -2) : x = 5": "vacuous",
+        "(x : ℝ) (h : 0 < x) : √2 * x ≤ x": "false",
+        "(a b : ℝ) (h : 0 < a ∧ 0 < b) (e : a * b = 1) : a + b ≤ 2": "false",
+        ": ∑ i in Finset.range 3, i = 3": "trivial",
+    }
+    rows = [{"formal_statement": f"theorem t {claim} := by"} for claim in statuses]
+    leansieve.screen(
+        write_rows(tmp_path / "in.jsonl", rows),
+        tmp_path / "out.jsonl",
+        leansieve.LeanOptions(project=PROJECT),
+    )
+    assert [row["status"] for row in read_rows(tmp_path / "out.jsonl")] == list(statuses.values())
+
+
+def test_a_row_with_no_header_gets_mathlibs():
+    with leansieve.Checker(leansieve.LeanOptions(project=PROJECT, workers=1)) as checker:
+        [row] = checker.check(
+            [{"formal_statement": "theorem t : (1 : Int) < 2 := by", "proof": "linarith"}]
+        )
+    assert row["valid"]
+
+
 def test_old_proofs_are_carried_over(tmp_path):
     assert not any(row["valid"] for row in checked(tmp_path, OLD))
     rows = checked(tmp_path, OLD, leansieve.migrate)

@@ -103,7 +103,9 @@ for name in sys.argv[1:]:
 @pytest.mark.heavy
 @pytest.mark.parametrize("commit", ["9522d2c", "30afaef", "f88fc4d"])
 def test_work_folders_of_our_recipes_keep_their_stages_and_checkpoints(commit, tmp_path):
-    names = ["default", "value"] + ["goedel-v2-8b", "goedel-sft-7b", "cpu-mathlib"] * (commit != "9522d2c")
+    names = ["default", "value"] + ["goedel-v2-8b", "goedel-sft-7b", "cpu-mathlib"] * (
+        commit != "9522d2c"
+    )
     command = [sys.executable, "-c", STAMPED, *names]
     subprocess.run(command, cwd=tmp_path, env=release(commit, tmp_path), check=True)
     for name in names:

@@ -47,6 +47,12 @@ def test_each_status_and_its_evidence(tmp_path):
         assert all(row["valid"] for row in plain.check(row["evidence"] for row in shown))
 
 
+@pytest.mark.heavy
+def test_a_failed_attempts_statement_is_not_broken(tmp_path):
+    source = write_rows(tmp_path / "in.jsonl", [{"lean": "theorem t : 1 = 1 := by nope"}])
+    assert leansieve.screen(source, tmp_path / "out.jsonl") == {"trivial": 1}
+
+
 def test_counterexamples_satisfy_their_equations_exactly():
     text = "(a b c : ℝ) (h : 0 < a ∧ 0 < b ∧ 0 < c) (e : a * b * c = 1) : a + b + c ≤ a * b + b * c + c * a"
     points = simple_counterexamples(claim_of(list(code_tokens(text))))

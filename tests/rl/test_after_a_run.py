@@ -4,7 +4,7 @@ from statistics import mean
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import INSTRUCT, SHARED, cli, read_rows, write_rows
+from support import INSTRUCT, SHARED, cli, read_rows, write_rows, write_text
 
 import leansieve
 from leansieve.rl.pass_at_k import pass_table
@@ -96,6 +96,11 @@ def test_goedels_verdicts_and_corrections_are_read(tmp_path):
     assert (summary["problems"], summary["proved"], summary["audited"]) == (2, 2, 0)
     assert summary["pass_at_k"] == {"1": 0.25, "2": 0.5}
     assert summary["with_corrections"]["pass_at_k"] == {"1": 0.5, "2": 1}
+
+
+def test_a_table_may_give_the_round_as_text(tmp_path):
+    source = write_text(tmp_path / "in.csv", "problem,valid,round\na,false,0\na,true,1\nb,true,0\n")
+    assert leansieve.summarize(source, tmp_path / "out")["pass_at_k"] == {"1": 0.5}
 
 
 def test_a_rows_own_prompt_and_reasoning_are_exported(tmp_path):

@@ -1,5 +1,6 @@
 """Reads the verdicts of a run, whichever command or program wrote them."""
 
+import re
 from collections.abc import Iterator
 from typing import cast
 
@@ -18,4 +19,7 @@ def result_rows(source: FileName, fields: Fields) -> Iterator[Row]:
         elif outcome_of(row) is None and ("proved" in given or "repaired" in given):
             # `prove` and `repair` write a file only once it has passed the strict check.
             found = {"valid": bool(lean), "outcome": "valid" if lean else "no_theorem"}
-        yield cast(Row, given | found | {"lean": lean})
+        # A table may give the round as a text, or as a float.
+        is_correction = re.fullmatch(r"[1-9]\d*(\.0)?", str(given.get("round")))
+        rounds = {"round": int(float(is_correction[0])) if is_correction else 0}
+        yield cast(Row, given | rounds | found | {"lean": lean})

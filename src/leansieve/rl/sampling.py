@@ -25,7 +25,8 @@ from leansieve.records.writing import require_json_lines
 from leansieve.rl.totals import Totals
 from leansieve.sources.problems import problem_rows
 from leansieve.sources.statements import informal_text
-from leansieve.syntax.files.goals import goals_of, with_sorry
+from leansieve.syntax.files.goals import goals_of
+from leansieve.syntax.files.problem import left_open
 from leansieve.system import FileName, LeansieveError, cache_folder, describe, note
 from leansieve.system.on_disk import DiskList
 from leansieve.system.outputs import claimed
@@ -80,7 +81,7 @@ def sample(
 def _statements(source: Path, fields: Fields, options: LeanOptions) -> Iterator[Row]:
     left_out, seen, names = Counter[str](), set[object](), Counter[object]()
     for row in problem_rows(source, fields, usual_header(options)):
-        given, statement = cast(Json, row), with_sorry(row["statement"])
+        given, statement = cast(Json, row), left_open(row["statement"])
         if given.get("status") in NOT_WORTH_SAMPLING:
             left_out[given["status"]] += 1
         # Another command's output has a row for each attempt on a problem.

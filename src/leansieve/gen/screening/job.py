@@ -22,8 +22,8 @@ from leansieve.syntax.claims.binders import bound_names
 from leansieve.syntax.claims.notation import SYMBOLS
 from leansieve.syntax.files.commands import THEOREM_WORDS, commands
 from leansieve.syntax.files.declarations import theorems
-from leansieve.syntax.files.goals import with_sorry
 from leansieve.syntax.files.old_spellings import migrate_syntax
+from leansieve.syntax.files.problem import left_open
 from leansieve.system import FileName, LeansieveError, cache_folder, digest, tracked
 from leansieve.system.outputs import claimed
 from leansieve.system.parallel import run_ahead
@@ -68,7 +68,7 @@ def screened(rows: Iterable[Row], options: LeanOptions, seconds: float) -> Itera
     firsts: dict[str, str | int] = {}
 
     def task_for(row: Row) -> Task:
-        statement = migrate_syntax(with_sorry(row["statement"].replace("\r\n", "\n")))
+        statement = migrate_syntax(left_open(row["statement"]))
         row = without(row, _WRITTEN) | {"statement": statement}
         first = firsts.setdefault(_identity(statement), row["id"])
 

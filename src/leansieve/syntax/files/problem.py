@@ -8,7 +8,7 @@ from ...text.brackets import length_before
 from ...text.lexer import Token, texts_of, tokens
 from .commands import MODIFIERS, commands
 from .declarations import Declaration, declarations
-from .goals import claims_in, provable_in
+from .goals import claims_in, goals_of, provable_in, with_sorry
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,19 @@ class Problem:
     def file(self, lines: list[str]) -> str:
         proof = "".join(f"{self.indent}{line}\n" for line in lines)
         return f"{self.opening}\n{proof}{self.closing}"
+
+
+def left_open(source: str) -> str:
+    """A statement that Lean can read, also from a file that is cut off or that holds an attempt."""
+    source = source.replace("\r\n", "\n")
+    goals = goals_of(source)
+    if (
+        len(goals) == 1
+        and goals[0].is_theorem
+        and set(texts_of(goals[0].proof)) - {":=", "by", "sorry"}
+    ):
+        return Problem.at(source, goals[0]).statement
+    return with_sorry(source)
 
 
 def _ends_after(source: str, goal: Declaration) -> list[str]:
