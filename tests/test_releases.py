@@ -157,6 +157,7 @@ def test_blended_folders_of_30afaef(tiny_run, tmp_path):
     assert not (work / "ship" / "lexicon.safetensors").exists()
 
 
+@pytest.mark.slow
 def test_its_shipped_folder_and_half_finished_work_folder(tiny_run, tmp_path):
     old_code = release("9522d2c", tmp_path)
     work = tmp_path / "work"
