@@ -80,6 +80,7 @@ def disguised(statement, rng, extra=""):
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs public data that is not in the repository")
+@pytest.mark.heavy
 def test_on_minif2f(tmp_path):
     minif2f, rng = SHARED / "statements" / "minif2f.jsonl", random.Random(0)
     for extra, most_kept in (("", 4), ("(w : ℕ) (hw : 3 < w + 1)", 24)):

@@ -163,6 +163,7 @@ def test_one_of_the_first_format_has_no_clues_and_scores_by_its_head(lexicon, tm
     assert judged(Lexicon.load(path), PROOF).log_odds == pytest.approx(expected)
 
 
+@pytest.mark.heavy
 def test_the_librarys_names_vouch_for_a_lemma_that_training_never_saw():
     accepted = [{"id": n, "lean": attempt(["Nat.well_tried"])} for n in range(3)]
     fitted = fit_lexicon(rows(), load_recipe(None), accepted, [*LEMMAS, "Nat.rare"])
@@ -173,6 +174,7 @@ def test_the_librarys_names_vouch_for_a_lemma_that_training_never_saw():
     assert fitted.table.of(line_features(attempt(["Nat.well_tried"])).phrases)[:, 0].min() == 3
 
 
+@pytest.mark.heavy
 def test_a_lexicon_learns_to_trust_the_simulation_and_keeps_its_lemmas(tmp_path):
     def row(number, root, hint):
         claim = f"(a : ℝ) : {2 * root} * a ≤ a ^ 2 + {root**2}"
