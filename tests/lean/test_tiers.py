@@ -39,7 +39,7 @@ def test_a_lean_that_refuses_the_worker_is_asked_once(output, builds, tmp_path, 
         raise ToolFailed("it failed", output)
 
     monkeypatch.setenv("LEANSIEVE_CACHE", str(tmp_path))
-    monkeypatch.setattr(building, "run_tool", lake)
+    monkeypatch.setattr(toolchain, "run_tool", lake)
     calls = []
     for _ in range(2):
         with pytest.raises(

@@ -1,7 +1,7 @@
 """Lean's verdict on every row of a file."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -55,27 +55,32 @@ def label(
     fields: Fields = None,
 ) -> LabelSummary:
     """Writes `source` to `out` with Lean's verdicts. `shard=(i, n)` takes the i-th of n parts."""
-    options = options or LeanOptions()
-    rows = partial(read_shard, source, shard, fields, usual_header(options))
-    with claimed([out], [source], may_replace=keeps_every_row(source, shard)):
-        return label_with(as_it_is, rows, Path(out), options, cache)
+    return label_with(
+        as_it_is, "label", source, out, options or LeanOptions(), cache, shard, fields
+    )
 
 
 def label_with(
     labeller: Labeller,
-    rows: Callable[[], Iterable[Row]],
-    out: Path,
+    title: str,
+    source: FileName,
+    out: FileName,
     options: LeanOptions,
     cache: bool,
-    title: str = "label",
+    shard: tuple[int, int],
+    fields: Fields,
 ) -> LabelSummary:
-    # Without the cache, a store of this run's own still lets it resume after a kill.
-    store_path = cache_folder() / STORE_NAME if cache else side_file(out, f".{STORE_NAME}")
-    total = sum(1 for _ in rows())  # A bad row is refused before Lean starts.
-    with closing(Dispatcher(options, store_path)) as dispatcher:
-        summary = write_labelled(dispatcher, labeller, rows(), out, title, total, cache)
-    if not cache:
-        store_path.unlink()
+    rows = partial(read_shard, source, shard, fields, usual_header(options))
+    with claimed([out], [source], may_replace=keeps_every_row(source, shard)):
+        # Without the cache, a store of this run's own still lets it resume after a kill.
+        store_path = (
+            cache_folder() / STORE_NAME if cache else side_file(Path(out), f".{STORE_NAME}")
+        )
+        total = sum(1 for _ in rows())  # A bad row is refused before Lean starts.
+        with closing(Dispatcher(options, store_path)) as dispatcher:
+            summary = write_labelled(dispatcher, labeller, rows(), Path(out), title, total, cache)
+        if not cache:
+            store_path.unlink()
     return summary
 
 

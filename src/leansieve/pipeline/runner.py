@@ -17,7 +17,17 @@ from leansieve.pipeline.workspace import Workspace, is_main_process
 from leansieve.system import FileName, LeansieveError, digest, note, write_json
 from leansieve.system.progress import logging_to
 
-_SHOWN = ("statements", "attempts", "outcomes", "set_aside", "kept", "splits", "dropped")
+_SHOWN = (
+    "statements",
+    "attempts",
+    "outcomes",
+    "set_aside",
+    "kept",
+    "splits",
+    "dropped",
+    "without_proof",
+    "screened_out",
+)
 
 
 def run(

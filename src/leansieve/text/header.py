@@ -58,6 +58,10 @@ def imports_of(source: str) -> str:
     return " ".join(texts_of(code_tokens(source[: imports_end(source)])))
 
 
+def imported_modules(source: str) -> list[str]:
+    return [part.split()[0] for part in imports_of(source).split("import ")[1:]]
+
+
 def open_namespaces(source: str) -> list[str]:
     found = []
     for line in source.split("\n"):

@@ -4,8 +4,6 @@ import re
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
 
 from leansieve.gen.migration.obsolete_steps import obsolete_step
 from leansieve.gen.migration.renames import Renames
@@ -14,16 +12,12 @@ from leansieve.lean.labelling import LabelSummary, label_with
 from leansieve.lean.names import library_names
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool.dispatch import Check
-from leansieve.lean.project import usual_header
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.records import Fields, Row
-from leansieve.records.files import keeps_every_row
-from leansieve.records.schema import read_shard
 from leansieve.syntax.claims.binders import bound_names
 from leansieve.syntax.files.declarations import claims_of, theorems
 from leansieve.syntax.files.old_spellings import big_operators, margins, migrate_syntax
 from leansieve.system import FileName, LeansieveError, first_line, note
-from leansieve.system.outputs import claimed
 from leansieve.text.header import imports_of, open_namespaces
 from leansieve.text.lexer import Change, Token, applied
 
@@ -42,9 +36,7 @@ def migrate(
 ) -> LabelSummary:
     """As `label`, but a failing proof is rewritten for this library, if Lean then accepts it."""
     options = options or LeanOptions()
-    rows = partial(read_shard, source, shard, fields, usual_header(options))
-    with claimed([out], [source], may_replace=keeps_every_row(source, shard)):
-        return label_with(Migrator(options), rows, Path(out), options, cache, "migrate")
+    return label_with(Migrator(options), "migrate", source, out, options, cache, shard, fields)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import Attempt, Verdict
 from leansieve.system import LeansieveError
 from leansieve.system.retries import retried
-from leansieve.text.header import imports_end, imports_of
+from leansieve.text.header import imported_modules, imports_end
 from leansieve.text.lexer import blank
 
 _TRIES = 5
@@ -77,9 +77,7 @@ class KiminaChecker(MessageChecker):
         if _OTHER_LINE_BREAKS.search(source):
             raise Stopped("unchecked", "the Kimina server would take a character for a line break")
         # The server finds only imports that open the file, one on each line.
-        imports = [
-            f"import {name.split()[0]}\n" for name in imports_of(source).split("import ")[1:]
-        ]
+        imports = [f"import {name}\n" for name in imported_modules(source)]
         end = imports_end(source)
         code = "".join([*imports, "--\n", blank(source[:end]), source[end:]])
         started = time.perf_counter()

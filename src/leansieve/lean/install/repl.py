@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from leansieve.lean.install.toolchain import Toolchain, run_tool
+from leansieve.lean.install.toolchain import Toolchain, lake_build
 from leansieve.system import LeansieveError, cache_folder, digest, first_line, note
 
 _BINARY = Path(".lake", "build", "bin", "repl.exe" if os.name == "nt" else "repl")
@@ -41,6 +41,5 @@ def _built(toolchain: Toolchain, scratch: Path) -> Path:
             "needs git and GitHub, or else a built one in --repl"
         ) from None
     source = Path(config.cache_repl_dir)
-    environment = os.environ | {"PATH": toolchain.search_path(), "LEAN_PATH": ""}
-    run_tool([toolchain.lean.with_stem("lake"), "build"], source, environment)
+    lake_build(toolchain, source)
     return source / _BINARY

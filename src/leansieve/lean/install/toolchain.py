@@ -73,6 +73,12 @@ def run_tool(
     return done.stdout
 
 
+def lake_build(toolchain: Toolchain, folder: Path, *targets: str) -> None:
+    """Builds a program that must not see the project's libraries."""
+    environment = os.environ | {"PATH": toolchain.search_path(), "LEAN_PATH": ""}
+    run_tool([toolchain.lean.with_stem("lake"), "build", *targets], folder, environment)
+
+
 def find_toolchain(project: Path | None = None) -> Toolchain:
     if project is not None:
         return _of_project(project.resolve())

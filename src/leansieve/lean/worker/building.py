@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from leansieve.lean.install.toolchain import TESTED_VERSION, Toolchain, ToolFailed, run_tool
+from leansieve.lean.install.toolchain import TESTED_VERSION, Toolchain, ToolFailed, lake_build
 from leansieve.system import LeansieveError, beside, cache_folder, digest, note, write_text
 
 _SOURCES = Path(__file__).parent / "program"
@@ -51,7 +51,6 @@ def compiled_worker(toolchain: Toolchain, target: str = "worker") -> Path:
 def _compile(toolchain: Toolchain, target: str, build: Path, binary: Path) -> None:
     """A build that fails or is killed stays, so that the next one goes on from there."""
     shutil.copytree(_SOURCES, build, ignore=shutil.ignore_patterns(".lake"), dirs_exist_ok=True)
-    environment = os.environ | {"PATH": toolchain.search_path(), "LEAN_PATH": ""}
-    run_tool([toolchain.lean.with_stem("lake"), "build", target], build, environment)
+    lake_build(toolchain, build, target)
     (build / ".lake" / "build" / "bin" / binary.name).with_stem(target).replace(binary)
     shutil.rmtree(build, ignore_errors=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from ...text.header import MATHLIB_HEADER, header_end, imports_end, imports_of
+from ...text.header import MATHLIB_HEADER, header_end, imported_modules, imports_end, imports_of
 from ...text.lexer import Change, applied, texts_of
 from ..files.commands import THEOREM_WORDS, Command, commands
 from ..files.declarations import Declaration, declarations, mentions_sorry, theorems
@@ -130,7 +130,7 @@ def _with_imports(code: str, statement: str) -> tuple[str, int]:
     if not (end := imports_end(code)):
         imports = statement[: imports_end(statement)].strip()
         return f"{imports}\n\n{code}" if imports else code, 0
-    modules = (part.split()[0] for part in imports_of(statement).split("import ")[1:])
+    modules = imported_modules(statement)
     missing = "".join(
         f"\nimport {name}" for name in modules if name not in imports_of(code).split()
     )
