@@ -99,14 +99,12 @@ def serve_lean(
     port: Annotated[int, Option(envvar="PORT")] = 8000,
     queue_depth: Annotated[int, Option(min=1, help="Snippets in hand before 429.")] = 8192,
     first_error: Annotated[
-        bool, Option("--first-error", help="Stop there, which is faster.")
+        bool, Option("--first-error", help="Leave out the messages before it.")
     ] = False,
 ) -> None:
     """Serve Lean's audited verdicts over Kimina Lean Server's protocol."""
     from leansieve.lean.service.app import serve_lean as start
 
-    defaults = {"timeout": _LONGEST_REQUEST_SECONDS, "all_messages": not first_error}
-    options = options.model_copy(
-        update={k: v for k, v in defaults.items() if k not in options.model_fields_set}
-    )
-    start(options, host, port, queue_depth)
+    if "timeout" not in options.model_fields_set:
+        options = options.model_copy(update={"timeout": _LONGEST_REQUEST_SECONDS})
+    start(options, host, port, queue_depth, first_error)

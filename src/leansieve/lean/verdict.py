@@ -45,6 +45,8 @@ class Attempt:
     lean: str
     statement: str | None = None
     all_messages: bool = False
+    stops_early: bool = False
+    """Whether `all_messages` means only those up to the first error."""
 
     @classmethod
     def of(cls, row: Row) -> "Attempt":

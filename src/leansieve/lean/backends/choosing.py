@@ -1,5 +1,9 @@
 """Makes the checker of each back end, and tries it on files whose verdicts we know."""
 
+import platform
+
+import psutil
+
 from leansieve.lean.backends.identity import Identity, identity_of
 from leansieve.lean.backends.process import PerFileChecker
 from leansieve.lean.backends.repl import ReplChecker
@@ -8,7 +12,9 @@ from leansieve.lean.install.toolchain import Toolchain, find_toolchain
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.processes.confinement import can_confine
 from leansieve.lean.verdict import Attempt, Backend
-from leansieve.system import LeansieveError
+from leansieve.lean.worker.building import worker_revision
+from leansieve.system import LeansieveError, cache_folder, digest
+from leansieve.system.storage import stated
 
 _KNOWN = (
     ("theorem known_good : 1 + 1 = 2 := rfl\n", "valid"),
@@ -62,7 +68,24 @@ def toolchain_for(options: LeanOptions) -> Toolchain | None:
 
 
 def prove_set_up(checker: Backend, options: LeanOptions, toolchain: Toolchain | None) -> Identity:
-    """Fails unless Lean works."""
+    """Fails unless Lean works. That takes a second, so a pass holds until anything changes."""
+    if toolchain is None or not options.is_strict:
+        return identity_of(options, toolchain, _try_two_proofs(checker, options))
+    identity = identity_of(options, toolchain, toolchain.name)
+    passed = cache_folder() / f"set-up-{identity.key[:16]}.passed"
+    state = digest(
+        stated(options, "workers", "timeout"),
+        worker_revision(),
+        platform.node(),
+        psutil.boot_time(),
+    )
+    if not (passed.exists() and passed.read_text(encoding="utf-8") == state):
+        _try_two_proofs(checker, options)
+        passed.write_text(state, encoding="utf-8")
+    return identity
+
+
+def _try_two_proofs(checker: Backend, options: LeanOptions) -> str:
     for source, expected in _KNOWN:
         verdict = checker.check(Attempt(source), _KNOWN_SECONDS)
         if verdict.outcome != expected:
@@ -70,7 +93,7 @@ def prove_set_up(checker: Backend, options: LeanOptions, toolchain: Toolchain | 
                 f"Lean is not set up right: the {options.backend} back end answers "
                 f"`{verdict.outcome}` to `{source.strip()}`. {verdict.error or ''}"
             )
-    return identity_of(options, toolchain, verdict.toolchain)
+    return verdict.toolchain
 
 
 def try_known_proofs(checker: Backend) -> int:

@@ -13,7 +13,7 @@ from leansieve.lean.install.toolchain import Toolchain
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.processes.child import IMPORT_SECONDS, LeanProcess, Stopped
 from leansieve.lean.processes.warm import WarmProcesses
-from leansieve.lean.speedups.indexes import first_uses
+from leansieve.lean.speedups.indexes import first_uses, unindexed
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.verdict import UNDECIDED, Attempt, Verdict, blaming_imports
 from leansieve.lean.worker.launcher import WorkerLauncher
@@ -88,9 +88,8 @@ class StrictChecker:
 
     def _check_alone(self, attempt: Attempt, statement: Reply | None, limit: TimeLimit) -> Reply:
         """As plain `lean` would. Whatever that process says, only a shared one can confirm a proof."""
-        request = {"op": "check", "text": attempt.lean, "allMessages": attempt.all_messages}
         with self._isolated(attempt.lean, self._options.runs_own_code) as process:
-            reply = vetted(self._ask(process, limit, statement, **request))
+            reply = vetted(self._ask(process, limit, statement, **_request(attempt)))
         if reply["outcome"] != "valid":
             return reply
         # The kernel's second pass is our doing, so it has a limit of its own.
@@ -109,10 +108,16 @@ class StrictChecker:
         limit: TimeLimit,
         **more: Any,
     ) -> Reply:
-        self._build_indexes(attempt.lean, process)
-        request = {"op": "check", "text": attempt.lean, "allMessages": attempt.all_messages, **more}
-        while (reply := self._ask(process, limit, statement, **request))["outcome"] == "prepare":
-            self._launcher.instances.give(process, attempt.lean, json.loads(reply["error"]))
+        while True:
+            lacking = unindexed(attempt.lean, process)
+            request = _request(attempt) | more
+            reply = self._ask(process, limit, statement, unindexed=lacking, **request)
+            if reply["outcome"] == "index":
+                self._build_indexes(attempt.lean, process)
+            elif reply["outcome"] == "prepare":
+                self._launcher.instances.give(process, attempt.lean, json.loads(reply["error"]))
+            else:
+                break
             limit.restart()
         self._launcher.instances.after_check(process, attempt.lean, limit.spent)
         return reply
@@ -157,6 +162,16 @@ class StrictChecker:
 
     def close(self) -> None:
         self._launcher.close()
+
+
+def _request(attempt: Attempt) -> dict[str, Any]:
+    goes_on = attempt.all_messages and not attempt.stops_early
+    return {
+        "op": "check",
+        "text": attempt.lean,
+        "allMessages": attempt.all_messages,
+        "goesOn": goes_on,
+    }
 
 
 def _blaming(statement: Reply) -> Reply:

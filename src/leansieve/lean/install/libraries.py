@@ -1,37 +1,44 @@
 """Tells one build of a project's libraries from another."""
 
-from collections.abc import Iterator
+# ruff: noqa: PTH116, PTH206
+# Mathlib has 50,000 such files, and `Path` would take seconds over them.
+
+import os
 from functools import lru_cache
 from pathlib import Path
 
 from leansieve.lean.install.toolchain import Toolchain
 from leansieve.model.config import file_digest
-from leansieve.system import beside, digest
+from leansieve.system import digest
 
 
 @lru_cache(maxsize=4)
 def library_revisions(toolchain: Toolchain) -> tuple[str, str]:
     """Hashes of a project's libraries: by their content, and by their files' times."""
-    files = [(name, file, file.stat()) for name, file in _compiled_modules(toolchain)]
-    contents = [
-        (name, stat.st_size, _content(file)) for name, file, stat in files if _is_module(file)
-    ]
-    return digest(contents), digest(
-        [(name, stat.st_size, stat.st_mtime_ns) for name, _, stat in files]
+    contents, times = [], []
+    for folder in map(str, toolchain.library_folders()):
+        for file in _compiled_files(folder):
+            name, stat = file[len(folder) + 1 :].replace(os.sep, "/"), os.stat(file)
+            times.append((name, stat.st_size, stat.st_mtime_ns))
+            if name.endswith((".olean", ".private")):
+                contents.append((name, stat.st_size, _content(file)))
+    return digest(contents), digest(times)
+
+
+def _compiled_files(folder: str) -> list[str]:
+    found = (
+        parent + os.sep + name
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if ".olean" in name
     )
+    return sorted(found, key=lambda file: os.path.normcase(file).split(os.sep))
 
 
-def _compiled_modules(toolchain: Toolchain) -> Iterator[tuple[str, Path]]:
-    for folder in toolchain.library_folders():
-        for file in sorted(folder.rglob("*.olean*")):
-            yield file.relative_to(folder).as_posix(), file
-
-
-def _is_module(file: Path) -> bool:
-    return file.suffix in (".olean", ".private")
-
-
-def _content(file: Path) -> str:
+def _content(file: str) -> str:
     """Lake's hash, where it left one, saves reading gigabytes."""
-    hashed = beside(file, ".hash")
-    return hashed.read_text(encoding="utf-8") if hashed.is_file() else file_digest(file)
+    try:
+        with Path(f"{file}.hash").open(encoding="utf-8") as hashed:
+            return hashed.read()
+    except FileNotFoundError:
+        return file_digest(Path(file))

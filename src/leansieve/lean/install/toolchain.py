@@ -79,6 +79,13 @@ def lake_build(toolchain: Toolchain, folder: Path, *targets: str) -> None:
     run_tool([toolchain.lean.with_stem("lake"), "build", *targets], folder, environment)
 
 
+def compile_c(toolchain: Toolchain, source: Path, out: Path, *flags: str) -> None:
+    leanc, environment = toolchain.lean.with_stem("leanc"), {"PATH": toolchain.search_path()}
+    run_tool(
+        [leanc, "-c", "-fPIC", "-DNDEBUG", *flags, source, "-o", out], env=os.environ | environment
+    )
+
+
 def find_toolchain(project: Path | None = None) -> Toolchain:
     if project is not None:
         return _of_project(project.resolve())
@@ -129,9 +136,11 @@ def _inspect(lean: Path, variables: Mapping[str, str] | None = None) -> Toolchai
     version = re.search(r"Lean \(version (\d[^,)]*)", banner)
     if not version:
         raise LeansieveError(f"{lean} is not Lean 4: it answered {banner[:80]!r} to --version")
-    # elan's stand-in picks a toolchain by the current folder, and workers run in scratch folders.
-    prefix = Path(run_tool([lean, "--print-prefix"]).strip())
-    real = (_executable(prefix, "lean") or lean).resolve()
+    real = Path(shutil.which(lean) or lean).resolve()
+    if not (real.parent.parent / "lib" / "lean").is_dir():
+        # elan's stand-in picks a toolchain by the current folder, and workers run in scratch folders.
+        prefix = Path(run_tool([lean, "--print-prefix"]).strip())
+        real = (_executable(prefix, "lean") or real).resolve()
     return Toolchain(real, version[1], banner.strip(), variables or {})
 
 

@@ -131,5 +131,6 @@ def _is_about_the_machine(verdict: Verdict) -> bool:
 
 
 def _key(identity: str, attempt: Attempt, owner: object) -> str:
-    more = ["all messages"] if attempt.all_messages else []
+    kind = "first messages" if attempt.stops_early else "all messages"
+    more = [kind] if attempt.all_messages else []
     return digest(identity, attempt.lean, attempt.statement, owner, *more)

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +21,7 @@ from prometheus_client import (
 )
 
 from leansieve.lean.options import LeanOptions
-from leansieve.lean.pool.dispatch import Dispatcher, Task
+from leansieve.lean.pool.dispatch import Check, Dispatcher, Labeller, Task, as_it_is
 from leansieve.lean.service.protocol import (
     CURRENT,
     LEGACY,
@@ -30,6 +31,7 @@ from leansieve.lean.service.protocol import (
     result_of,
     row_of,
 )
+from leansieve.lean.verdict import Attempt
 from leansieve.records import Json, Row
 from leansieve.system import LeansieveError
 from leansieve.web.bodies import read_text
@@ -40,7 +42,9 @@ KEY_VARIABLE = "LEAN_SERVER_API_KEY"
 _MOST_QUEUED_CHARACTERS = 256_000_000
 
 
-def serve_lean(options: LeanOptions, host: str, port: int, queue_depth: int) -> None:
+def serve_lean(
+    options: LeanOptions, host: str, port: int, queue_depth: int, first_error: bool = False
+) -> None:
     """`options.timeout` is the longest limit that a request may ask for."""
     key = os.environ.get(KEY_VARIABLE)
     with closing(listen(host, port)) as listener:
@@ -50,13 +54,22 @@ def serve_lean(options: LeanOptions, host: str, port: int, queue_depth: int) -> 
                 f"set {KEY_VARIABLE} to a key that clients must send"
             )
         with closing(Dispatcher(options)) as dispatcher:
-            service = _Service(dispatcher, options.timeout, queue_depth)
+            labeller = as_it_is if first_error or options.all_messages else _with_first_messages
+            service = _Service(dispatcher, labeller, options.timeout, queue_depth)
             run_server(_app(service, key), listener, f"Lean with {dispatcher.size} workers")
 
 
+def _with_first_messages(row: Row, check: Check) -> Row:
+    """Clients read a proof's warnings and `sorry`s, but seldom more than its first error."""
+    return check(replace(Attempt.of(row), all_messages=True, stops_early=True)).written_into(row)
+
+
 class _Service:
-    def __init__(self, dispatcher: Dispatcher, longest: float, queue_depth: int) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, labeller: Labeller, longest: float, queue_depth: int
+    ) -> None:
         self._dispatcher, self._longest, self._queue_depth = dispatcher, longest, queue_depth
+        self._labeller = labeller
         self._snippets = self._characters = 0
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -106,7 +119,11 @@ class _Service:
 
     async def _checked(self, request: Request, snippets: list[Any], timeout: float) -> list[Json]:
         task_for = partial(
-            Task, timeout=timeout, client=request.client and request.client.host, request=object()
+            Task,
+            labeller=self._labeller,
+            timeout=timeout,
+            client=request.client and request.client.host,
+            request=object(),
         )
         return await asyncio.gather(
             *(self._result(task_for, snippet, timeout) for snippet in snippets)

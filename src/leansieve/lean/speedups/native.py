@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
@@ -17,15 +17,18 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from leansieve.lean.install.toolchain import Toolchain, run_tool
+from leansieve.lean.install.toolchain import Toolchain, compile_c, run_tool
 from leansieve.lean.processes.child import Stopped
+from leansieve.lean.speedups.charges import charging_header
 from leansieve.system import LeansieveError, bar, first_line, note
 from leansieve.system.capacity import usable_cores
-from leansieve.system.storage import atomic_file, beside, cache_folder, digest
+from leansieve.system.storage import atomic_file, beside, cache_folder, digest, write_text
 
-_TACTICS = re.compile(
-    r"Aesop|Mathlib\.Tactic\.(Linarith|Ring|Ring\.RingNF|NormNum|Positivity|FieldSimp|Abel|GCongr"
-    r"|IntervalCases|LinearCombination|Tauto)"
+_TACTICS = (
+    "Aesop",
+    *(f"Mathlib.Tactic.{name}" for name in ("Linarith", "Ring", "Ring.RingNF", "NormNum", "Abel")),
+    *(f"Mathlib.Tactic.{name}" for name in ("Positivity", "FieldSimp", "GCongr", "Tauto")),
+    *(f"Mathlib.Tactic.{name}" for name in ("IntervalCases", "LinearCombination")),
 )
 """These are compiled, with their imports, so the cost does not grow with the rest of Mathlib."""
 _OPTIMISED = re.compile(
@@ -38,7 +41,7 @@ _REDIRECTED = (
     "-Dl_Lean_Meta_mkAppM___boxed=(*leansieve_boxed_app_m)",
 )
 _APP_BUILDER = Path(__file__).with_name("app_builder.c")
-_HEARTBEATS = Path(__file__).with_name("heartbeats.h")
+_CHARGES = Path(__file__).with_name("charges.py")
 
 Result = TypeVar("Result")
 
@@ -47,14 +50,14 @@ _unusable: set[Path] = set()
 
 def native_tactics(toolchain: Toolchain) -> Path | None:
     """The library for this project, built if need be. None if its tactics are interpreted."""
-    sources = _with_imports(dict(_c_files(toolchain)))
+    sources = _sources(toolchain)
     if not sources:
         return None
     stats = {name: file.stat() for name, file in sources.items()}
     versions = {
         name: (_flags(name), stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()
     }
-    ours = [file.read_text(encoding="utf-8") for file in (_APP_BUILDER, _HEARTBEATS)]
+    ours = [file.read_text(encoding="utf-8") for file in (_APP_BUILDER, _CHARGES)]
     key = digest(toolchain.lean, toolchain.commit, versions, ours)
     library = cache_folder() / f"tactics-{key[:16]}.so"
     with FileLock(f"{library}.lock"):
@@ -94,27 +97,28 @@ def give_up(library: Path, what_failed: str) -> None:
         )
 
 
-def _c_files(toolchain: Toolchain) -> Iterator[tuple[str, Path]]:
-    for folder in toolchain.library_folders():
+def _c_file(folders: Sequence[Path], module: str) -> Path | None:
+    path = module.replace(".", "/")
+    for folder in folders:
         # `build/lib/lean` on a recent Lake, and `build/lib` on an older one.
         build = folder.parent.parent if folder.name == "lean" else folder.parent
-        for file in (build / "ir").rglob("*.c"):
-            module = file.relative_to(build / "ir")
-            if (folder / module).with_suffix(".olean").exists():
-                yield ".".join(module.with_suffix("").parts), file
+        if Path(f"{folder}/{path}.olean").exists() and Path(f"{build}/ir/{path}.c").exists():
+            return build / "ir" / f"{path}.c"
+    return None
 
 
-def _with_imports(files: Mapping[str, Path]) -> dict[str, Path]:
+def _sources(toolchain: Toolchain) -> dict[str, Path]:
     """A module's initialiser calls those of its imports, so all of them must be in the library."""
-    found: dict[str, Path] = {}
-    pending = [name for name in files if _TACTICS.fullmatch(name)]
+    found: dict[str, Path | None] = {}
+    folders, pending = toolchain.library_folders(), list(_TACTICS)
     while pending:
-        if (name := pending.pop()) in files and name not in found:
-            found[name] = files[name]
-            with files[name].open(encoding="utf-8") as text:
-                lines = [line for line in islice(text, 3) if line.startswith("// Imports:")]
-            pending += "".join(lines).split()
-    return found
+        if (name := pending.pop()) not in found:
+            file = found[name] = _c_file(folders, name)
+            if file:
+                with file.open(encoding="utf-8") as text:
+                    lines = [line for line in islice(text, 3) if line.startswith("// Imports:")]
+                pending += "".join(lines).split()
+    return {name: file for name, file in found.items() if file}
 
 
 def _flags(module: str) -> list[str]:
@@ -133,11 +137,11 @@ def _build(toolchain: Toolchain, sources: Mapping[str, Path], library: Path) -> 
 
     def compile_module(name: str) -> int:
         if not (objects / f"{name}.o").exists():
-            flags = ["-c", *_flags(name), "-w", "-fPIC", "-DNDEBUG", "-DLEAN_EXPORTING"]
-            flags += ["-include", str(_HEARTBEATS)]
+            header = objects / f"{name}.h"
+            write_text(header, charging_header(sources[name].read_text(encoding="utf-8")))
+            flags = [*_flags(name), "-w", "-DLEAN_EXPORTING", "-include", str(header)]
             with atomic_file(objects / f"{name}.o") as draft:
-                leanc = toolchain.lean.with_stem("leanc")
-                run_tool([leanc, *flags, sources[name], "-o", draft], env=environment)
+                compile_c(toolchain, sources[name], draft, *flags)
         return sizes[name]
 
     with (

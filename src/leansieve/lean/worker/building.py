@@ -1,14 +1,22 @@
 """Compiles our Lean worker for a toolchain, and remembers a Lean that refuses its source."""
 
+import json
 import os
 import re
 import shutil
+import sys
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 
-from leansieve.lean.install.toolchain import TESTED_VERSION, Toolchain, ToolFailed, lake_build
+from leansieve.lean.install.toolchain import (
+    TESTED_VERSION,
+    Toolchain,
+    ToolFailed,
+    compile_c,
+    lake_build,
+)
 from leansieve.system import LeansieveError, beside, cache_folder, digest, note, write_text
 
 _SOURCES = Path(__file__).parent / "program"
@@ -22,7 +30,7 @@ class WorkerUnavailable(LeansieveError):
 
 @cache
 def worker_revision() -> str:
-    files = [_SOURCES / "lakefile.toml", *sorted(_SOURCES.rglob("*.lean"))]
+    files = [_SOURCES / "lakefile.toml", _SOURCES / "runtime.c", *sorted(_SOURCES.rglob("*.lean"))]
     return digest([file.read_text(encoding="utf-8") for file in files])
 
 
@@ -51,6 +59,16 @@ def compiled_worker(toolchain: Toolchain, target: str = "worker") -> Path:
 def _compile(toolchain: Toolchain, target: str, build: Path, binary: Path) -> None:
     """A build that fails or is killed stays, so that the next one goes on from there."""
     shutil.copytree(_SOURCES, build, ignore=shutil.ignore_patterns(".lake"), dirs_exist_ok=True)
+    if target == "worker" and sys.platform == "linux":
+        _link_runtime(toolchain, build)
     lake_build(toolchain, build, target)
     (build / ".lake" / "build" / "bin" / binary.name).with_stem(target).replace(binary)
     shutil.rmtree(build, ignore_errors=True)
+
+
+def _link_runtime(toolchain: Toolchain, build: Path) -> None:
+    """A lakefile.toml cannot ask for this on one platform alone."""
+    compile_c(toolchain, build / "runtime.c", build / "runtime.o", "-O2")
+    arguments = ["runtime.o", "-Wl,--wrap=lean_nat_gcd,--wrap=lean_sharecommon_quick"]
+    settings = (_SOURCES / "lakefile.toml").read_text(encoding="utf-8")
+    write_text(build / "lakefile.toml", f"moreLinkArgs = {json.dumps(arguments)}\n{settings}")

@@ -1,8 +1,9 @@
 """Gives workers the known instances for a file's imports and open namespaces, where that pays.
 
-Finding them takes half a minute, and saves up to a third of a check's time.
+Finding them takes half a minute, and saves up to a fifth of a check's time.
 """
 
+import json
 import shutil
 import threading
 from collections import defaultdict
@@ -14,17 +15,13 @@ from weakref import WeakKeyDictionary
 
 from filelock import FileLock
 
-from leansieve.lean.install.libraries import library_revisions
-from leansieve.lean.install.toolchain import Toolchain
 from leansieve.lean.processes.child import IMPORT_SECONDS, LeanProcess, Stopped
-from leansieve.lean.speedups.instances import warm_up_examples
+from leansieve.lean.speedups import instances
 from leansieve.lean.time_limit import TimeLimit
-from leansieve.lean.worker.building import worker_revision
 from leansieve.lean.worker.requests import ask
 from leansieve.system import LeansieveError, atomic_file, digest, note
-from leansieve.text.header import imports_of
 
-_SECONDS_TO_PAY = 60
+_SECONDS_TO_PAY = 120
 """They are sought in the background once checks have gone without them for this long."""
 
 _seconds_without = defaultdict[Path, float](float)
@@ -33,26 +30,38 @@ _sought: set[Path] = set()
 
 class KnownInstances:
     def __init__(
-        self, toolchain: Toolchain, folder: Path, start: Callable[[str], LeanProcess]
+        self, folder: Path, start: Callable[[str], LeanProcess], imports_of: Callable[[str], str]
     ) -> None:
-        self._toolchain, self._folder, self._start = toolchain, folder, start
+        self._folder, self._start, self._imports_of = folder, start, imports_of
         self._lacking = WeakKeyDictionary[LeanProcess, dict[Path, list[str]]]()
         """The files that each worker has asked for and goes without, with their scopes."""
 
     def give(
         self, process: LeanProcess, source: str, scopes: list[str], may_wait: bool = False
     ) -> None:
-        """Answers a worker that asks for them. Only a project's first set is always waited for."""
-        examples, (libraries, _) = warm_up_examples(), library_revisions(self._toolchain)
-        project = digest(self._toolchain.commit, worker_revision(), libraries, examples)[:16]
-        file = self._folder / f"{project}-{digest(imports_of(source), scopes)[:16]}.bin"
-        if not file.exists() and (may_wait or not any(self._folder.glob(f"{project}-*.bin"))):
+        """Answers a worker that asks for them."""
+        file = self._file(source, scopes)
+        if may_wait and not file.exists():
+            note("Finding the instances that most proofs need, once")
             self._find(file, source, scopes)
         if not file.exists():
             self._lacking.setdefault(process, {})[file] = scopes
             file = process.scratch / f"none-{file.name}"
             _run(process, file.name, op="find_instances", scopes=scopes, examples=[])
         _run(process, file, op="load_instances", scopes=scopes)
+
+    def find_for(self, header: str) -> None:
+        with closing(self._start(header)) as process:
+            text = f"{header}\nexample : True := by trivial"
+            reply = ask(
+                process, TimeLimit(IMPORT_SECONDS), op="check", text=text, allowNative=False
+            )
+        if reply["outcome"] == "prepare":
+            scopes = json.loads(reply["error"])
+            self._find(self._file(header, scopes), header, scopes)
+
+    def _file(self, source: str, scopes: list[str]) -> Path:
+        return self._folder / f"{digest(self._imports_of(source), scopes)[:16]}.bin"
 
     def after_check(self, process: LeanProcess, source: str, seconds: float) -> None:
         lacking = self._lacking.get(process, {})
@@ -73,15 +82,17 @@ class KnownInstances:
     def _find(self, file: Path, source: str, scopes: list[str]) -> None:
         with FileLock(f"{file}.lock"):
             if not file.exists():
-                note("Finding the instances that most proofs need, once")
                 # Every worker will load this file, so one that has read no attempt writes it.
-                with closing(self._start(imports_of(source))) as finder, atomic_file(file) as draft:
+                with (
+                    closing(self._start(self._imports_of(source))) as finder,
+                    atomic_file(file) as draft,
+                ):
                     _run(
                         finder,
                         file.name,
                         op="find_instances",
                         scopes=scopes,
-                        examples=warm_up_examples(),
+                        examples=instances.warm_up_examples(),
                     )
                     shutil.copyfile(finder.scratch / file.name, draft)
 

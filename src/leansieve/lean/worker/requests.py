@@ -13,7 +13,7 @@ Reply = dict[str, Any]
 _TRAP_STATUS = 86
 """A worker ends with this where it would have run a file's own code. See `Trap.lean`."""
 _MAX_REPLY_BYTES = 256_000_000
-_GRACE_SECONDS = 0.5
+_GRACE_SECONDS = 0.25
 
 
 def _read_reply(
@@ -49,8 +49,8 @@ def ask(process: LeanProcess, limit: TimeLimit, **request: Any) -> Reply:
     # Most tactics heed a cancellation, which saves importing again.
     process.send('{"op": "cancel"}\n')
     if late := _read_reply(process, mark.encode(), TimeLimit(_GRACE_SECONDS), text):
-        # A check that gathers every message may have met its first error long ago.
-        if request.get("allMessages") and late["outcome"] == "error":
+        # A check that goes on may have met its first error long ago.
+        if request.get("goesOn") and late["outcome"] == "error":
             return late
         return {"outcome": "timeout", "error": f"no answer within {limit.seconds:g} s"}
     raise process.timed_out(limit)

@@ -1,7 +1,8 @@
 import LeanSieve.Search.Tactics
 import LeanSieve.SpeedUps.Products
 import LeanSieve.SpeedUps.Siblings
+import LeanSieve.SpeedUps.Snapshot
 
 open LeanSieve in
 unsafe def main (arguments : List String) : IO Unit :=
-  serve [knownInstances, siblings, tacticStates] arguments.head!
+  serve [snapshots, knownInstances, siblings, tacticStates] arguments.head!

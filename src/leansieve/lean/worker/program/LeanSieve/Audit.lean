@@ -107,4 +107,11 @@ def replayAll (base : Environment) (evidence : Evidence) : CheckM (Environment �
     reject "unchecked" "it claims a declaration of its imports"
   return (final, claims)
 
+/-- Whether the kernel accepts all, and the last theorem under the limits in `options`. -/
+def replaysUnder (options : Options) (cancel : IO.CancelToken) (base : Environment) (evidence : Evidence) : IO Bool := do
+  let (last, others) := evidence.constants.partition (evidence.theorems.back? == some ·.name)
+  let #[.thmInfo last] := last | return false
+  let .ok (env, _) ← (replayAll base { evidence with constants := others }).run | return false
+  return (env.toKernelEnv.addDecl (debug.skipKernelTC.set options false) (.thmDecl last) cancel).isOk
+
 end LeanSieve

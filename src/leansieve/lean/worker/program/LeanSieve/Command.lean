@@ -17,13 +17,19 @@ structure Findings where
   sorries : Array Json := #[]
   /-- The first error, in a check that goes on after it. -/
   rejection : Option Rejection := none
+  /-- The options of the last theorem, if the kernel has yet to see it. -/
+  deferred : Option Options := none
 
 structure Job where
   input : Parser.InputContext
   cancel : IO.CancelToken
   findings : IO.Ref Findings
-  /-- Go on after an error, and gather every message. -/
+  /-- Gather the messages and `sorry`s. -/
   allMessages : Bool := false
+  /-- Go on after an error. -/
+  goesOn : Bool := false
+  /-- The tactics whose index of the library this process lacks. -/
+  unindexed : Array String := #[]
   /-- Whether the work on earlier files may be used. -/
   reuses : Bool := false
   /-- Whether its result is a verdict, which must be plain Lean's also near a limit. -/
@@ -47,9 +53,9 @@ def Job.gather (job : Job) (log : MessageLog) : IO Unit := do
     let found ← log.reportedPlusUnreported.toArray.filter (!·.isSilent) |>.take mostMessages |>.mapM messageJson
     job.findings.modify fun findings => { findings with messages := findings.messages ++ found }
 
-/-- Ends the check, unless it is to gather every message. -/
+/-- Ends the check, unless it is to go on. -/
 def Job.fail (job : Job) (rejection : Rejection) : CheckM Unit := do
-  unless job.allMessages do throw rejection
+  unless job.goesOn do throw rejection
   job.findings.modify fun findings => { findings with rejection := findings.rejection <|> rejection }
 
 def Job.describe (job : Job) (message : Message) (failure : Option Failure) : IO Rejection := do
@@ -77,7 +83,7 @@ def Job.run (job : Job) (command : Syntax) (before : Command.State) (keepTrees :
   if (error.toList ++ messages.reportedPlusUnreported.toList).any (isAboutLimit ·.data) then
     watch.modify ({ · with metLimit := true })
   let wasCancelled ← job.cancel.isSet
-  if wasCancelled && !job.allMessages then reject "timeout" "stopped at the time limit"
+  if wasCancelled && !job.goesOn then reject "timeout" "stopped at the time limit"
   job.gather <| if messages.hasErrors then messages else error.elim messages messages.add
   if let some message := if wasCancelled then failure.map (·.error) else error then
     let implicit := (failure.map (·.implicit)).getD (implicitIn (theoremClaims before.env state.env #[command]))

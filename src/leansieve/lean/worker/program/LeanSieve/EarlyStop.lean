@@ -23,6 +23,10 @@ abbrev Help := TacticM Unit → TacticM Unit
 /-- How the steps of the command in hand are watched, and what they have found. -/
 structure Watch where
   stopsEarly : Bool := true
+  keepsMessages : Bool := false
+  /-- The command ends where it reaches one of these tactics, and sets `wantsIndex`. -/
+  unindexed : Array String := #[]
+  wantsIndex : Bool := false
   help : Option Help := none
   /-- Past this many heartbeats the result is of no use, so the steps need not go on. -/
   usefulHeartbeats : Nat := 0
@@ -45,9 +49,19 @@ def stopIfFailed (step : Syntax) (context : MessageDataContext) (goals : List MV
   watch.modify fun state => { state with failure := state.failure <|> failure }
   if (← watch.get).stopsEarly then throwInterruptException
 
+/-- Whether `stx` has one of these keywords outside the steps that are watched within it. -/
+partial def reaches (keywords : Array String) : Syntax → Bool
+  | .atom _ keyword => keywords.any (keyword.startsWith ·)
+  | .node _ kind parts => ![`LeanSieve.watchedStep, `LeanSieve.triedStep].contains kind && parts.any (reaches keywords)
+  | _ => false
+
 /-- Our wrappers must not count towards Lean's recursion limit. -/
 def evalWrapped (step : Syntax) : TacticM Unit :=
   withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) do
+    let unindexed := (← watch.get).unindexed
+    if !unindexed.isEmpty && reaches unindexed step then
+      watch.modify ({ · with wantsIndex := true })
+      throwInterruptException
     tryCatchRuntimeEx (evalTactic step) fun failure => do
       if isAboutLimit failure.toMessageData then watch.modify ({ · with metLimit := true })
       throw failure

@@ -68,20 +68,24 @@ changed its result. -/
 def Session.runShared (session : Session) (job : Job) (progress : Progress) (command : Syntax)
     (keepTrees : Bool) : CheckM Command.State := do
   let limit := (heartbeatLimit command (Core.getMaxHeartbeats progress.state.scopes.head!.opts)).filter fun _ => job.decides
+  let wantIndex : CheckM Unit := reject "index" "it searches the library"
   let keepClear (used : Nat) : CheckM Unit := unless limit.all (isClearOf · used) do
     -- A sibling that repeats a known failure would not count its heartbeats.
     session.speedUps.forgetLast
     reject "near_limit" "it is near its limit of heartbeats"
   let run (help : Option Help) (shares : Bool) : CheckM (Except Rejection Command.State) := do
     let started ← IO.getNumHeartbeats
-    watch.set { stopsEarly := !job.allMessages, help, usefulHeartbeats := limit.elim 0 (2 * · / heartbeatFactor) }
+    watch.set { stopsEarly := !job.goesOn, keepsMessages := job.allMessages, unindexed := job.unindexed
+                help, usefulHeartbeats := limit.elim 0 (2 * · / heartbeatFactor) }
     let result ← resultOf <| if shares then session.speedUps.runReusing job command progress.state
       else job.run (watched command) progress.state keepTrees
     let used := (← IO.getNumHeartbeats) - started
+    if (← watch.get).wantsIndex then wantIndex
     job.findings.modify fun findings => { findings with heartbeats := max findings.heartbeats used }
     unless ← job.cancel.isSet do keepClear used
     return result
   keepClear 0
+  if !job.unindexed.isEmpty && reaches job.unindexed (watched command) then wantIndex
   let (help, findings) := (← session.speedUps.helpFor progress command, ← job.findings.get)
   let result ← run help (job.reuses && !keepTrees)
   unless help.isSome && (← watch.get).metLimit && !(← job.cancel.isSet) do return ← ofExcept result
@@ -103,7 +107,7 @@ def advance (session : Session) (job : Job) (progress : Progress) (command : Syn
     if session.isolated then job.run command progress.state keepTrees
     else session.runShared job progress command keepTrees
   if let some bare := unguarded command then
-    try discard <| { job with allMessages := false }.run bare progress.state keepTrees
+    try discard <| { job with allMessages := false, goesOn := false }.run bare progress.state keepTrees
     catch hidden => job.fail <| if hidden.outcome == "error" then { hidden with outcome := "unchecked" } else hidden
   let trees := if keepTrees then state.infoState.substituteLazy.get.trees else {}
   if wantsSorries then
@@ -185,7 +189,7 @@ def Session.commands (session : Session) (job : Job) : CheckM Progress := do
         throw { rejection with parses := restParses input before.state next
                                autoBound := before.autoBound ++ rejection.autoBound }
       progress := { progress with milliseconds := progress.milliseconds + (← job.findings.get).savedMilliseconds - saved }
-    if Parser.isTerminalCommand command then break
+    if Parser.isTerminalCommand command || (← job.findings.get).deferred.isSome then break
     session.previous.modify (·.push (command, progress))
   return progress
 
@@ -197,15 +201,17 @@ def Session.elaborate (session : Session) (job : Job) : CheckM Progress := do
   match result, earlier with
   | .ok progress, none => return progress
   | .ok _, some first => throw first
-  | .error last, _ => throw <| if ["own_code", "near_limit", "prepare"].contains last.outcome then last else earlier.getD last
+  | .error last, _ => throw <| if ["own_code", "near_limit", "prepare", "index"].contains last.outcome then last else earlier.getD last
 
-unsafe def Session.open (text : String) (isolated guarded : Bool) : CheckM Session := do
+unsafe def Session.open (text : String) (isolated guarded : Bool) (importing : CheckM Environment → CheckM Environment) :
+    CheckM Session := do
   let input := Parser.mkInputContext text "Attempt.lean"
   let (header, _) ← parseHeader input
   enableInitializersExecution
-  let (imported, log) ← processHeader header {} {} input (trustLevel := 1024) (leakEnv := true)
-    (mainModule := `Attempt)
-  if let some message := firstError log then throw (← rejectionOf message "environment")
+  let imported ← importing do
+    let (imported, log) ← processHeader header {} {} input (trustLevel := 1024) (leakEnv := true) (mainModule := `Attempt)
+    if let some message := firstError log then throw (← rejectionOf message "environment")
+    return imported
   if guarded then setTrap
   -- Linters only warn, and a file that turns warnings into errors is isolated.
   unless isolated do Command.lintersRef.set #[]

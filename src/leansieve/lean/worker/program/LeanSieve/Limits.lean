@@ -2,17 +2,18 @@ import Lean
 
 /-! Tells when Lean's limits on heartbeats and recursion might have ended a command differently here.
 
-Our speed-ups save heartbeats and recursion depth, and `lean` spends them on other things than we
-do. So a result stands only if it kept well clear of the limits. -/
+Our speed-ups charge only about the heartbeats that they save, they save recursion depth, and `lean`
+spends both on other things than we do. So a result stands only if it kept well clear of the limits. -/
 
 namespace LeanSieve
 open Lean
 
 /-- Plain Lean is taken to need up to this many times our heartbeats, and `spareHeartbeats` more.
 docs/measurements.md has what it was seen to need. -/
-def heartbeatFactor := 8
+def heartbeatFactor := 2
 
-def spareHeartbeats := 10000 * 1000
+/-- For what a new process works out once, such as the index of `exact?`. -/
+def spareHeartbeats := 20000 * 1000
 
 /-- The depth that a step gives up while a speed-up helps it, as known instances skip searches. -/
 def spareDepth := 64

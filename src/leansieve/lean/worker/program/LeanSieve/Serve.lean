@@ -12,6 +12,8 @@ abbrev Operation := Session → Json → IO.CancelToken → CheckM Json
 
 /-- A part of the worker that a build may leave out. -/
 structure Plugin where
+  /-- May stand in for the import that a request asks for. -/
+  importing : Json → CheckM Environment → CheckM Environment := fun _ => id
   /-- Its first argument tells whether the project's tactics were loaded as machine code. -/
   onOpen : Bool → Session → IO Session := fun _ => pure
   operations : List (String × Operation) := []
@@ -25,10 +27,16 @@ unsafe def check (session : Session) (demands : Demands) (job : Job) : CheckM Js
   let commands := (demands.statement.map (·.commands)).getD #[]
   let progress ← session.elaborate { job with trusts := commands.contains }
   let evidence := evidenceOf progress
+  let deferred := (← job.findings.get).deferred
+  if let some options := deferred then
+    unless ← replaysUnder options job.cancel session.base evidence do
+      -- Lean itself must say what is wrong, and where.
+      job.findings.set {}
+      return ← check session demands { job with reuses := false }
   let answers ← tryCatch (audit demands progress.state.env progress.claims evidence.definitions)
     (throw { · with autoBound := progress.autoBound })
   if session.isolated then return json% { autoBound: $(progress.autoBound), evidence: $((toJson evidence).compress) }
-  discard <| replayAll session.base evidence
+  if deferred.isNone then discard <| replayAll session.base evidence
   return json% { answers: $answers, autoBound: $(progress.autoBound) }
 
 unsafe def confirm (session : Session) (demands : Demands) (text : String) : CheckM Json := do
@@ -44,14 +52,16 @@ unsafe def answer (plugins : List Plugin) (opened : IO.Ref (Option Session))
     let library ← field (Option String) request "library"
     library.forM (loadDynlib ·)
     let session ← Session.open (← field String request "text") (← flag "isolated") (← flag "guarded")
+      fun imported => plugins.foldr (·.importing request) imported
     opened.set (← (plugins.foldlM (fun session plugin => plugin.onOpen library.isSome session) session : IO _))
     return .null
   let some session ← opened.get | reject "crash" "no imports are open"
   match operation with
   | "check" =>
-    let allMessages ← flag "allMessages"
+    let (allMessages, goesOn) := (← flag "allMessages", ← flag "goesOn")
+    let unindexed := (← field (Option (Array String)) request "unindexed").getD #[]
     let job ← Job.of (← field String request "text") cancel
-    check session (← demandsOf request) { job with findings, allMessages, reuses := !(← flag "afresh") }
+    check session (← demandsOf request) { job with findings, allMessages, goesOn, unindexed, reuses := !(← flag "afresh") }
   | "confirm" => confirm session (← demandsOf request) (← field String request "evidence")
   | "statement" => toJson <$> session.readStatement (← field String request "text") cancel
   | _ =>

@@ -61,11 +61,15 @@ def marker : SynthInstanceCacheKey := { localInsts := #[], type := mkConst `know
 def withEntries [BEq α] [Hashable α] (known own : PersistentHashMap α β) (fits : α → β → Bool := fun _ _ => true) :=
   own.foldl (init := known) fun known key value => if fits key value then known.insert key value else known
 
+/-- About what plain Lean spends to find them again, which a long proof may do very often. -/
+def refillHeartbeats := 100 * 1000
+
 /-- Called before each step, because Lean empties its caches whenever the environment changes. -/
 def recall (known : InstancesInUse) : MetaM Unit := do
   if (← get).cache.synthInstance.contains marker then return
   -- Tactics such as `classical` add instances for a while.
   unless unsafe ptrEq (instanceExtension.getState (← getEnv)) known.table do return
+  IO.addHeartbeats refillHeartbeats
   modifyCache fun cache => { cache with
     synthInstance := withEntries known.cache.synthInstance cache.synthInstance
     inferType := withEntries known.cache.inferType cache.inferType

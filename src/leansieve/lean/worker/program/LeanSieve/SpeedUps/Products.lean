@@ -30,6 +30,9 @@ def template (lemma : Name) (shape : Expr) (places : Array Nat) : MetaM Expr := 
   modifyInferTypeCache (·.insert key found)
   return found
 
+/-- About what `mkAppM` spends on each fact. -/
+def applicationHeartbeats := 2000
+
 def fromTemplate (lemma : Name) (facts : Array Expr) : OptionT MetaM Expr := do
   let settings ← watch.get
   let some known ← instancesInUse.get | failure
@@ -53,6 +56,7 @@ def fromTemplate (lemma : Name) (facts : Array Expr) : OptionT MetaM Expr := do
   let shape := binders.foldr (Expr.forallE `x · · .default) (mkConst ``True)
   let found ← template lemma shape places
   guard !found.isForall
+  IO.addHeartbeats (applicationHeartbeats * facts.size)
   return found.instantiateRev values
 
 /-- Which of its arguments `mkAppM`'s compiled callers keep, and do not hand over. -/

@@ -10,7 +10,7 @@ open Lean Elab Tactic
 
 /-- What a step told its reader, with places in the file. -/
 structure Report where
-  /-- Empty in a check that ends at its first error. -/
+  /-- Empty in a check that gathers none. -/
   messages : Array Message
   /-- The proof's first error, if it is in this step. -/
   failure : Option Failure
@@ -26,8 +26,8 @@ structure KnownStep where
   result : Option (List MVarId × Term.SavedState)
 
 structure Family where
-  /-- The file through the theorem's `by`, and whether its checks gather every message. -/
-  opening : String × Bool := ("", false)
+  /-- The file through the theorem's `by`, and whether its checks gather messages and go on after an error. -/
+  opening : String × Bool × Bool := ("", false, false)
   /-- Holds the elaborated claim, in the form in which Lean's editor reuses it. -/
   snapshot : Option (Language.SnapshotTask Language.DynamicSnapshot) := none
   steps : Array KnownStep := #[]
@@ -91,10 +91,10 @@ def runAndRemember (step : Syntax) (previous : Nat) : TacticM Unit := do
   let remember (result : Option (List MVarId × Term.SavedState)) (thrown : Option Exception) : TacticM Unit := do
     let all := (← Core.getMessageLog).reportedPlusUnreported.toArray
     let failure := (← watch.get).failure.filter fun _ => before.failure.isNone
-    let report := { messages := if before.stopsEarly then #[] else all.extract logged, failure, thrown }
+    let report := { messages := if before.keepsMessages then all.extract logged else #[], failure, thrown }
     let entry := { previous, step, milliseconds := (← IO.monoMsNow) - started, report, result }
     -- What `trace_state` prints becomes a message only later, at its old place in the file.
-    let isMovable := before.stopsEarly || (← getTraces).isEmpty
+    let isMovable := !before.keepsMessages || (← getTraces).isEmpty
     if (← family.get).steps.size < mostKnownSteps && previous != nowhere && isMovable then
       family.modify fun state => { state with steps := state.steps.push entry }
   let (context, state) := (← read, ← get)
@@ -109,7 +109,7 @@ def runAndRemember (step : Syntax) (previous : Nat) : TacticM Unit := do
   finally
     if before.stopsEarly && (← watch.get).failure.isSome then remember none none
 
-def sharedSteps : Tactic := fun stx => do
+def sharedSteps : Tactic := fun stx => withOptions (debug.skipKernelTC.set · false) do
   stopIfFailed .missing { env := ← getEnv, mctx := ← getMCtx, lctx := ← getLCtx, opts := ← getOptions } []
   let mut previous := 0
   for step in stx.getArgs do
@@ -157,14 +157,28 @@ def trimmed (families : List Family) : List Family := Id.run do
     kept := kept.push (if steps ≤ 2 * mostKnownSteps then own else { own with steps := #[] })
   return kept.toList
 
+/-- Whether the theorem ends its file, and is all that Lean declares outside its steps. The kernel
+then checks it once, when the file is replayed, and never if a step fails. -/
+def defersKernel (job : Job) (command : Syntax) : Bool :=
+  let name := lastComponent command[1][1][0].getId
+  let declaresMore (part : Syntax) := part.isOfKind ``Parser.Term.letRecDecls ||
+    part.isIdent && part.getId.components.any (lastComponent · == name)
+  job.decides && !job.goesOn && command.getTrailingTailPos?.any job.input.atEnd &&
+    (command[0].find? (·.isOfKind ``Parser.Term.attributes)).isNone &&
+    (command[1][2].find? (·.isOfKind ``Parser.Term.byTactic)).isNone && (command[1][3].find? declaresMore).isNone
+
 /-- Runs a theorem on what its siblings left, and leaves its own work to them. -/
 def Job.runAmong (job : Job) (command : Syntax) (before : Command.State) :
     CheckM Command.State := do
   let some (position, shared) := withSharedSteps command | job.run (watched command) before false
-  let opening := (String.Pos.Raw.extract job.input.inputString 0 position, job.allMessages)
+  let opening := (String.Pos.Raw.extract job.input.inputString 0 position, job.allMessages, job.goesOn)
   let (found, others) := (← families.swap []).partition (·.opening == opening)
   let known := found.head?.getD { opening }
   let promise ← IO.Promise.new
+  let mut before := before
+  if defersKernel job command then
+    job.findings.modify ({ · with deferred := before.scopes.head!.opts })
+    before := { before with scopes := before.scopes.modifyHead fun scope => { scope with opts := debug.skipKernelTC.set scope.opts true } }
   family.set { known with savedMilliseconds := 0 }
   try job.run shared before false (some { old? := known.snapshot.map (⟨.missing, ·⟩), new := promise })
   finally
