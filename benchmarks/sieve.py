@@ -3,16 +3,13 @@
 python benchmarks/sieve.py replay FILE          rows with `seconds`; their `p_valid` is the model
 python benchmarks/sieve.py resample FILE        the same, on random draws of its theorems
 python benchmarks/sieve.py learners FILE        on such draws, with each of its learners off
-python benchmarks/sieve.py checkers FILE DIR    DIR holds what speed.py measured on those rows
 """
 
-import math
 import random
 import sys
 import time
 from collections import defaultdict
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
@@ -24,12 +21,10 @@ from leansieve.evaluation.lean_time import (
     time_to_95,
     times_on_draws,
 )
-from leansieve.records import rows_in
 from leansieve.sieve.candidates import Candidates
 from leansieve.sieve.faults import Fault
-from leansieve.sieve.replay import Paid, can_replay, recorded, replay
+from leansieve.sieve.replay import can_replay, recorded, replay
 from leansieve.sieve.scheduler import Plan, Scheduler
-from leansieve.system import digest
 
 SHUFFLES = 20
 
@@ -61,36 +56,6 @@ def on_one_run(rows, rng):
             yield f"{name}: --recall 0.95, seconds", sum(check.seconds for check in checks)
             yield f"{name}: --recall 0.95, share confirmed", recall
             yield f"{name}: --recall 0.95, share of runs at 90%", recall >= 0.9
-
-
-def of_checkers(rows, folder):
-    """The REPL goes through the rows in their order, and both check identical texts once."""
-    rows = list({row["lean"]: row for row in rows}.values())
-    timed = {}
-    for name in ("repl", "worker"):
-        (path,) = Path(folder).glob(f"*.{name}")
-        timed[name] = {entry.get("text"): entry for entry in rows_in(path)}
-    rows = [row for row in rows if digest(row["lean"]) in timed["repl"]]
-    scored = Candidates.of(rows)
-    theirs, ours = (
-        [recorded(row | {"seconds": own[digest(row["lean"])]["seconds"]}) for row in rows]
-        for own in timed.values()
-    )
-    provable, numbers = len(quickest_proofs(scored, ours)), range(len(rows))
-    firsts = {check.attempt for check in in_order(scored, theirs, numbers)}
-    everything = (
-        Paid(n, result.outcome if n in firsts else "", result.seconds, math.inf)
-        for n, result in enumerate(theirs)
-    )
-    yield "The REPL, checking everything", time_to_95(everything, provable)
-    yield (
-        "The REPL, stopping at first successes",
-        time_to_95(in_order(scored, theirs, numbers), provable),
-    )
-    yield "Our checker, stopping there too", time_to_95(in_order(scored, ours, numbers), provable)
-    yield "Our sieve", time_to_95(sieve(scored.scored(None), ours), provable)
-    if not np.isnan(scored.scores).all():
-        yield "Our sieve, with the model", time_to_95(sieve(scored, ours), provable)
 
 
 def over_shuffles(path, measure):
@@ -149,7 +114,5 @@ if __name__ == "__main__":
             over_draws(path)
         case ["learners", path]:
             without_learners(path)
-        case ["checkers", path, folder]:
-            over_shuffles(path, lambda rows, _: of_checkers(rows, folder))
         case _:
             sys.exit(__doc__)

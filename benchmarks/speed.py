@@ -1,207 +1,152 @@
-"""The worker against the community REPL and LeanInteract, on one core each, with a built Mathlib.
+"""The whole `label` command against the community REPL and LeanInteract, on one core, start-up included.
 
-python benchmarks/speed.py FILE --project DIR --results DIR --repl PATH --lean-interact DIR
+python benchmarks/speed.py FILE… --long-accepted FILE --project DIR --results DIR
+    --repl PATH --lean-interact DIR
 
-Identical texts count once, and only if their claims compile. Every checker gets one theorem's
-attempts in a row, as from `label`. Imports are not timed. Each checker's times are kept in the
-results folder, so a run can be stopped.
+Each FILE is a workload: its distinct texts whose claims compile. `--long-accepted` adds one of the long
+proofs in that file which Lean accepts, and `--headers` a batch of 64 short proofs under eight headers.
+The results folder holds a cache of its own, so the first run times the set-up. It also keeps every
+result, so a run can be stopped.
 """
 
 import argparse
-import json
 import os
 import subprocess
-import threading
+import sys
 import time
 from collections import Counter
-from contextlib import ExitStack, closing
-from functools import cache, partial
+from itertools import islice
 from pathlib import Path
-from unittest import mock
 
 import psutil
 
 import leansieve
-from leansieve.lean.install.toolchain import find_lake, find_toolchain
-from leansieve.lean.pool.checkers import open_pool
-from leansieve.lean.speedups.allocator import allocator_variables
-from leansieve.lean.verdict import Attempt, family_of
-from leansieve.records import Journal, rows_in, write_records
+from leansieve.lean.verdict import family_of
+from leansieve.records import rows_in, write_records
 from leansieve.syntax.files.declarations import statement_of
-from leansieve.system import digest, tracked
-from leansieve.text.header import header_end
-from leansieve.text.lexer import blank
+from leansieve.system import digest, write_json
+from leansieve.system.storage import read_json
+from leansieve.text.lexer import code_tokens
+
+LONG_TOKENS = 500
+LONG_PROOFS = 40
+HEADERS = (
+    *(
+        f"import Mathlib\nopen {names}"
+        for names in ("Classical", "Finset Nat", "NNReal", "Pointwise")
+    ),
+    "import Mathlib\nimport Mathlib.Tactic.Ring\nopen Real",
+    "import Aesop\nimport Mathlib",
+    "import Mathlib.Data.Real.Basic\nimport Mathlib.Tactic.Linarith",
+    "import Mathlib.Tactic.Linarith\nimport Mathlib.Data.Complex.Basic",
+)
 
 
-def workload(arguments, options):
-    texts = list(dict.fromkeys(row["lean"] for row in leansieve.read_records(arguments.file)))
-    path = arguments.results / f"{arguments.file.name}.claims.jsonl"
-    if not path.exists():
-        claims = path.with_suffix(".unchecked")
-        write_records(claims, ({"lean": statement_of(text) or "", "text": text} for text in texts))
-        leansieve.label(claims, path, options)
-        claims.unlink()
-    usable = [row["text"] for row in rows_in(path) if row["outcome"] == "sorry"]
-    drawn = set(sorted(usable, key=digest)[: arguments.rows])
-    return sorted((text for text in usable if text in drawn), key=family_of)
+def short_proof(header, number):
+    claim = f"(a b : ℝ) (h : a + {number} ≤ b) : a ^ 2 + a ≤ a ^ 2 + b"
+    return f"{header}\ntheorem t {claim} := by\n  linarith"
 
 
-class Worker:
-    def __init__(self, options):
-        self.pool, self.timeout = open_pool(options), options.timeout
-
-    def check(self, text):
-        verdict = self.pool.check(Attempt(text), self.timeout)
-        return {"outcome": verdict.outcome, "line": verdict.error_line, "seconds": verdict.seconds}
-
-    def close(self):
-        self.pool.close()
+def distinct_texts(file):
+    return list(dict.fromkeys(row["lean"] for row in leansieve.read_records(file)))
 
 
-class Peer:
-    """A REPL at its best: its header reused, and none of our audits."""
-
-    def __init__(self, path, options, variables):
-        self.path, self.options, self.variables, self.headers = path, options, variables, {}
-
-    def check(self, text):
-        if not self.headers:
-            with mock.patch.dict(os.environ, self.variables):
-                self.start()
-        header = text[: header_end(text)]
-        if header not in self.headers:
-            self.headers[header] = self.ask(600, cmd=header)["env"]
-        started = time.perf_counter()
-        rest = blank(header) + text[len(header) :]
-        reply = self.ask(self.options.timeout, cmd=rest, env=self.headers[header])
-        seconds = time.perf_counter() - started
-        if reply is None:
-            self.close()
-            return {"outcome": "timeout", "line": None, "seconds": seconds}
-        lines = [m["pos"]["line"] for m in reply.get("messages", ()) if m["severity"] == "error"]
-        outcome = "error" if lines else "sorry" if reply.get("sorries") else "valid"
-        return {"outcome": outcome, "line": lines[0] if lines else None, "seconds": seconds}
-
-    def close(self):
-        if self.headers:
-            self.stop()
-        self.headers = {}
+def with_claims_that_compile(file, checker):
+    texts = distinct_texts(file)
+    claims = checker.check(statement_of(text) or "" for text in texts)
+    usable = [text for text, row in zip(texts, claims, strict=True) if row["outcome"] == "sorry"]
+    first = {family_of(text): place for place, text in reversed(list(enumerate(usable)))}
+    return sorted(usable, key=lambda text: first[family_of(text)])
 
 
-class Repl(Peer):
-    def start(self):
-        environment = os.environ | find_toolchain(self.options.project).environment()
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-        self.process = subprocess.Popen([self.path], env=environment, **pipes)
-
-    def ask(self, seconds, **request):
-        limit = threading.Timer(seconds, self.process.kill)
-        limit.start()
-        print(json.dumps(request, ensure_ascii=False), end="\n\n", file=self.process.stdin)
-        self.process.stdin.flush()
-        lines = []
-        while (line := self.process.stdout.readline()).strip():
-            lines.append(line)
-        limit.cancel()
-        return json.loads("".join(lines) or "null")
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
+def long_and_accepted(file, checker):
+    drawn = sorted(distinct_texts(file), key=digest)
+    long = (text for text in drawn if len(list(code_tokens(text))) >= LONG_TOKENS)
+    return list(islice((text for text in long if checker.check([text])[0]["valid"]), LONG_PROOFS))
 
 
-class LeanInteract(Peer):
-    """Needs the lean-interact package, and its own fork of the REPL built in `path`."""
-
-    def start(self):
-        import lean_interact
-
-        lake = {"lake_path": find_lake()}
-        project = lean_interact.LocalProject(
-            directory=self.options.project, auto_build=False, **lake
-        )
-        config = lean_interact.LeanREPLConfig(
-            project=project, local_repl_path=self.path, build_repl=False, **lake
-        )
-        self.server, self.command = lean_interact.LeanServer(config), lean_interact.Command
-
-    def ask(self, seconds, **request):
-        try:
-            reply = self.server.run(self.command(**request), timeout=seconds)
-        except (TimeoutError, ConnectionAbortedError):
-            return None
-        return reply.model_dump(by_alias=True)
-
-    def stop(self):
-        self.server.kill()
+def under_eight_headers(*_):
+    return [short_proof(header, number) for number in range(8) for header in HEADERS]
 
 
-def measured(checkers, texts, arguments):
-    """Each checker's results. They take turns, so that a change in the machine's speed hits all."""
-    journals = {
-        name: Journal(arguments.results / f"{arguments.file.name}.{name}", name)
-        for name in checkers
+def workloads(arguments):
+    sources = {
+        file.name.split(".")[0]: (with_claims_that_compile, file) for file in arguments.files
     }
-    results = {name: {entry["text"]: entry for entry in journals[name]} for name in checkers}
-    with ExitStack() as stack:
-        started = cache(lambda name: stack.enter_context(closing(checkers[name]())))
-        for text in tracked(texts, "speed", len(texts)):
-            for name in (name for name in checkers if digest(text) not in results[name]):
-                results[name][digest(text)] = {"text": digest(text), **started(name).check(text)}
-                journals[name].append(results[name][digest(text)])
-    return {name: {text: results[name][digest(text)] for text in texts} for name in checkers}
+    if arguments.long_accepted:
+        sources["long-accepted"] = long_and_accepted, arguments.long_accepted
+    if arguments.headers:
+        sources["headers"] = under_eight_headers, None
+    options = leansieve.LeanOptions(project=arguments.project, timeout=arguments.timeout)
+    for name, (select, file) in sources.items():
+        if not (path := arguments.results / f"{name}.jsonl").exists():
+            with leansieve.Checker(options) as checker:
+                write_records(path, ({"lean": text} for text in select(file, checker)))
+        yield path
 
 
-def report(name, theirs, ours):
-    pairs = [(ours[text], result) for text, result in theirs.items() if text in ours]
-    finished = [pair for pair in pairs if all(side["outcome"] != "timeout" for side in pair)]
+def timed(checker, source, arguments):
+    """The seconds of a whole command, and its rows."""
+    out, took = (source.with_suffix(f".{checker}.{kind}") for kind in ("jsonl", "json"))
+    if checker == "label":
+        command = ["-m", "leansieve", "label", source, "--out", out, "--workers", "1", "--no-cache"]
+    else:
+        command = [Path(__file__).with_name("peers.py"), checker, source, out]
+        command += ["--path", vars(arguments)[checker.replace("-", "_")]]
+    if not took.exists():
+        command += ["--project", arguments.project, "--timeout", arguments.timeout]
+        started = time.perf_counter()
+        subprocess.run([sys.executable, *map(str, command)], check=True, stdout=sys.stderr)
+        write_json(took, time.perf_counter() - started)
+    return read_json(took), list(rows_in(out))
 
-    def ratio(pairs):
-        return sum(b["seconds"] for _, b in pairs) / max(sum(a["seconds"] for a, _ in pairs), 1e-9)
 
-    verdicts = sum((a["outcome"] == "valid") != (b["outcome"] == "valid") for a, b in finished)
-    lines = sum(a["line"] != b["line"] for a, b in finished if b["outcome"] == "error")
+def compare(source, arguments):
+    seconds, ours = timed("label", source, arguments)
     print(
-        f"{name}: {sum(r['seconds'] for r in theirs.values()):.0f} s, "
-        f"{dict(Counter(r['outcome'] for r in theirs.values()))}. {ratio(pairs):.2f}x the worker's "
-        f"time on {len(pairs)} rows; {ratio(finished):.2f}x on the {len(finished)} that both finish, "
-        f"where {verdicts} verdicts and {lines} first error lines differ"
+        f"{source.stem}: label takes {seconds:.1f} s, {dict(Counter(r['outcome'] for r in ours))}"
     )
+    for peer in ("repl", "lean-interact", "lean"):
+        if vars(arguments)[peer.replace("-", "_")]:
+            their_seconds, theirs = timed(peer, source, arguments)
+            both = [
+                [
+                    (row["outcome"], row["error_line"] if row["outcome"] == "error" else None)
+                    for row in pair
+                ]
+                for pair in zip(ours, theirs, strict=True)
+                if all(row["outcome"] != "timeout" for row in pair)
+            ]
+            differing = [pair for pair in both if pair[0] != pair[1]]
+            print(
+                f"  {peer}: {their_seconds:.1f} s, {their_seconds / seconds:.2f}x. Both finish "
+                f"{len(both)} rows, and {len(differing)} outcomes or first error lines differ {differing}",
+                flush=True,
+            )
 
 
 def main(arguments):
-    options = leansieve.LeanOptions(project=arguments.project, timeout=arguments.timeout, workers=1)
-    texts = workload(arguments, options)
+    os.environ["LEANSIEVE_CACHE"] = str(arguments.results / "cache")
+    first, again = (arguments.results / f"{name}.jsonl" for name in ("set-up", "start-up"))
+    for source in (first, again):
+        write_records(source, [{"lean": short_proof("import Mathlib", 1)}])
+        print(f"{source.stem}, on every core: {timed('label', source, arguments)[0]:.1f} s")
+    sources = list(workloads(arguments))
     psutil.Process().cpu_affinity([arguments.core])
-    checkers = {"worker": partial(Worker, options)}
-    if arguments.interpreted:
-        checkers["interpreted"] = partial(
-            Worker, options.model_copy(update={"native_tactics": False})
-        )
-    for name, peer, path in (
-        ("repl", Repl, arguments.repl),
-        ("lean-interact", LeanInteract, arguments.lean_interact),
-    ):
-        if path:
-            checkers[name] = partial(peer, path, options, {})
-        if path and arguments.same_allocator:
-            allocator = allocator_variables(find_toolchain(options.project))
-            checkers[f"{name}+allocator"] = partial(peer, path, options, allocator)
-    results = measured(checkers, texts, arguments)
-    for name, theirs in results.items():
-        report(name, theirs, results["worker"])
+    for source in sources:
+        compare(source, arguments)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
+    parser.add_argument("files", type=Path, nargs="*")
+    parser.add_argument("--long-accepted", type=Path)
+    parser.add_argument("--headers", action="store_true")
     parser.add_argument("--project", required=True)
     parser.add_argument("--results", type=Path, required=True)
     parser.add_argument("--repl", help="the community REPL's binary")
     parser.add_argument("--lean-interact", help="the folder of LeanInteract's REPL")
-    parser.add_argument("--interpreted", action="store_true", help="also --no-native-tactics")
-    parser.add_argument("--same-allocator", action="store_true", help="also the peers with ours")
+    parser.add_argument("--lean", action="store_true", help="also plain `lean`, for its verdicts")
     parser.add_argument("--core", type=int, default=0)
-    parser.add_argument("--rows", type=int, help="a random sample of this size")
     parser.add_argument("--timeout", type=float, default=30)
     main(parser.parse_args())

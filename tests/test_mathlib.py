@@ -89,7 +89,7 @@ def test_compiled_tactics_do_not_get_a_large_linear_program_past_the_limit(tmp_p
         with closing(StrictChecker(options, toolchain_for(options))) as worker:
             attempt = Attempt(f"{HEADER}set_option maxHeartbeats 0\n{proof}")
             spent.append(worker.check_shared(attempt, None, TimeLimit(300))["heartbeats"])
-    assert 20_000_000 < spent[1] < 5 * spent[0]
+    assert 20_000_000 < spent[1] < 1.3 * spent[0]
 
 
 def test_the_settings_of_tactics_are_not_a_files_own_code(tmp_path):

@@ -123,10 +123,10 @@ def test_kiminas_client_calls_no_false_proof_valid(service):
     assert "declaration uses 'sorry'" in str(results[2].response), "older clients look for this"
 
 
-def test_replies_hold_every_message_and_one_bad_snippet_fails_alone(service):
+def test_replies_hold_the_messages_up_to_an_error_and_one_bad_snippet_fails_alone(service):
     errors, gap, changed, missing, own_code, slow = post(
         service,
-        {"code": TWO_ERRORS},
+        {"code": "#check 1\n" + TWO_ERRORS},
         {"code": "example (n : Nat) : n = n := by\n  sorry"},
         {"code": GOOD, "statement": FALSE},
         {"code": 3},
@@ -134,7 +134,7 @@ def test_replies_hold_every_message_and_one_bad_snippet_fails_alone(service):
         {"code": ENDLESS},
         timeout=2,
     ).json()["results"]
-    assert [message["pos"]["line"] for message in errors["response"]["messages"]] == [4, 6]
+    assert [message["pos"]["line"] for message in errors["response"]["messages"]] == [1, 5]
     assert [(s["pos"]["line"], s["goal"]) for s in gap["response"]["sorries"]] == [
         (2, "n : Nat\n⊢ n = n")
     ]
@@ -142,6 +142,12 @@ def test_replies_hold_every_message_and_one_bad_snippet_fails_alone(service):
     assert "must be text" in missing["error"] and "timed out" in slow["error"]
     legacy = httpx.post(f"{service[0]}/verify", json={"codes": [{"custom_id": 7, "proof": GOOD}]})
     assert legacy.json()["results"][0].items() >= {"custom_id": "7", "valid": True}.items()
+
+
+def test_the_server_goes_on_after_an_error_if_it_is_told_to():
+    with serving([*COMMAND, "serve-lean", "--workers", "1", "--all-messages"]) as service:
+        [result] = post(service, {"code": TWO_ERRORS}).json()["results"]
+    assert [message["pos"]["line"] for message in result["response"]["messages"]] == [4, 6]
 
 
 def test_bad_requests_are_refused(service):

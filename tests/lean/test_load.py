@@ -12,6 +12,7 @@ from support import GOOD, built_project, workers
 
 from leansieve import LeanOptions
 from leansieve.lean.backends.identity import Identity, identity_of
+from leansieve.lean.backends.worker import StrictChecker
 from leansieve.lean.install.toolchain import find_toolchain
 from leansieve.lean.pool.checkers import open_pool
 from leansieve.lean.pool.store import VerdictStore
@@ -85,6 +86,16 @@ def test_the_first_search_of_the_library_takes_no_longer_than_the_next(pool):
         for n in (2, 3)
     )
     assert first.valid and first.seconds < 5 * second.seconds + 0.5
+
+
+def test_the_library_is_indexed_only_when_a_search_is_reached():
+    claim = "theorem t (a b : Nat) : a * 2 + b = b + a * 2 := by\n  "
+    with closing(StrictChecker(LeanOptions(), find_toolchain())) as worker:
+        for steps in ("nope\n  exact?", "fail\n  exact?", "omega <;> try exact?"):
+            worker.check(Attempt(claim + steps), 60)
+        assert not worker._warm.for_file(claim).indexed
+        assert worker.check(Attempt(claim + "skip\n  first | fail | exact?"), 120).valid
+        assert worker._warm.for_file(claim).indexed == {"exact?"}
 
 
 def test_a_library_is_known_by_its_content(tmp_path):

@@ -1,5 +1,6 @@
 import threading
 import uuid
+from contextlib import closing
 from functools import partialmethod
 from itertools import count
 
@@ -8,8 +9,10 @@ from support import built_project, cli, read_rows, wait_until, write_rows
 
 from leansieve import Checker, LeanOptions, label
 from leansieve.lean import verdict
+from leansieve.lean.backends.worker import StrictChecker
 from leansieve.lean.install.toolchain import find_toolchain
-from leansieve.lean.speedups import native
+from leansieve.lean.speedups import instances, native
+from leansieve.lean.verdict import Attempt
 from leansieve.lean.worker import known_instances
 from leansieve.lean.worker.known_instances import KnownInstances
 
@@ -71,7 +74,7 @@ def test_known_instances_change_no_verdict(project, monkeypatch):
     deep = "example : Deep 150 := by\n  {}infer_instance"
     shallow, larger = deep.replace("150", "40"), "set_option synthInstance.maxSize 999"
     examples = [size, deep.format(""), shallow.format("")]
-    monkeypatch.setattr(known_instances, "warm_up_examples", lambda: examples)
+    monkeypatch.setattr(instances, "warm_up_examples", lambda: examples)
     monkeypatch.setattr(KnownInstances, "give", partialmethod(KnownInstances.give, may_wait=True))
     files = {
         f"open One Two\n{size}": True,
@@ -95,7 +98,7 @@ def test_no_check_waits_for_the_instances_of_a_second_header(project, monkeypatc
         [],
         threading.Event(),
     )
-    monkeypatch.setattr(known_instances, "warm_up_examples", lambda: examples)
+    monkeypatch.setattr(instances, "warm_up_examples", lambda: examples)
     find, files = (
         KnownInstances._find,
         (f"{PROOFS[0]} -- {n}".replace("theorem", "open One\ntheorem") for n in count()),
@@ -118,6 +121,26 @@ def test_no_check_waits_for_the_instances_of_a_second_header(project, monkeypatc
             all(row["valid"] for row in checker.check([next(files), next(files)]))
             and len(sought) == 1
         )
+
+
+def test_a_saved_import_serves_equal_headers_until_a_module_changes(project):
+    options, unfolding = LeanOptions(project=project), "example : base = 1 := by simp [base]"
+    headers = {
+        "import Mathlib": True,
+        "import Mathlib\nimport Mathlib.Init": True,
+        "import Mathlib.Init\nimport Mathlib": False,
+        "import Mathlib\nimport Std.Time": True,
+        "import Mathlib\nimport Lake": False,
+    }
+    with closing(StrictChecker(options, find_toolchain(project))) as worker:
+        assert worker.check(Attempt(PROOFS[0]), 60).valid
+        snapshot = worker._launcher._snapshot
+        assert {header: snapshot.fits(header) for header in headers} == headers
+        assert worker.check(Attempt(f"import Mathlib\nimport Mathlib.Init\n{unfolding}"), 60).valid
+        assert snapshot.folder.exists()
+        next(project.rglob("Other.olean")).touch()
+        assert worker.check(Attempt(f"import Mathlib\nimport Mathlib.Other\n{unfolding}"), 60).valid
+        assert not snapshot.folder.exists()
 
 
 def test_a_failed_build_is_reported_once(project, monkeypatch, capsys):
