@@ -9,6 +9,7 @@ import os
 import subprocess
 import tempfile
 import threading
+from collections import defaultdict
 from pathlib import Path
 
 from leansieve.lean.install.toolchain import find_lake, find_toolchain
@@ -28,22 +29,21 @@ def verdict_of(reply):
 
 
 class Peer:
-    """A REPL at its best: it runs each set of imports once, and each header once."""
+    """A REPL at its best, for the files with one set of imports: it runs each header once."""
 
     def __init__(self, arguments):
         self.arguments, self.environments = arguments, {}
 
     def check(self, text):
+        header = text[: header_end(text)]
         if not self.environments:
             self.start()
-        imports, header = imports_of(text), text[: header_end(text)]
-        if imports not in self.environments:
-            self.environments[imports] = self.ask(IMPORT_SECONDS, cmd=imports)
-        if (imports, header) not in self.environments:
+            self.environments[None] = self.ask(IMPORT_SECONDS, cmd=imports_of(text))
+        if header not in self.environments:
             rest = blank(header[: imports_end(text)]) + header[imports_end(text) :]
-            reply = self.ask(IMPORT_SECONDS, cmd=rest, env=self.environments[imports]["env"])
-            self.environments[imports, header] = reply
-        reply = self.environments[imports, header]
+            imported = self.environments[None]["env"]
+            self.environments[header] = self.ask(IMPORT_SECONDS, cmd=rest, env=imported)
+        reply = self.environments[header]
         if verdict_of(reply)["outcome"] == "valid":
             rest = blank(header) + text[len(header) :]
             reply = self.ask(self.arguments.timeout, cmd=rest, env=reply["env"])
@@ -110,7 +110,7 @@ class Lean:
 
     def __init__(self, arguments):
         self.timeout, self.toolchain = arguments.timeout, find_toolchain(arguments.project)
-        self.folder, self.snapshots = tempfile.TemporaryDirectory(), {}
+        self.folder = tempfile.TemporaryDirectory()
 
     def run(self, text, flag, seconds):
         command = [self.toolchain.lean, "--json", "--stdin", flag]
@@ -123,24 +123,25 @@ class Lean:
         return {"messages": [json.loads(line) for line in lines.split("\n") if line[:1] == "{"]}
 
     def check(self, text):
-        if (imports := imports_of(text)) not in self.snapshots:
-            self.snapshots[imports] = Path(self.folder.name, str(len(self.snapshots)))
-            self.run(imports, f"--incr-header-save={self.snapshots[imports]}", IMPORT_SECONDS)
-        return verdict_of(self.run(text, f"--incr-load={self.snapshots[imports]}", self.timeout))
+        if not (snapshot := Path(self.folder.name, "imports")).exists():
+            self.run(imports_of(text), f"--incr-header-save={snapshot}", IMPORT_SECONDS)
+        return verdict_of(self.run(text, f"--incr-load={snapshot}", self.timeout))
 
     def close(self):
         self.folder.cleanup()
 
 
 def main(arguments):
-    peer = PEERS[arguments.peer](arguments)
+    peers = defaultdict(lambda: PEERS[arguments.peer](arguments))
     with (
         arguments.source.open(encoding="utf-8") as rows,
         arguments.out.open("w", encoding="utf-8") as out,
     ):
         for row in map(json.loads, rows):
-            print(json.dumps(row | peer.check(row["lean"])), file=out, flush=True)
-    peer.close()
+            verdict = peers[imports_of(row["lean"])].check(row["lean"])
+            print(json.dumps(row | verdict), file=out, flush=True)
+    for peer in peers.values():
+        peer.close()
 
 
 PEERS = {"repl": Repl, "lean-interact": LeanInteract, "lean": Lean}

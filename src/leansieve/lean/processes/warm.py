@@ -9,6 +9,7 @@ from leansieve.text.header import imports_of
 _ALWAYS_KEPT = 3
 _MOST_KEPT = 12
 _MAX_GROWTH_MB = 1024
+_HARMLESS_LEAK_MB = 64
 
 
 @dataclass
@@ -62,7 +63,7 @@ class WarmProcesses:
         room = min(_MAX_GROWTH_MB, (self._memory_mb - warm.fresh_mb) / 3)
         warm.last_mb = warm.process.memory_mb()
         # A process that starts larger takes longer to replace, and may leak more first.
-        leaks = warm.leaked_mb > warm.fresh_mb / 2
+        leaks = warm.leaked_mb > max(warm.fresh_mb / 2, _HARMLESS_LEAK_MB)
         return warm.process.is_alive() and not leaks and warm.last_mb <= warm.fresh_mb + room
 
     def _started(self, imports: str) -> LeanProcess:
