@@ -205,3 +205,15 @@ def test_a_row_is_proved_when_all_its_goals_are(tmp_path):
     assert found[len(provable) - 1]["lean"].endswith("\n#check n\n")
     proved = write_rows(tmp_path / "proved.jsonl", found[: len(provable)])
     assert leansieve.label(proved, proved).outcomes == {"valid": len(provable)}
+
+
+def test_a_published_sum_is_proved_in_todays_spelling(tmp_path):
+    notation = 'notation "∑ " x:max " ∈ " s ", " t => List.sum (List.map (fun x => t) s)\n'
+    statement = notation + "theorem t : (∑ i in [1, 2], i) = 3 := by sorry"
+    source, out = (
+        write_rows(tmp_path / "in.jsonl", [{"statement": statement}]),
+        tmp_path / "out.jsonl",
+    )
+    leansieve.prove(source, out, search=SearchOptions(seconds=60, lean_calls=30))
+    [row] = read_rows(out)
+    assert row["proved"] and row["statement"] == statement.replace(" in ", " ∈ ")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from leansieve.records import Row
 from leansieve.syntax.files.goals import goals_of
 from leansieve.syntax.files.old_spellings import big_operators
-from leansieve.system import digest, first_line
+from leansieve.system import LeansieveError, digest, first_line
 
 _OPENING = "the statement itself fails: "
 _MOST_NAMED = 10
@@ -18,6 +18,14 @@ def statement_error(error: str) -> str:
 
 def has_broken_statement(row: Row) -> bool:
     return row["outcome"] == "environment" and (row["error"] or "").startswith(_OPENING)
+
+
+def require_mathlib(outcome: str, error: str | None) -> None:
+    """Any other missing import may be one row's own fault."""
+    if outcome == "environment" and "'Mathlib'" in (error or ""):
+        raise LeansieveError(
+            f"Lean cannot check these statements ({first_line(error or '')}). Is --project needed?"
+        )
 
 
 @dataclass

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, cast
 
-from leansieve.lean.broken_statements import BrokenStatements, has_broken_statement
+from leansieve.lean.broken_statements import BrokenStatements, has_broken_statement, require_mathlib
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.project import usual_header
 from leansieve.lean.verdict import OUTCOMES
@@ -132,10 +132,9 @@ class _Health:
         cause = f"{failed[0]['outcome']}: {first_line(failed[0]['error'])}"
         if not self.has_worked:
             self.unchecked.update(row["statement"] for row in failed)
-            # One sample says little about the others, unless it is Mathlib itself that is missing.
-            is_telling = failed[0]["outcome"] == "environment" and (
-                is_batch or "'Mathlib'" in cause
-            )
+            require_mathlib(failed[0]["outcome"], failed[0]["error"])
+            # One sample says little about the others.
+            is_telling = is_batch and failed[0]["outcome"] == "environment"
             if is_telling or len(self.unchecked) >= _STATEMENTS_TO_GIVE_UP:
                 raise LeansieveError(f"Lean cannot check these statements ({cause})")
         warnings.warn(

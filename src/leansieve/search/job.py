@@ -1,7 +1,7 @@
 """`prove`: searches every statement of a file, several at a time, and resumes after a kill."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +24,7 @@ from leansieve.serve.loading import read_config
 from leansieve.sources.problems import problem_rows
 from leansieve.sources.reading import LABEL_FIELDS
 from leansieve.syntax.files.goals import goals_of, with_sorry
+from leansieve.syntax.files.old_spellings import migrate_syntax
 from leansieve.system import FileName, LeansieveError, bar, digest, first_line, note
 from leansieve.system.outputs import claimed
 from leansieve.system.parallel import in_threads
@@ -58,10 +59,12 @@ def prove(
     """
     options, search, source = options or LeanOptions(), search or SearchOptions(), Path(source)
     extras = {name: Path(path) for name, path in (("attempts", attempts), ("goals", goals)) if path}
-    outputs, rows = (
-        [Path(out), *extras.values()],
-        partial(problem_rows, source, fields, usual_header(options)),
-    )
+    outputs = [Path(out), *extras.values()]
+
+    def rows() -> Iterator[Row]:
+        for row in problem_rows(Path(source), fields, usual_header(options)):
+            yield row | {"statement": migrate_syntax(row["statement"])}
+
     for path in outputs:
         require_json_lines(path)  # Now, and not after hours of search.
     with claimed(outputs, [source]):

@@ -9,6 +9,7 @@ from typing import cast
 
 from leansieve.gen.screening import evidence
 from leansieve.gen.screening.claims import Claim
+from leansieve.lean.broken_statements import require_mathlib
 from leansieve.lean.options import LeanOptions
 from leansieve.lean.pool.dispatch import Check, Dispatcher, Task
 from leansieve.lean.pool.store import STORE_NAME
@@ -108,10 +109,7 @@ def _identity(statement: str) -> str:
 
 def _status(statement: str, check: Check, seconds: float) -> Json:
     verdict = check(Attempt(statement))
-    if verdict.outcome == "environment" and "'Mathlib'" in (verdict.error or ""):
-        raise LeansieveError(
-            f"Lean cannot check the statements ({verdict.error}). Is --project needed?"
-        )
+    require_mathlib(verdict.outcome, verdict.error)
     if verdict.outcome in ("error", "environment", "no_theorem"):
         return {"status": "broken", "reason": verdict.error}
     if verdict.valid is None or not (claim := Claim.of(statement)):

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
@@ -97,28 +97,26 @@ def give_up(library: Path, what_failed: str) -> None:
         )
 
 
-def _c_file(folders: Sequence[Path], module: str) -> Path | None:
-    path = module.replace(".", "/")
-    for folder in folders:
-        # `build/lib/lean` on a recent Lake, and `build/lib` on an older one.
-        build = folder.parent.parent if folder.name == "lean" else folder.parent
-        if Path(f"{folder}/{path}.olean").exists() and Path(f"{build}/ir/{path}.c").exists():
-            return build / "ir" / f"{path}.c"
-    return None
-
-
 def _sources(toolchain: Toolchain) -> dict[str, Path]:
     """A module's initialiser calls those of its imports, so all of them must be in the library."""
-    found: dict[str, Path | None] = {}
-    folders, pending = toolchain.library_folders(), list(_TACTICS)
+    # `build/lib/lean` on a recent Lake, and `build/lib` on an older one.
+    folders = {
+        str(folder): folder.parents[1 if folder.name == "lean" else 0] / "ir"
+        for folder in toolchain.library_folders()
+    }
+    found: dict[str, Path] = {}
+    pending, seen = list(_TACTICS), set()
     while pending:
-        if (name := pending.pop()) not in found:
-            file = found[name] = _c_file(folders, name)
-            if file:
-                with file.open(encoding="utf-8") as text:
-                    lines = [line for line in islice(text, 3) if line.startswith("// Imports:")]
-                pending += "".join(lines).split()
-    return {name: file for name, file in found.items() if file}
+        if (path := (name := pending.pop()).replace(".", "/")) in seen:
+            continue
+        seen.add(path)
+        built = (folders[lib] for lib in folders if os.access(f"{lib}/{path}.olean", os.F_OK))
+        if (ir := next(built, None)) and (file := ir / f"{path}.c").exists():
+            found[name] = file
+            with file.open(encoding="utf-8") as text:
+                lines = [line for line in islice(text, 3) if line.startswith("// Imports:")]
+            pending += "".join(lines).split()
+    return found
 
 
 def _flags(module: str) -> list[str]:

@@ -20,6 +20,7 @@ from leansieve.lean.speedups import instances
 from leansieve.lean.time_limit import TimeLimit
 from leansieve.lean.worker.requests import ask
 from leansieve.system import LeansieveError, atomic_file, digest, note
+from leansieve.text.header import imports_of
 
 _SECONDS_TO_PAY = 120
 """They are sought in the background once checks have gone without them for this long."""
@@ -30,9 +31,9 @@ _sought: set[Path] = set()
 
 class KnownInstances:
     def __init__(
-        self, folder: Path, start: Callable[[str], LeanProcess], imports_of: Callable[[str], str]
+        self, folder_for: Callable[[str], Path], start: Callable[[str], LeanProcess]
     ) -> None:
-        self._folder, self._start, self._imports_of = folder, start, imports_of
+        self._folder_for, self._start = folder_for, start
         self._lacking = WeakKeyDictionary[LeanProcess, dict[Path, list[str]]]()
         """The files that each worker has asked for and goes without, with their scopes."""
 
@@ -61,7 +62,7 @@ class KnownInstances:
             self._find(self._file(header, scopes), header, scopes)
 
     def _file(self, source: str, scopes: list[str]) -> Path:
-        return self._folder / f"{digest(self._imports_of(source), scopes)[:16]}.bin"
+        return self._folder_for(source) / f"{digest(scopes)[:16]}.bin"
 
     def after_check(self, process: LeanProcess, source: str, seconds: float) -> None:
         lacking = self._lacking.get(process, {})
@@ -80,11 +81,12 @@ class KnownInstances:
             self._find(file, source, scopes)
 
     def _find(self, file: Path, source: str, scopes: list[str]) -> None:
+        file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{file}.lock"):
             if not file.exists():
                 # Every worker will load this file, so one that has read no attempt writes it.
                 with (
-                    closing(self._start(self._imports_of(source))) as finder,
+                    closing(self._start(imports_of(source))) as finder,
                     atomic_file(file) as draft,
                 ):
                     _run(

@@ -1,6 +1,7 @@
 """Starts our Lean worker, and prepares once for each project what makes that quick."""
 
 import shutil
+import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,12 @@ from leansieve.system import cache_folder, digest, first_line, note
 from leansieve.text.header import MATHLIB_HEADER, imports_end, imports_of
 
 _USUAL_HEADERS = (IMPORT_MATHLIB, IMPORT_MATHLIB + MATHLIB_HEADER[imports_end(MATHLIB_HEADER) :])
+_UNUSED_SECONDS = 86_400
+
+
+def _is_unused(done: Path) -> bool:
+    """Another version of leansieve may still be running on the same project."""
+    return done.exists() and time.time() - done.stat().st_mtime > _UNUSED_SECONDS
 
 
 class WorkerLauncher:
@@ -31,17 +38,17 @@ class WorkerLauncher:
         self._command = [worker, toolchain.lean.parent.parent]
         faster = speed_ups(toolchain, options.native_tactics)
         self._library, self._is_whole = faster.library, options.backend == "worker"
-        # A snapshot holds addresses in these programs, and in the project's files.
+        self._toolchain = toolchain
+        # A snapshot holds addresses in these programs. It notices itself when Mathlib changes.
         programs = [(file, file.stat().st_mtime_ns) for file in (worker, self._library) if file]
-        version = digest(programs, library_revisions(toolchain), instances.warm_up_examples())
+        version = digest(programs, instances.warm_up_examples())
         project = cache_folder() / "projects" / digest(toolchain.library_folders())[:16]
         project.mkdir(parents=True, exist_ok=True)
         self._folder = project / version[:16]
         self._processes = faster.processes(options.memory_mb, project)
         self._snapshot, self._done = Snapshot(self._folder / "snapshot"), self._folder / "done"
-        self.instances = KnownInstances(
-            self._folder, partial(self._open_quickly, library=self._library), self._imports_of
-        )
+        start = partial(self._open_quickly, library=self._library)
+        self.instances = KnownInstances(self._folder_for, start)
 
     def start(self, source: str) -> LeanProcess:
         """A worker that has imported what `source` imports, and that never runs a file's code."""
@@ -53,21 +60,25 @@ class WorkerLauncher:
         process.has_children = True
         return process
 
-    def _imports_of(self, source: str) -> str:
-        return IMPORT_MATHLIB if self._snapshot.fits(source) else imports_of(source)
+    def _folder_for(self, source: str) -> Path:
+        """Holds what is known about the modules that `source` imports, until they change."""
+        if self._snapshot.fits(source):
+            return self._snapshot.folder
+        return self._folder / digest(imports_of(source), library_revisions(self._toolchain)[0])[:16]
 
     def _start(self, source: str, library: Path | None) -> LeanProcess:
         if library and self._is_whole and begins_with_mathlib(source):
             with FileLock(self._folder.parent / "lock"):
                 if not self._done.exists():
                     self._set_up(library)
+                self._done.touch()
         return self._open_quickly(source, library)
 
     def _set_up(self, library: Path) -> None:
         """All that a check ever waits for. Other headers begin without speed-ups of their own."""
         note("Saving Mathlib's import, and finding the instances that most proofs need, once")
         for other in self._folder.parent.iterdir():
-            if other.is_dir() and other != self._folder:
+            if _is_unused(other / self._done.name):
                 shutil.rmtree(other, ignore_errors=True)
         try:
             with closing(self._open(IMPORT_MATHLIB, library, saveAs="snapshot")) as saver:
@@ -78,7 +89,6 @@ class WorkerLauncher:
         for header in _USUAL_HEADERS:
             self.instances.find_for(header)
         self._folder.mkdir(exist_ok=True)
-        self._done.touch()
 
     def _open_quickly(self, source: str, library: Path | None) -> LeanProcess:
         if not (library and self._snapshot.fits(source)):
