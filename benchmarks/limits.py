@@ -82,10 +82,13 @@ def main(arguments):
             if reply["outcome"] != "valid":
                 continue
             used = reply["heartbeats"] // 1000 + 1
+            process = worker._warm.for_file(text)
+            bare = worker._check_in(process, unlimited, None, TimeLimit(SECONDS), bare=True)
             guesses = {"maxHeartbeats": used, "maxRecDepth": 48}
             for option, needed, ours, leans in ladder(text, plain, worker, guesses):
                 differences += ours != leans
-                spent = f", the worker spends {used}" if option == "maxHeartbeats" else ""
+                spent = f", the worker spends {used}, or {bare['heartbeats'] // 1000} bare"
+                spent = spent if option == "maxHeartbeats" else ""
                 verdicts = "agree" if ours == leans else f"DIFFER: {ours} and {leans}"
                 print(f"{digest(text)[:8]} needs {option} {needed}{spent}; {verdicts}", flush=True)
             if (proofs := proofs + 1) == arguments.rows:

@@ -42,7 +42,10 @@ class Peer:
         if header not in self.environments:
             rest = blank(header[: imports_end(text)]) + header[imports_end(text) :]
             imported = self.environments[None]["env"]
-            self.environments[header] = self.ask(IMPORT_SECONDS, cmd=rest, env=imported)
+            # The REPL refuses a text with no command.
+            self.environments[header] = self.ask(
+                IMPORT_SECONDS, cmd=f"{rest}\nsection end", env=imported
+            )
         reply = self.environments[header]
         if verdict_of(reply)["outcome"] == "valid":
             rest = blank(header) + text[len(header) :]

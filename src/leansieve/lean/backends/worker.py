@@ -24,7 +24,7 @@ from leansieve.text.header import imports_end
 
 STRICT_CHECKS = ("errors", "whole_file", "theorem", "kernel", "axioms")
 _STATEMENTS_KEPT = 256
-_NEEDS_ISOLATION = ("own_code", "near_limit")
+_NEEDS_ISOLATION = ("own_code", "near_limit", "recount")
 _PASSING_FAILURES = ("timeout", "memory", "crash")
 _REFUSED = {"outcome": "unchecked", "error": "it runs code of its own, which is not allowed here"}
 
@@ -116,6 +116,8 @@ class StrictChecker:
                 self._build_indexes(attempt.lean, process)
             elif reply["outcome"] == "prepare":
                 self._launcher.instances.give(process, attempt.lean, json.loads(reply["error"]))
+            elif reply["outcome"] == "recount":
+                more |= {"bare": True}
             else:
                 break
             limit.restart()

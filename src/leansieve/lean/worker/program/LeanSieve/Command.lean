@@ -32,6 +32,8 @@ structure Job where
   unindexed : Array String := #[]
   /-- Whether the work on earlier files may be used. -/
   reuses : Bool := false
+  /-- Whether it goes without help, to count its heartbeats as plain Lean would. -/
+  isBare : Bool := false
   /-- Whether its result is a verdict, which must be plain Lean's also near a limit. -/
   decides : Bool := true
   /-- The commands that the user wrote, in a statement. Their code is not the attempt's. -/

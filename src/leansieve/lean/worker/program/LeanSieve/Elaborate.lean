@@ -69,14 +69,14 @@ def Session.runShared (session : Session) (job : Job) (progress : Progress) (com
     (keepTrees : Bool) : CheckM Command.State := do
   let limit := (heartbeatLimit command (Core.getMaxHeartbeats progress.state.scopes.head!.opts)).filter fun _ => job.decides
   let wantIndex : CheckM Unit := reject "index" "it searches the library"
-  let keepClear (used : Nat) : CheckM Unit := unless limit.all (isClearOf · used) do
+  let keepClear (used : Nat) : CheckM Unit := unless limit.all (isClearOf · used job.isBare) do
     -- A sibling that repeats a known failure would not count its heartbeats.
     session.speedUps.forgetLast
-    reject "near_limit" "it is near its limit of heartbeats"
+    reject (if limit.all (isClearOf · used true) then "recount" else "near_limit") "it is near its limit of heartbeats"
   let run (help : Option Help) (shares : Bool) : CheckM (Except Rejection Command.State) := do
     let started ← IO.getNumHeartbeats
     watch.set { stopsEarly := !job.goesOn, keepsMessages := job.allMessages, unindexed := job.unindexed
-                help, usefulHeartbeats := limit.elim 0 (2 * · / heartbeatFactor) }
+                help, usefulHeartbeats := limit.getD 0 }
     let result ← resultOf <| if shares then session.speedUps.runReusing job command progress.state
       else job.run (watched command) progress.state keepTrees
     let used := (← IO.getNumHeartbeats) - started
@@ -86,6 +86,7 @@ def Session.runShared (session : Session) (job : Job) (progress : Progress) (com
     return result
   keepClear 0
   if !job.unindexed.isEmpty && reaches job.unindexed (watched command) then wantIndex
+  if job.isBare then return ← ofExcept (← run none false)
   let (help, findings) := (← session.speedUps.helpFor progress command, ← job.findings.get)
   let result ← run help (job.reuses && !keepTrees)
   unless help.isSome && (← watch.get).metLimit && !(← job.cancel.isSet) do return ← ofExcept result
@@ -97,7 +98,7 @@ def advance (session : Session) (job : Job) (progress : Progress) (command : Syn
   let started ← IO.monoMsNow
   let wantsSorries := job.allMessages && (command.find? isSorry).isSome
   -- Info trees cost time, and only an example or a macro needs them to be audited.
-  let keepTrees := session.isolated || wantsSorries || declares ``Parser.Command.example command ||
+  let keepTrees := session.isolated || job.isBare || wantsSorries || declares ``Parser.Command.example command ||
     !command.isOfKind ``Parser.Command.declaration
   let mayRun := isTrusted || isBareNotation command
   let namesIn (env : Environment) := if mayRun then (localConstants env).map (·.name) else #[]
@@ -201,7 +202,7 @@ def Session.elaborate (session : Session) (job : Job) : CheckM Progress := do
   match result, earlier with
   | .ok progress, none => return progress
   | .ok _, some first => throw first
-  | .error last, _ => throw <| if ["own_code", "near_limit", "prepare", "index"].contains last.outcome then last else earlier.getD last
+  | .error last, _ => throw <| if ["own_code", "near_limit", "recount", "prepare", "index"].contains last.outcome then last else earlier.getD last
 
 unsafe def Session.open (text : String) (isolated guarded : Bool) (importing : CheckM Environment → CheckM Environment) :
     CheckM Session := do

@@ -8,9 +8,9 @@ spends both on other things than we do. So a result stands only if it kept well 
 namespace LeanSieve
 open Lean
 
-/-- Plain Lean is taken to need up to this many times our heartbeats, and `spareHeartbeats` more.
-docs/measurements.md has what it was seen to need. -/
-def heartbeatFactor := 2
+/-- Plain Lean is taken to need up to this percentage of our heartbeats, and `spareHeartbeats` more.
+A bare run differs from it only in having compiled tactics. docs/measurements.md has what was seen. -/
+def plainPercent (isBare : Bool) := if isBare then 125 else 200
 
 /-- For what a new process works out once, such as the index of `exact?`. -/
 def spareHeartbeats := 20000 * 1000
@@ -33,7 +33,7 @@ partial def heartbeatLimit (command : Syntax) (outer : Nat) : Option Nat :=
     heartbeatLimit command[2] ((limitsIn command[0]).headD outer)
   else ((outer :: limitsIn command).filter (· != 0)).min?
 
-def isClearOf (limit used : Nat) : Bool := used * heartbeatFactor + spareHeartbeats ≤ limit
+def isClearOf (limit used : Nat) (isBare : Bool) : Bool := used * plainPercent isBare / 100 + spareHeartbeats ≤ limit
 
 /-- Also if a tactic has wrapped the error in one of its own, as `simp` does. -/
 def isAboutLimit (error : MessageData) : Bool :=

@@ -61,7 +61,9 @@ unsafe def answer (plugins : List Plugin) (opened : IO.Ref (Option Session))
     let (allMessages, goesOn) := (← flag "allMessages", ← flag "goesOn")
     let unindexed := (← field (Option (Array String)) request "unindexed").getD #[]
     let job ← Job.of (← field String request "text") cancel
-    check session (← demandsOf request) { job with findings, allMessages, goesOn, unindexed, reuses := !(← flag "afresh") }
+    let isBare ← flag "bare"
+    let reuses := !(← flag "afresh") && !isBare
+    check session (← demandsOf request) { job with findings, allMessages, goesOn, unindexed, isBare, reuses }
   | "confirm" => confirm session (← demandsOf request) (← field String request "evidence")
   | "statement" => toJson <$> session.readStatement (← field String request "text") cancel
   | _ =>
