@@ -13,6 +13,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from leansieve.lean.install.toolchain import find_lake, find_toolchain
+from leansieve.system import digest
 from leansieve.text.header import header_end, imports_end, imports_of
 from leansieve.text.lexer import blank
 
@@ -126,8 +127,10 @@ class Lean:
         return {"messages": [json.loads(line) for line in lines.split("\n") if line[:1] == "{"]}
 
     def check(self, text):
-        if not (snapshot := Path(self.folder.name, "imports")).exists():
-            self.run(imports_of(text), f"--incr-header-save={snapshot}", IMPORT_SECONDS)
+        # It fits only the very same text.
+        snapshot = Path(self.folder.name, digest(text[: imports_end(text)]))
+        if not snapshot.exists():
+            self.run(text[: imports_end(text)], f"--incr-header-save={snapshot}", IMPORT_SECONDS)
         return verdict_of(self.run(text, f"--incr-load={snapshot}", self.timeout))
 
     def close(self):

@@ -1,6 +1,6 @@
 """`serve-lean` through the published kimina-client, against `label`, with a built Mathlib.
 
-python benchmarks/service.py FILE --project DIR [--first-error] [--overload-seconds 300]
+python benchmarks/service.py FILE --project DIR [--all-messages] [--overload-seconds 300]
 """
 
 import argparse
@@ -87,10 +87,7 @@ def main(arguments):
     texts = [row["lean"] for row in leansieve.read_records(arguments.file)][: arguments.rows]
     options = leansieve.LeanOptions(project=arguments.project, timeout=arguments.timeout)
     expected, label_seconds = by_label(texts, options)
-    flags = ["--first-error"] if arguments.first_error else []
-    if not arguments.first_error:
-        _, alike_seconds = by_label(texts, options.model_copy(update={"all_messages": True}))
-        print(f"label --all-messages: {alike_seconds:.0f} s")
+    flags = ["--all-messages"] if arguments.all_messages else []
     with serving([*COMMAND, "serve-lean", "--project", arguments.project, *flags]) as (url, server):
         started = time.perf_counter()
         found = by_client(texts, url, arguments.timeout)
@@ -112,6 +109,6 @@ if __name__ == "__main__":
     parser.add_argument("--project", required=True)
     parser.add_argument("--rows", type=int, default=500)
     parser.add_argument("--timeout", type=int, default=30)
-    parser.add_argument("--first-error", action="store_true")
+    parser.add_argument("--all-messages", action="store_true")
     parser.add_argument("--overload-seconds", type=float, default=0)
     main(parser.parse_args())
