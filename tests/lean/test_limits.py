@@ -52,9 +52,9 @@ def test_a_ladder_of_limits(worker, seed):
 @pytest.mark.parametrize(
     ("opening", "seconds", "is_far"),
     [
-        ("", 0.5, True),
-        ("", 1, False),
-        ("set_option maxHeartbeats 400000\n", 1, True),
+        ("", 1, True),
+        ("", 3, False),
+        ("set_option maxHeartbeats 400000\n", 3, True),
         ("set_option maxHeartbeats 0\n", 1000, True),
         ("def n := 1\nset_option maxHeartbeats 0 in\n", 3, False),
         ("set_option maxHeartbeats 0\nset_option maxHeartbeats 500 in\n", 0, False),

@@ -43,6 +43,7 @@ def test_workers_see_no_secrets(pool):
 
 
 def test_dead_and_grown_workers_are_replaced(pool, monkeypatch):
+    pool.check(Attempt(GOOD), 60)
     (first,) = workers()
     first.kill()
     wait_until(lambda: is_gone(first))
@@ -65,7 +66,7 @@ def test_a_worker_is_replaced_for_leaks_but_not_for_caches():
     first.size += 300
     for _ in range(2):
         assert processes.for_file(GOOD) is first
-        first.size += 30
+        first.size += 40
         processes.count_leak(GOOD)
     assert processes.for_file(GOOD) is not first
 

@@ -34,7 +34,7 @@ needs_repl = pytest.mark.skipif(
     ],
 )
 def test_a_lean_that_refuses_the_worker_is_asked_once(output, builds, tmp_path, monkeypatch):
-    def lake(*_):
+    def lake(*_, **__):
         calls.append(output)
         raise ToolFailed("it failed", output)
 

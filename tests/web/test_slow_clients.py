@@ -24,7 +24,9 @@ def served(monkeypatch):
     monkeypatch.setattr(bodies, "_large_bodies", asyncio.Semaphore(1))
     tasks, listener = [], connections.listen("127.0.0.1", 0)
     dispatcher = SimpleNamespace(submit=lambda task: tasks.append(task) or task)
-    server = connections._server_for(app._app(app._Service(dispatcher, 60, 100), None))
+    server = connections._server_for(
+        app._app(app._Service(dispatcher, app.as_it_is, 60, 100), None)
+    )
     (thread := threading.Thread(target=server.run, args=[[listener]])).start()
     yield listener.getsockname(), tasks
     server.should_exit = True

@@ -8,8 +8,8 @@ from leansieve.text.lexer import without_comments
 _LIMIT = re.compile(r"set_option\s+maxHeartbeats\s+(\S+)")
 _LIMIT_MET = re.compile(r"deterministic\)? timeout|maximum recursion|deep recursion|heartbeats")
 _DEFAULT_LIMIT = 200_000
-_MOST_PER_SECOND = 250_000
-"""Compiled, linarith's simplex gets through 150,000 of plain Lean's, and all else far fewer."""
+_MOST_PER_SECOND = 100_000
+"""Several times what Lean spends on a fast machine."""
 _UNTIMED_SECONDS = 0.1
 
 
