@@ -62,7 +62,7 @@ def test_texts_and_rows_from_any_thread(checker):
 FORKS = f"""
 import os, sys, leansieve, psutil
 checker = leansieve.Checker(leansieve.LeanOptions(workers=1), cache=True)
-checker.check([f"example : {os.getpid()} + {psutil.Process().create_time():.0f} > 0 := by omega"])
+checker.check([{GOOD!r} + "--" + os.urandom(8).hex()])
 before = psutil.Process().children()
 if os.fork() == 0:
     sys.exit(0 if checker.check([{GOOD!r} + "--" + str(os.getpid())])[0]["valid"] else 1)

@@ -130,7 +130,7 @@ def commandAfter (session : Session) (job : Job) (context : String) : CheckM (Sy
 def openTheorem (session : Session) (text : String)
     (context : Option String) (cancel : IO.CancelToken) : CheckM Json := do
   theoremInHand.set none
-  let job := { ← Job.of text cancel with allMessages := context.isSome, decides := false }
+  let job := { ← Job.of text cancel with allMessages := context.isSome, goesOn := context.isSome, decides := false }
   let (command, progress) ← context.elim (lastOpenCommand session job) (commandAfter session job)
   let isTrusted := session.isolated && context.isNone
   session.admit job command isTrusted
