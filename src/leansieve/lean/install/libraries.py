@@ -38,7 +38,6 @@ def _compiled_files(folder: str) -> list[str]:
 def _content(file: str) -> str:
     """Lake's hash, where it left one, saves reading gigabytes."""
     try:
-        with Path(f"{file}.hash").open(encoding="utf-8") as hashed:
-            return hashed.read()
+        return Path(f"{file}.hash").read_text(encoding="utf-8")
     except FileNotFoundError:
         return file_digest(Path(file))
